@@ -1,0 +1,1 @@
+"""Books, accounts, risk rules and the value process, in plain Python and numpy."""

@@ -1,0 +1,115 @@
+"""A price-time limit order book for one asset."""
+
+from bisect import bisect_left, insort
+from collections import OrderedDict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+from .units import BUY, SELL
+
+
+class Status(IntEnum):
+    OPEN = 0
+    FILLED = 1
+    CANCELLED = 2
+    EXPIRED = 3
+    REJECTED = 4
+
+
+@dataclass(slots=True)
+class Order:
+    id: int
+    owner: int
+    side: int
+    price: int
+    remaining: int
+    expires: int = 0
+    """The last tick in which it can trade; 0 for never."""
+    status: Status = Status.OPEN
+
+
+class Match(NamedTuple):
+    """An incoming order met a resting one. A quantity of 0 means the two had one owner, and the resting one is gone."""
+
+    resting: Order
+    quantity: int
+
+
+class Book:
+    def __init__(self) -> None:
+        self._orders: dict[int, Order] = {}
+        # Levels are keyed by side * price, so that on both sides the best level is the last in `_ranks`.
+        self._levels: dict[int, dict[int, OrderedDict[int, Order]]] = {BUY: {}, SELL: {}}
+        self._ranks: dict[int, list[int]] = {BUY: [], SELL: []}
+
+    def submit(self, order: Order, *, rest: bool = True) -> list[Match]:
+        """Trade at the resting orders' prices, best and then earliest first. What is left rests or is cancelled."""
+        matches = []
+        levels, ranks = self._levels[-order.side], self._ranks[-order.side]
+        worst = -order.side * order.price
+        while order.remaining and ranks and ranks[-1] >= worst:
+            resting = next(iter(levels[ranks[-1]].values()))
+            if resting.owner == order.owner:
+                self._remove(resting, Status.CANCELLED)
+                matches.append(Match(resting, 0))
+                continue
+            quantity = min(order.remaining, resting.remaining)
+            order.remaining -= quantity
+            resting.remaining -= quantity
+            if not resting.remaining:
+                self._remove(resting, Status.FILLED)
+            matches.append(Match(resting, quantity))
+        if not order.remaining:
+            order.status = Status.FILLED
+        elif rest:
+            self._rest(order)
+        else:
+            order.status = Status.CANCELLED
+        return matches
+
+    def cancel(self, order_id: int, quantity: int | None = None) -> Order | None:
+        """Cancel an order, or only `quantity` of it, which keeps its place. Returns None if it is not resting."""
+        order = self._orders.get(order_id)
+        if order is None:
+            return None
+        if quantity is not None and quantity < order.remaining:
+            order.remaining -= quantity
+        else:
+            self._remove(order, Status.CANCELLED)
+        return order
+
+    def expire(self, tick: int) -> list[Order]:
+        """Remove the orders whose last tick has come."""
+        expired = [order for order in self._orders.values() if 0 < order.expires <= tick]
+        for order in expired:
+            self._remove(order, Status.EXPIRED)
+        return expired
+
+    def orders(self) -> list[Order]:
+        """The resting orders by arrival. Submitting them to an empty book in this order rebuilds this one."""
+        return list(self._orders.values())
+
+    def levels(self, side: int) -> Iterator[tuple[int, int]]:
+        """Price and total quantity of each level on one side, best first."""
+        for rank in reversed(self._ranks[side]):
+            yield side * rank, sum(order.remaining for order in self._levels[side][rank].values())
+
+    def _rest(self, order: Order) -> None:
+        rank = order.side * order.price
+        levels = self._levels[order.side]
+        if rank not in levels:
+            levels[rank] = OrderedDict()
+            insort(self._ranks[order.side], rank)
+        levels[rank][order.id] = order
+        self._orders[order.id] = order
+
+    def _remove(self, order: Order, status: Status) -> None:
+        order.status = status
+        rank = order.side * order.price
+        levels = self._levels[order.side]
+        del self._orders[order.id], levels[rank][order.id]
+        if not levels[rank]:
+            ranks = self._ranks[order.side]
+            del levels[rank], ranks[bisect_left(ranks, rank)]

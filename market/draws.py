@@ -1,0 +1,62 @@
+"""Random draws with no generator state: each is a hash of (seed, tick, purpose, whose draw it is).
+
+Nothing needs saving for a resume, and adding or silencing one agent changes nobody else's luck.
+"""
+
+import hashlib
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .units import Floats
+
+Keys = NDArray[np.uint64]
+
+_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+
+
+def key_of(name: str) -> int:
+    """A 64-bit identity for a name that, unlike `hash`, is the same in every process."""
+    return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), "little")
+
+
+def keys_of(names: list[str]) -> Keys:
+    return np.array([key_of(name) for name in names], dtype=np.uint64)
+
+
+def member_keys(group: str, count: int) -> Keys:
+    """Identities for the members of a group. A member keeps its own when the group grows."""
+    return _mix(np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN + np.uint64(key_of(group)))
+
+
+def pair_keys(rows: Keys, columns: Keys) -> Keys:
+    """One identity for each pairing, such as an agent's view of an asset."""
+    return _mix(rows[:, None] + columns[None, :] * _GOLDEN)
+
+
+def _mix(x: Keys) -> Keys:
+    """The SplitMix64 finaliser."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@dataclass(frozen=True)
+class Draws:
+    """The draws of one tick. Tick 0 holds those that last for a whole run."""
+
+    seed: int
+    tick: int
+
+    def bits(self, purpose: str, keys: Keys) -> Keys:
+        return _mix(keys ^ np.uint64(key_of(f"{self.seed}/{self.tick}/{purpose}")))
+
+    def uniform(self, purpose: str, keys: Keys) -> Floats:
+        """Uniform on the open interval (0, 1)."""
+        return ((self.bits(purpose, keys) >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
+
+    def normal(self, purpose: str, keys: Keys) -> Floats:
+        radius = np.sqrt(-2.0 * np.log(self.uniform(f"{purpose}/radius", keys)))
+        normal: Floats = radius * np.cos(2.0 * np.pi * self.uniform(f"{purpose}/angle", keys))
+        return normal

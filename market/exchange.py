@@ -1,0 +1,177 @@
+"""The whole market, and the one operation that changes it: playing a tick."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
+
+import numpy as np
+
+from .accounts import Accounts, Fees, InvariantError
+from .book import Book, Order, Status
+from .draws import Draws, Keys, keys_of
+from .orders import Orders, OrderType, Trades
+from .risk import Limits, Standing
+from .tape import Bars, Tape
+from .units import BUY, SELL, Floats, Ints
+from .values import Dynamics, Shock, Values
+
+DEPTH_BAND = 0.01
+"""Depth counts the shares within this fraction of each side's best price."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What is fixed for a whole run. Prices and cash are in money units."""
+
+    seed: int
+    symbols: list[str]
+    prices: Ints
+    tick_size: Ints
+    volatility: Floats
+    dynamics: Dynamics
+    fees: Fees
+    limits: Limits
+    cash: Ints
+    position: Ints
+
+    @cached_property
+    def asset_keys(self) -> Keys:
+        return keys_of(self.symbols)
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Everything that reaches the market in one tick. Replaying the batches rebuilds it."""
+
+    orders: Orders
+    """Screened by the risk gate, in order of arrival."""
+    cancels: list[int] = field(default_factory=list)
+    shocks: list[Shock] = field(default_factory=list)
+    limits: Limits | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    placed: list[Order]
+    """One for each of the batch's orders."""
+    changed: list[Order]
+    """Orders of earlier ticks that traded or ended."""
+    trades: Trades
+
+
+class Market:
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+        self.tick = 0
+        self.digest = ""
+        self.next_order_id = 1
+        self.limits = setup.limits
+        self.books = [Book() for _ in setup.symbols]
+        self.accounts = Accounts.opened(setup.cash, setup.position, setup.prices)
+        self.values = Values(np.log(setup.prices), np.zeros(len(setup.symbols)))
+        self.tape = Tape.opened(setup.prices)
+        self._conserved = self.accounts.totals()
+        self._standing: Standing | None = None
+
+    @property
+    def marks(self) -> Ints:
+        """Positions are valued at the last trade's price."""
+        return self.tape.at(self.tick).close
+
+    def resting(self, agent: int) -> list[tuple[int, Order]]:
+        """One agent's open orders, each with its asset."""
+        return [(asset, o) for asset, book in enumerate(self.books) for o in book.orders() if o.owner == agent]
+
+    def standing(self, agents: slice = slice(0, None), *, without: frozenset[int] = frozenset()) -> Standing:
+        """A range of accounts as the risk rules see them, leaving out the open orders with the given ids."""
+        if without:
+            whole = self._appraise(without)
+        else:
+            whole = self._standing = self._standing or self._appraise(without)
+        return Standing(
+            first_agent=agents.start,
+            marks=whole.marks,
+            tick_size=whole.tick_size,
+            equity=whole.equity[agents],
+            peak_equity=whole.peak_equity[agents],
+            position=whole.position[agents],
+            open_quantity=whole.open_quantity[:, agents],
+            open_value=whole.open_value[:, agents],
+        )
+
+    def play(self, batch: Batch) -> Outcome:
+        """Move the values, cancel, match, settle, take the closing quotes, and expire."""
+        setup, first_id, marks = self.setup, self.next_order_id, self.marks
+        self.tick += 1
+        self._standing = None
+        self.limits = batch.limits or self.limits
+        draws = Draws(setup.seed, self.tick)
+        self.values.advance(draws, setup.asset_keys, setup.volatility, setup.dynamics, batch.shocks)
+
+        touched = {o.id: o for order_id in batch.cancels for book in self.books if (o := book.cancel(order_id))}
+        placed, trades = self._match(batch.orders, touched)
+        self.accounts.settle(trades, setup.fees)
+        self.tape.record(self.tick, self._bars(trades, marks), self.values.prices())
+        np.maximum(self.accounts.peak_equity, self.accounts.equity(self.marks), out=self.accounts.peak_equity)
+        touched.update((order.id, order) for book in self.books for order in book.expire(self.tick))
+
+        if self.accounts.totals() != self._conserved:
+            raise InvariantError(f"cash or shares were not conserved in tick {self.tick}")
+        self.digest = self._chain(batch, trades)
+        return Outcome(placed, [order for order in touched.values() if order.id < first_id], trades)
+
+    def _match(self, orders: Orders, touched: dict[int, Order]) -> tuple[list[Order], Trades]:
+        placed, trades = [], []
+        columns = (orders.agent, orders.asset, orders.side, orders.price, orders.quantity, orders.expires)
+        rows = zip(*(column.tolist() for column in columns), (orders.type == OrderType.LIMIT).tolist(), strict=True)
+        for order_id, (agent, asset, side, price, quantity, expires, rest) in enumerate(rows, self.next_order_id):
+            order = Order(order_id, agent, side, price, quantity, expires)
+            placed.append(order)
+            if not quantity:
+                order.status = Status.REJECTED
+                continue
+            for resting, filled in self.books[asset].submit(order, rest=rest):
+                touched[resting.id] = resting
+                if filled:
+                    buyer, seller = (agent, resting.owner) if side == BUY else (resting.owner, agent)
+                    trades.append((asset, resting.price, filled, buyer, seller, side, order_id, resting.id))
+        self.next_order_id += len(placed)
+        return placed, Trades.from_rows(trades)
+
+    def _bars(self, trades: Trades, last_close: Ints) -> Bars:
+        rows = []
+        for asset, book in enumerate(self.books):
+            traded = trades.asset == asset
+            close = trades.price[traded][-1] if traded.any() else last_close[asset]
+            (bid, bid_depth), (ask, ask_depth) = _near_touch(book, BUY), _near_touch(book, SELL)
+            rows.append((close, bid, ask, trades.quantity[traded].sum(), bid_depth + ask_depth))
+        return Bars(*np.array(rows, dtype=np.int64).T)
+
+    def _appraise(self, without: frozenset[int]) -> Standing:
+        accounts, marks = self.accounts, self.marks
+        quantity, value = np.zeros((2, 2, *accounts.position.shape), dtype=np.int64)
+        equity, peak = accounts.equity(marks), accounts.peak_equity
+        standing = Standing(0, marks, self.setup.tick_size, equity, peak, accounts.position, quantity, value)
+        rows = [
+            (order.owner, asset, order.side, order.remaining, order.price)
+            for asset, book in enumerate(self.books)
+            for order in book.orders()
+            if order.id not in without
+        ]
+        standing.reserve(*np.array(rows, dtype=np.int64).reshape(-1, 5).T)
+        return standing
+
+    def _chain(self, batch: Batch, trades: Trades) -> str:
+        link = hashlib.sha256(f"{self.digest}/{self.tick}/{len(batch.orders)}/{len(trades)}/{batch.cancels}".encode())
+        for table in (batch.orders.matrix(), trades.matrix(), self.accounts.cash, self.accounts.position):
+            link.update(table.astype("<i8", copy=False).tobytes())
+        return link.hexdigest()
+
+
+def _near_touch(book: Book, side: int) -> tuple[int, int]:
+    """The best price on one side, or 0, and the shares resting near it."""
+    levels = book.levels(side)
+    best, shares = next(levels, (0, 0))
+    near = takewhile(lambda level: abs(level[0] - best) <= best * DEPTH_BAND, levels)
+    return best, shares + sum(quantity for _, quantity in near)

@@ -1,0 +1,59 @@
+"""A market as plain lists and numbers, and back."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from .accounts import Accounts
+from .book import Order
+from .exchange import Market, Setup
+from .risk import Limits
+from .tape import Tape
+from .values import Shock, Values
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tick: int
+    digest: str
+    next_order_id: int
+    limits: Limits
+    books: list[list[list[int]]]
+    accounts: dict[str, list[int]]
+    tape: dict[str, list[int]]
+    log_value: list[float]
+    log_volatility: list[float]
+    shocks: list[Shock]
+
+
+def take_snapshot(market: Market) -> Snapshot:
+    return Snapshot(
+        tick=market.tick,
+        digest=market.digest,
+        next_order_id=market.next_order_id,
+        limits=market.limits,
+        books=[[[o.id, o.owner, o.side, o.price, o.remaining, o.expires] for o in b.orders()] for b in market.books],
+        accounts=_flatten(market.accounts),
+        tape=_flatten(market.tape),
+        log_value=market.values.log_value.tolist(),
+        log_volatility=market.values.log_volatility.tolist(),
+        shocks=list(market.values.shocks),
+    )
+
+
+def restore(setup: Setup, snapshot: Snapshot) -> Market:
+    market = Market(setup)
+    market.tick, market.digest, market.next_order_id = snapshot.tick, snapshot.digest, snapshot.next_order_id
+    market.limits = snapshot.limits
+    for book, orders in zip(market.books, snapshot.books, strict=True):
+        for order_id, owner, side, price, remaining, expires in orders:
+            book.submit(Order(order_id, owner, side, price, remaining, expires))
+    for part, saved in ((market.accounts, snapshot.accounts), (market.tape, snapshot.tape)):
+        for name, array in vars(part).items():
+            array.flat[:] = saved[name]
+    market.values = Values(np.array(snapshot.log_value), np.array(snapshot.log_volatility), list(snapshot.shocks))
+    return market
+
+
+def _flatten(part: Accounts | Tape) -> dict[str, list[int]]:
+    return {name: array.ravel().tolist() for name, array in asdict(part).items()}

@@ -1,0 +1,52 @@
+"""The recent past, one bar for each tick and asset, from which delayed views are cut."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from .units import Floats, Ints
+
+WINDOW = 128
+"""Ticks kept. Every information delay and look-back must fit in it."""
+
+
+@dataclass(frozen=True)
+class Bars:
+    """The last axis is the asset. A bid or ask of 0 means that side of the book was empty."""
+
+    close: Ints
+    bid: Ints
+    ask: Ints
+    volume: Ints
+    depth: Ints
+    """Shares resting near the best prices, both sides together."""
+
+    @property
+    def mid(self) -> Floats:
+        return np.where((self.bid > 0) & (self.ask > 0), (self.bid + self.ask) / 2, self.close)
+
+
+@dataclass
+class Tape:
+    """Ring buffers. Ticks before the first show the opening prices."""
+
+    bars: Ints
+    values: Ints
+    """The true values. No agent may be shown these without noise."""
+
+    @classmethod
+    def opened(cls, prices: Ints) -> Self:
+        bars = np.zeros((len(fields(Bars)), WINDOW, len(prices)), dtype=np.int64)
+        bars[0] = prices
+        return cls(bars, np.tile(prices, (WINDOW, 1)))
+
+    def record(self, tick: int, bars: Bars, values: Ints) -> None:
+        self.bars[:, tick % WINDOW] = list(vars(bars).values())
+        self.values[tick % WINDOW] = values
+
+    def at(self, ticks: int | Ints) -> Bars:
+        return Bars(*self.bars.take(np.maximum(ticks, 0) % WINDOW, axis=1))
+
+    def value_at(self, ticks: int | Ints) -> Ints:
+        return self.values.take(np.maximum(ticks, 0) % WINDOW, axis=0)

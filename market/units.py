@@ -1,0 +1,29 @@
+"""Integer money, and the bounds that keep every product of a price and a quantity inside 64 bits."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+
+SCALE = 10_000
+"""Money units in one unit of currency."""
+
+MAX_PRICE = 1_000_000
+MAX_QUANTITY = 10_000_000
+MAX_CASH = 10_000_000_000
+MAX_ASSETS = 50
+
+BUY = 1
+SELL = -1
+
+
+def to_units(amount: float) -> int:
+    return round(amount * SCALE)
+
+
+def on_grid(price: float, tick_size: float) -> bool:
+    """Whether a price in currency is a whole number of ticks, allowing for binary floating point."""
+    steps = price / tick_size
+    return round(steps) >= 1 and abs(steps - round(steps)) < 1e-4

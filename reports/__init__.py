@@ -1,0 +1,1 @@
+"""The aggregator: metrics and artifacts, computed from a run file alone."""

@@ -1,0 +1,1 @@
+"""The scenario schema, the bundled scenarios, and the reading of users' files."""
