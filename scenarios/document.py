@@ -1,0 +1,281 @@
+"""Reads YAML or JSON into plain data, and remembers the line of every key.
+
+A scalar stays the text that was written, and the schema converts it by the type of its field. So YAML 1.1 never
+gets to guess that the symbol `NO` is false, or that `0700` is octal.
+"""
+
+import codecs
+import json
+import re
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from ..checkpoints.errors import InputError
+
+MAX_BYTES = 8_000_000
+MAX_DEPTH = 32
+MAX_VALUES = 1_000_000
+"""Counted with aliases expanded. Each 100 characters of a long text count as one more."""
+
+NULLS = ("", "~", "null")
+KeyPath = tuple[str | int, ...]
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_TAGS = {None, "!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "seq", "map"))}
+_CONTROL = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]")
+_CURLY = "\u2018\u2019\u201c\u201d\u201e"
+_JSON_ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..)|\\.", re.IGNORECASE)
+_COLON = re.compile(r"\s*:")
+_HASH_IN_TEXT = re.compile(r" #(\S| \d)")
+
+_QUOTE_IT = "Put the whole text in straight double quotes."
+_RETYPE_SPACE = "This line has a non-breaking or invisible space; retype it as an ordinary one."
+_RETYPE_QUOTES = 'Replace the curly quotes with straight ones (").'
+_SPACE_AFTER_COLON = "Write `key: value`, with a space after the colon."
+_SYNTAX_FIXES = [
+    (r"^ *\t|[:-]\t", "Use spaces, not tabs."),
+    (_ODD_SPACE.pattern, _RETYPE_SPACE),
+    (f"[{_CURLY}]", _RETYPE_QUOTES),
+    (r'".*\\', "Inside double quotes, write a backslash twice, and other characters as themselves."),
+    (r"^[ -]*\w+:\S", _SPACE_AFTER_COLON),
+    (r"^[ -]*\w+: +([^\s{\"'][^#]*:( |$)|[@`%*|>]|\[.*\] +\w)|news: +[^\s\"'][^,}]*: ", _QUOTE_IT),
+    ("", "Check the indentation, and that brackets and quotes are closed."),
+]
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    """A value, and the line of its key. The uses of an alias share their children."""
+
+    value: "str | list[Node] | dict[str, Node] | None"
+    line: int
+    size: int = 1
+    depth: int = 0
+
+    def plain(self) -> object:
+        """Lists, dicts, text and None, with nothing shared."""
+        if isinstance(self.value, dict):
+            return {key: node.plain() for key, node in self.value.items()}
+        if isinstance(self.value, list):
+            return [node.plain() for node in self.value]
+        return self.value
+
+    def line_of(self, path: KeyPath) -> int:
+        """The line of a key, or else of the nearest key around it."""
+        part = path[0] if path else None
+        if isinstance(self.value, dict) and isinstance(part, str) and part in self.value:
+            return self.value[part].line_of(path[1:])
+        if isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
+            return self.value[part].line_of(path[1:])
+        return self.line
+
+
+def refusal(*lines: str) -> InputError:
+    """An error whose message cannot carry a file's control characters to the terminal."""
+    return InputError("\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines))
+
+
+def shorten(text: str, most: int = 60) -> str:
+    return text if len(text) <= most else text[:most] + "..."
+
+
+def read_bytes(path: Path, where: str) -> bytes:
+    try:
+        # Checked before opening, because opening a pipe waits for a writer.
+        if not stat.S_ISREG(mode := path.stat().st_mode):
+            found = "a folder" if stat.S_ISDIR(mode) else "a pipe or device"
+            raise refusal(f"{where}: this is {found}. Give the path of an ordinary YAML or JSON file.")
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or "not a valid path"
+        raise refusal(f"{where}: cannot be read ({reason}). Check the path and its permissions.") from None
+
+
+def parse_bytes(raw: bytes, where: str) -> Node:
+    if len(raw) > MAX_BYTES:
+        raise refusal(f"{where}: larger than {MAX_BYTES // 10**6} MB. Move events into several event_files.")
+    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+    try:
+        return parse_text(raw.decode(encoding), where)
+    except UnicodeDecodeError as error:
+        line = _unify(raw[: error.start].decode(encoding, "replace")).count("\n") + 1
+        found = f"byte 0x{raw[error.start]:02x} is not {encoding.upper()}"
+        raise refusal(f"{where}, line {line}: {found}. Save the file as plain text in UTF-8.") from None
+
+
+def parse_text(text: str, where: str) -> Node:
+    text = _unify(text)
+    if control := _CONTROL.search(text):
+        line = text.count("\n", 0, control.start()) + 1
+        found = f"found the control character {control[0]!r}"
+        raise refusal(f"{where}, line {line}: {found}. Remove it, or save the file as plain text in UTF-8.")
+    text = _json_as_yaml(text)
+    try:
+        return _Reader(text, where).document()
+    except yaml.MarkedYAMLError as error:
+        raise _syntax_error(error, text, where) from None
+
+
+def _unify(text: str) -> str:
+    return re.sub("\r\n?|[\u2028\u2029]", "\n", text.lstrip("\ufeff"))
+
+
+def _json_as_yaml(text: str) -> str:
+    """JSON is YAML, but for tabs and for emoji written as two escapes."""
+    try:
+        json.loads(text, parse_int=str)
+    except (ValueError, RecursionError):
+        return text
+    return _JSON_ESCAPE.sub(lambda m: json.loads(f'"{m[1]}"') if m[1] else m[0], text.replace("\t", " "))
+
+
+def _syntax_error(error: yaml.MarkedYAMLError, text: str, where: str) -> InputError:
+    lines = text.rstrip().split("\n")
+    marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark] or [0]
+    # An open bracket or quote, or a key without its colon, is noticed only some lines later.
+    if re.search("quoted|simple key", error.context or ""):
+        marks.reverse()
+    opened = f" (in the bracket opened on line {marks[-1] + 1})" if "a flow" in (error.context or "") else ""
+    suspects = [marks[0], max(marks[0] - 1, 0)]
+    fixes = ((at, fix) for at in suspects for sign, fix in _SYNTAX_FIXES if re.search(sign, lines[at][:500]))
+    at, fix = min(fixes, key=lambda found: found[1] == _SYNTAX_FIXES[-1][1])
+    found = shorten(lines[at].strip(" "), 100)
+    return refusal(f"{where}, line {at + 1}: not valid YAML: {error.problem}{opened}. Found `{found}`. {fix}")
+
+
+class _Reader:
+    """Builds nodes from the parser's events. PyYAML's own composer recurses in C with no limit on depth."""
+
+    def __init__(self, text: str, where: str) -> None:
+        self._text = text
+        self._where = where
+        self._events: Iterator[yaml.Event] = yaml.parse(text, Loader=_LOADER)
+        self._anchors: dict[str | None, Node] = {}
+        self._values = 0
+
+    def document(self) -> Node:
+        root = None
+        for event in self._events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                node = self._node(next(self._events), ())
+                if node.value is not None:
+                    if root is not None:
+                        raise self._error(event, (), "a second document starts here. Remove the `---`.")
+                    root = node
+        if root is None:
+            raise refusal(f"{self._where}: there is nothing in it. `tickgraph scenarios` has examples to copy.")
+        return root
+
+    def _node(self, event: yaml.Event, path: KeyPath, line: int | None = None) -> Node:
+        line, before = line or _line(event), self._values
+        if isinstance(event, yaml.AliasEvent):
+            if (node := self._anchors.get(event.anchor)) is None:
+                raise self._error(event, path, f"no anchor &{event.anchor} is complete here. If it is text, quote it.")
+            self._count(event, path, node.size, node.depth)
+            return Node(node.value, line, node.size, node.depth)
+        assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
+        if event.tag not in _TAGS:
+            raise self._error(event, path, f"the tag {shorten(str(event.tag))} is not read. Remove it, or quote it.")
+        if isinstance(event, yaml.ScalarEvent):
+            self._count(event, path, 1 + len(event.value) // 100)
+            node = Node(self._scalar(event, path), line, self._values - before)
+        else:
+            self._count(event, path, 1)
+            value = self._mapping(path) if isinstance(event, yaml.MappingStartEvent) else self._list(path)
+            children = value.values() if isinstance(value, dict) else value
+            node = Node(value, line, self._values - before, 1 + max((child.depth for child in children), default=0))
+        if event.anchor:
+            self._anchors[event.anchor] = node
+        return node
+
+    def _count(self, event: yaml.Event, path: KeyPath, values: int, depth: int = 0) -> None:
+        self._values += values
+        if len(path) + depth > MAX_DEPTH:
+            raise self._error(event, path[:3], f"nested more than {MAX_DEPTH} deep. Check the brackets.")
+        if self._values > MAX_VALUES:
+            raise self._error(event, path, f"more than {MAX_VALUES:,} values, with aliases expanded. Use fewer.")
+
+    def _list(self, path: KeyPath) -> list[Node]:
+        items: list[Node] = []
+        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
+            items.append(self._node(event, (*path, len(items))))
+        return items
+
+    def _mapping(self, path: KeyPath) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent):
+                raise self._error(event, path, "found brackets or an alias where a key belongs. If text, quote it.")
+            key = event.value
+            self._check_key(event, path, own)
+            own[key] = self._node(next(self._events), (*path, key), _line(event))
+        if (merge := own.pop("<<", None)) is None:
+            return own
+        for source in merge.value if isinstance(merge.value, list) else [merge]:
+            if not isinstance(source.value, dict):
+                raise self._error(merge.line, (*path, "<<"), "only keys can be merged. Write `<<: *anchor`.")
+            own.update((key, node) for key, node in source.value.items() if key not in own)
+        return own
+
+    def _check_key(self, event: yaml.ScalarEvent, path: KeyPath, earlier: dict[str, Node]) -> None:
+        key = event.value
+        self._check_typing(event, (*path, key))
+        if not _COLON.match(self._text, _end(event)):
+            if not earlier or re.match(r"\w+:\S", key):
+                raise self._error(event, path, f"found {shorten(key)!r} with no value. {_SPACE_AFTER_COLON}")
+            last = next(reversed(earlier))
+            if key[:1].isdigit() and re.search(r"^\W*\d+$", str(earlier[last].value)):
+                found = shorten(f"{earlier[last].value},{key}")
+                problem = f"found {found!r}, which the comma cuts in two. Write numbers like 100000 or 100.50."
+            else:
+                problem = f"the comma ends this value, leaving {shorten(key)!r} as a key with no value. {_QUOTE_IT}"
+            raise self._error(event, (*path, last), problem)
+        if key in earlier:
+            raise self._error(event, (*path, key), f"duplicate key, also on line {earlier[key].line}. Keep one.")
+
+    def _scalar(self, event: yaml.ScalarEvent, path: KeyPath) -> str | None:
+        text = event.value
+        if event.style or (event.tag or "").endswith(":str"):
+            return text
+        self._check_typing(event, path)
+        if (" " in text or path[-1:] == ("news",)) and _HASH_IN_TEXT.match(self._text, _end(event)):
+            problem = f"` #` starts a comment, which cuts the text to {shorten(text)!r}. {_QUOTE_IT}"
+            raise self._error(event, path, f"{problem} If it is a comment, put two spaces before it.")
+        return None if text in NULLS else text
+
+    def _check_typing(self, event: yaml.ScalarEvent, path: KeyPath) -> None:
+        """Word processors and web pages swap in characters that YAML takes for part of the text."""
+        text = event.value
+        if event.style or text.isascii():
+            return
+        if _ODD_SPACE.search(text[0] + text[-1]) or _ODD_SPACE.match(re.sub(r"^(-|\w+:)", "", text)):
+            raise self._error(event, path, f"found {shorten(text)!r}. {_RETYPE_SPACE}")
+        if text[0] in _CURLY and text[-1] in _CURLY:
+            raise self._error(event, path, f"found {shorten(text)}. {_RETYPE_QUOTES}")
+
+    def _error(self, at: yaml.Event | int, path: KeyPath, problem: str) -> InputError:
+        return refusal(f"{place(self._where, at if isinstance(at, int) else _line(at), path)}: {problem}")
+
+
+def place(where: str, line: int | None, path: KeyPath) -> str:
+    """How every message begins: `demo.yaml, line 7: traders.0.count`."""
+    start = where if line is None else f"{where}, line {line}"
+    return f"{start}: {dotted(path)}" if path else start
+
+
+def dotted(path: KeyPath) -> str:
+    return ".".join(shorten(str(part)) for part in path)
+
+
+def _line(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
+
+
+def _end(event: yaml.Event) -> int:
+    return event.end_mark.index if event.end_mark else 0

@@ -1,0 +1,107 @@
+"""Turns a bundled name, a file or a mapping into a scenario that needs no file any more."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal
+from .fields import nearest
+from .overrides import apply_overrides
+from .problems import plain_copy, validate_located
+from .schema import Scenario
+
+_BUNDLED = resources.files(__package__) / "bundled"
+_MAX_NAME = 200
+
+
+@dataclass
+class _Origins:
+    """Where each part of a scenario was written, so that a message blames the right file or override."""
+
+    where: str
+    root: Node | None = None
+    overrides: list[KeyPath] = field(default_factory=list)
+    event_files: dict[KeyPath, tuple[str, Node]] = field(default_factory=dict)
+
+    def locate(self, path: KeyPath) -> str:
+        if path[:3] in self.event_files:
+            where, events = self.event_files[path[:3]]
+            return place(where, events.line_of(path[3:]), path[2:])
+        if any(path[: len(key)] == key for key in self.overrides):
+            return f"override {dotted(path)}"
+        located = place(self.where, self.root.line_of(path) if self.root else None, path)
+        inside = [dotted(key) for key in self.overrides if key[: len(path)] == path]
+        return f"{located} (after override {', '.join(inside)})" if inside else located
+
+
+def bundled_names() -> list[str]:
+    files = _BUNDLED.iterdir() if _BUNDLED.is_dir() else ()
+    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
+
+
+def bundled_text(name: str) -> str:
+    if name not in (names := bundled_names()):
+        raise refusal(f"{name}: no bundled scenario has this name. {nearest(name, names)}")
+    return (_BUNDLED / f"{name}.yaml").read_text(encoding="utf-8")
+
+
+def load_scenario(
+    source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object] | None = None
+) -> Scenario:
+    """Read and check a scenario, or raise `InputError`. The keys of `overrides` are dotted paths into it.
+
+    A file wins over a bundled scenario of the same name. A mapping's event files are relative to the working folder.
+    """
+    if isinstance(source, Mapping):
+        data, origins, folder = plain_copy(source, "scenario"), _Origins("scenario"), Path()
+    else:
+        where = os.fspath(source)
+        raw, folder = _find(where)
+        root = parse_bytes(raw, where)
+        data, origins = root.plain(), _Origins(where, root)
+        if not isinstance(data, dict):
+            found = "a list" if isinstance(data, list) else "plain text"
+            raise refusal(f"{origins.locate(())}: found {found}; expected keys such as `assets:` and `traders:`.")
+        if data.get("name") is None:
+            data["name"] = Path(where).stem.encode(errors="replace").decode()[:_MAX_NAME]
+    origins.overrides = apply_overrides(Scenario, data, overrides or {})
+    if isinstance(entries := data.get("event_files"), list):
+        for i, entry in enumerate(entries):
+            if isinstance(entry, dict):
+                _fill_in(entry, ("event_files", i), folder, origins)
+    return validate_located(Scenario, data, origins.locate)
+
+
+def _find(source: str) -> tuple[bytes, Path]:
+    """A scenario's bytes, and the folder of its event files."""
+    names = bundled_names()
+    # Unlike Path's methods, these return False for a name that is too long or may not be looked at.
+    is_file, exists = os.path.isfile(source), os.path.lexists(source)  # noqa: PTH113
+    if source in names and not is_file:
+        return bundled_text(source).encode(), Path(str(_BUNDLED))
+    if not exists and Path(source).parent == Path():
+        choices = names + [file.name for file in Path().glob("*.y*ml")]
+        raise refusal(f"{source!r} is neither a file nor a bundled scenario. {nearest(source, choices)}")
+    return read_bytes(Path(source), source), Path(source).parent
+
+
+def _fill_in(entry: dict[str, Any], path: KeyPath, folder: Path, origins: _Origins) -> None:
+    for key in ("events", "sha256"):
+        if key in entry:
+            raise refusal(f"{origins.locate((*path, key))}: this key is filled in from the file. Remove it.")
+    if not (isinstance(name := entry.get("file"), str) and name):
+        return
+    file = folder / name
+    raw = read_bytes(file, f"{origins.locate((*path, 'file'))}: {file}")
+    events = parse_bytes(raw, str(file))
+    if isinstance(events.value, dict):
+        if stray := [key for key in events.value if key != "events"]:
+            located = place(str(file), events.line_of((stray[0],)), (stray[0],))
+            raise refusal(f"{located}: unknown key. Write a list of events, alone or under the one key `events`.")
+        events = events.value.get("events", events)
+    entry.update(events=events.plain(), sha256=hashlib.sha256(raw).hexdigest())
+    origins.event_files[(*path, "events")] = str(file), events

@@ -1,0 +1,75 @@
+"""Changes to a scenario by dotted key, as in `--set traders.0.count=40`."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from .document import MAX_DEPTH, NULLS, KeyPath, dotted, parse_text, refusal, shorten
+from .fields import nearest
+from .problems import fields_at, plain_copy
+
+_PROSE_KEYS = ("news", "description", "name")
+_QUOTED = re.compile(r""""([^"\\]|\\.)*"|'([^']|'')*'""")
+
+
+def parse_assignments(items: Sequence[str]) -> dict[str, object]:
+    """Read `KEY=VALUE` items. Of two with the same key, the later one counts."""
+    overrides: dict[str, object] = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        if not (key and equals):
+            raise refusal(f"--set {shorten(item)!r}: expected KEY=VALUE, such as traders.0.count=40.")
+        overrides.pop(key, None)
+        overrides[key] = _value(key, text)
+    return overrides
+
+
+def _value(key: str, text: str) -> object:
+    bracketed = text[:1] + text[-1:] in ("[]", "{}") and key.rpartition(".")[2] not in _PROSE_KEYS
+    if bracketed or _QUOTED.fullmatch(text):
+        return parse_text(text, f"--set {shorten(key)}").plain()
+    return None if text in NULLS else text
+
+
+def apply_overrides(model: type[BaseModel], data: dict[str, Any], overrides: Mapping[str, object]) -> list[KeyPath]:
+    """Change `data` in place, in order, and return the paths that were set. Validation judges the values."""
+    return [_assign(model, data, str(key), value) for key, value in overrides.items()]
+
+
+def _assign(model: type[BaseModel], data: dict[str, Any], key: str, value: object) -> KeyPath:
+    where = f"override {shorten(key)}"
+    parts = key.split(".")
+    if not all(parts) or len(parts) > MAX_DEPTH or re.search(r"[\[\]]", key):
+        raise refusal(f"{where}: expected a dotted key, such as traders.0.count.")
+    parent: Any = data
+    path: KeyPath = ()
+    for part in parts[:-1]:
+        step = _step(parent, part, path, where)
+        if isinstance(parent, dict) and parent.get(step) is None:
+            fields = fields_at(model, data, path)
+            if fields and part not in fields:
+                raise refusal(f"{where}: unknown key {shorten(part)!r}. {nearest(part, list(fields))}")
+            default = fields[part].get_default(call_default_factory=True, validated_data={}) if fields else None
+            if isinstance(default, BaseModel):
+                default = default.model_dump(exclude_unset=True)
+            parent[step] = plain_copy(default, where) if isinstance(default, dict | list | tuple) else {}
+        parent, path = parent[step], (*path, step)
+    step = _step(parent, parts[-1], path, where)
+    parent[step] = plain_copy(value, where)
+    return (*path, step)
+
+
+def _step(parent: object, part: str, path: KeyPath, where: str) -> str | int:
+    name = dotted(path)
+    if isinstance(parent, dict):
+        return part
+    if not isinstance(parent, list):
+        raise refusal(f"{where}: {name} is a single value, with no keys inside. Set {name} itself.")
+    if not parent:
+        raise refusal(f"{where}: {name} is empty. Set the whole list, as in {name}=[{{...}}].")
+    if not re.fullmatch(r"[0-9]{1,9}", part) or int(part) >= len(parent):
+        found = f"{name} is a list of {len(parent)}, with no item {shorten(part)!r}"
+        raise refusal(f"{where}: {found}. Use an index from 0 to {len(parent) - 1}.")
+    return int(part)
