@@ -22,6 +22,7 @@ MAX_VALUES = 1_000_000
 """Counted with aliases expanded. Each 100 characters of a long text count as one more."""
 
 NULLS = ("", "~", "null")
+PROSE_KEYS = ("news", "description", "name")
 KeyPath = tuple[str | int, ...]
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
@@ -31,24 +32,26 @@ _ODD_SPACE = re.compile("[\xa0\u2000-\u200b\u202f\u2060\u3000\ufeff]")
 _CURLY = "\u2018\u2019\u201c\u201d\u201e"
 _JSON_ESCAPE = re.compile(r"(\\ud[89ab]..\\ud[c-f]..)|\\.", re.IGNORECASE)
 _COLON = re.compile(r"\s*:")
-_HASH_IN_TEXT = re.compile(r" #(\S| \d)")
+_HASH_IN_TEXT = re.compile(r" #[^\s#]")
 
 _QUOTE_IT = "Put the whole text in straight double quotes."
 _RETYPE_SPACE = "This line has a non-breaking or invisible space; retype it as an ordinary one."
 _RETYPE_QUOTES = 'Replace the curly quotes with straight ones (").'
 _SPACE_AFTER_COLON = "Write `key: value`, with a space after the colon."
 _SYNTAX_FIXES = [
+    ("^```", "Remove the ``` lines."),
+    (r"(^|\s)(//|/\*)", "Start a comment with #."),
     (r"^ *\t|[:-]\t", "Use spaces, not tabs."),
     (_ODD_SPACE.pattern, _RETYPE_SPACE),
     (f"[{_CURLY}]", _RETYPE_QUOTES),
     (r'".*\\', "Inside double quotes, write a backslash twice, and other characters as themselves."),
     (r"^[ -]*\w+:\S", _SPACE_AFTER_COLON),
-    (r"^[ -]*\w+: +([^\s{\"'][^#]*:( |$)|[@`%*|>]|\[.*\] +\w)|news: +[^\s\"'][^,}]*: ", _QUOTE_IT),
-    ("", "Check the indentation, and that brackets and quotes are closed."),
+    (r"""^[ -]*\w+: +(["']).*\1 *\w""", "Put the whole text in one kind of quotes, and use the other kind inside it."),
+    (r"^[ -]*\w+: +([^\s\[{\"'][^#]*:( |$)|[@`%*|>]|\[.*\] +\w)|news: +[^\s\"'][^,}]*: ", _QUOTE_IT),
 ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Node:
     """A value, and the line of its key. The uses of an alias share their children."""
 
@@ -102,11 +105,12 @@ def parse_bytes(raw: bytes, where: str) -> Node:
         raise refusal(f"{where}: larger than {MAX_BYTES // 10**6} MB. Move events into several event_files.")
     encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     try:
-        return parse_text(raw.decode(encoding), where)
+        text = raw.decode(encoding)
     except UnicodeDecodeError as error:
         line = _unify(raw[: error.start].decode(encoding, "replace")).count("\n") + 1
         found = f"byte 0x{raw[error.start]:02x} is not {encoding.upper()}"
         raise refusal(f"{where}, line {line}: {found}. Save the file as plain text in UTF-8.") from None
+    return parse_text(text, where)
 
 
 def parse_text(text: str, where: str) -> Node:
@@ -120,6 +124,8 @@ def parse_text(text: str, where: str) -> Node:
         return _Reader(text, where).document()
     except yaml.MarkedYAMLError as error:
         raise _syntax_error(error, text, where) from None
+    except ValueError:
+        raise refusal(f"{where}: an escape in a tag or in quotes stands for no character. Remove it.") from None
 
 
 def _unify(text: str) -> str:
@@ -142,9 +148,11 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, where: str) -> InputEr
     if re.search("quoted|simple key", error.context or ""):
         marks.reverse()
     opened = f" (in the bracket opened on line {marks[-1] + 1})" if "a flow" in (error.context or "") else ""
-    suspects = [marks[0], max(marks[0] - 1, 0)]
+    # The line above is to blame only if the parser ran on from it.
+    ran_on = "not allowed" in (error.problem or "") and marks[0] > 0
+    suspects = [marks[0], marks[0] - 1] if ran_on else [marks[0]]
     fixes = ((at, fix) for at in suspects for sign, fix in _SYNTAX_FIXES if re.search(sign, lines[at][:500]))
-    at, fix = min(fixes, key=lambda found: found[1] == _SYNTAX_FIXES[-1][1])
+    at, fix = next(fixes, (marks[0], "Check the indentation, and that brackets and quotes are closed."))
     found = shorten(lines[at].strip(" "), 100)
     return refusal(f"{where}, line {at + 1}: not valid YAML: {error.problem}{opened}. Found `{found}`. {fix}")
 
@@ -244,7 +252,7 @@ class _Reader:
         if event.style or (event.tag or "").endswith(":str"):
             return text
         self._check_typing(event, path)
-        if (" " in text or path[-1:] == ("news",)) and _HASH_IN_TEXT.match(self._text, _end(event)):
+        if (" " in text or (path and path[-1] in PROSE_KEYS)) and _HASH_IN_TEXT.match(self._text, _end(event)):
             problem = f"` #` starts a comment, which cuts the text to {shorten(text)!r}. {_QUOTE_IT}"
             raise self._error(event, path, f"{problem} If it is a comment, put two spaces before it.")
         return None if text in NULLS else text

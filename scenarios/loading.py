@@ -8,7 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal
+from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
 from .fields import nearest
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
@@ -84,8 +84,8 @@ def _find(source: str) -> tuple[bytes, Path]:
     if source in names and not is_file:
         return bundled_text(source).encode(), Path(str(_BUNDLED))
     if not exists and Path(source).parent == Path():
-        choices = names + [file.name for file in Path().glob("*.y*ml")]
-        raise refusal(f"{source!r} is neither a file nor a bundled scenario. {nearest(source, choices)}")
+        choices = names + sorted(file.name for file in Path().glob("*.y*ml"))[:20]
+        raise refusal(f"{shorten(source)!r} is neither a file nor a bundled scenario. {nearest(source, choices)}")
     return read_bytes(Path(source), source), Path(source).parent
 
 

@@ -6,11 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .document import MAX_DEPTH, NULLS, KeyPath, dotted, parse_text, refusal, shorten
+from .document import MAX_DEPTH, NULLS, PROSE_KEYS, KeyPath, dotted, parse_text, refusal, shorten
 from .fields import nearest
 from .problems import fields_at, plain_copy
 
-_PROSE_KEYS = ("news", "description", "name")
 _QUOTED = re.compile(r""""([^"\\]|\\.)*"|'([^']|'')*'""")
 
 
@@ -27,7 +26,7 @@ def parse_assignments(items: Sequence[str]) -> dict[str, object]:
 
 
 def _value(key: str, text: str) -> object:
-    bracketed = text[:1] + text[-1:] in ("[]", "{}") and key.rpartition(".")[2] not in _PROSE_KEYS
+    bracketed = text[:1] + text[-1:] in ("[]", "{}") and key.rpartition(".")[2] not in PROSE_KEYS
     if bracketed or _QUOTED.fullmatch(text):
         return parse_text(text, f"--set {shorten(key)}").plain()
     return None if text in NULLS else text

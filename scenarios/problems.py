@@ -1,6 +1,7 @@
 """Validates data against a pydantic model, and says where each problem is, what was found and what to do."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, TypeVar, get_args
@@ -124,6 +125,10 @@ def _mend(model: type[BaseModel], data: object, error: ErrorDetails) -> bool:
     elif value in ("Null", "NULL") and error["type"].endswith(("_parsing", "_type")):
         parent[key] = None
         return True
+    elif isinstance(value, str) and not unicodedata.is_normalized("NFC", value):
+        # macOS writes an accent as a character of its own, which is no letter.
+        parent[key] = unicodedata.normalize("NFC", value)
+        return True
     elif error["type"] == "int_parsing" and re.fullmatch(r"[-+]?\d{1,20}(\.\d{0,20})?[eE][-+]?\d\d?", str(value)):
         number = Decimal(value)
         if number == int(number):
@@ -147,7 +152,7 @@ def _explain(model: type[BaseModel], data: object, error: ErrorDetails) -> str:
     if value is None and field:
         none = ", write [] for none" if kind == "list_type" and not field.is_required() else ""
         return f"found no value; {rule}" + ("" if field.is_required() else f" Fill it in{none}, or remove the key.")
-    if isinstance(value, str) and "number" in rule:
+    if isinstance(value, str) and len(value) < 40 and "number" in rule:
         about = _number_fix(value, path) or about
     return f"found {_show(value)}; {rule}{about}"
 
@@ -179,7 +184,7 @@ def _rule(error: ErrorDetails) -> str:
 
 def _number_fix(text: str, path: KeyPath) -> str:
     """What to write for a number as people write them. It is never applied: `1,000` is 1 in much of the world."""
-    bare = re.sub(r"[\s'\u2019$\u20ac\xa3\xa5]", "", text[:40]).replace("\u2212", "-").replace("\u2013", "-")
+    bare = re.sub(r"[\s'\u2019$\u20ac\xa3\xa5]", "", text).replace("\u2212", "-").replace("\u2013", "-")
     if percent := re.fullmatch(r"([-+]?\d+(?:[.,]\d+)?)%", bare):
         number = Decimal(percent[1].replace(",", "."))
         if path and str(path[-1]).endswith("_bps"):
