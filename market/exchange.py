@@ -90,7 +90,7 @@ class Market:
         else:
             whole = self._standing = self._standing or self._appraise(without)
         return Standing(
-            first_agent=agents.start,
+            first_agent=agents.start or 0,
             marks=whole.marks,
             tick_size=whole.tick_size,
             equity=whole.equity[agents],
@@ -102,6 +102,8 @@ class Market:
 
     def play(self, batch: Batch) -> Outcome:
         """Move the values, cancel, match, settle, take the closing quotes, and expire."""
+        if (batch.orders.quantity < 0).any():  # it would trade backwards, and still conserve cash and shares
+            raise InvariantError(f"an order with a negative quantity reached the exchange in tick {self.tick + 1}")
         setup, first_id, marks = self.setup, self.next_order_id, self.marks
         self.tick += 1
         self._standing = None
@@ -163,7 +165,8 @@ class Market:
         return standing
 
     def _chain(self, batch: Batch, trades: Trades) -> str:
-        link = hashlib.sha256(f"{self.digest}/{self.tick}/{len(batch.orders)}/{len(trades)}/{batch.cancels}".encode())
+        cancels = [int(order_id) for order_id in batch.cancels]  # numpy's integers print differently
+        link = hashlib.sha256(f"{self.digest}/{self.tick}/{len(batch.orders)}/{len(trades)}/{cancels}".encode())
         for table in (batch.orders.matrix(), trades.matrix(), self.accounts.cash, self.accounts.position):
             link.update(table.astype("<i8", copy=False).tobytes())
         return link.hexdigest()

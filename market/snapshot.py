@@ -50,7 +50,7 @@ def restore(setup: Setup, snapshot: Snapshot) -> Market:
             book.submit(Order(order_id, owner, side, price, remaining, expires))
     for part, saved in ((market.accounts, snapshot.accounts), (market.tape, snapshot.tape)):
         for name, array in vars(part).items():
-            array.flat[:] = saved[name]
+            array[...] = np.reshape(saved[name], array.shape)
     market.values = Values(np.array(snapshot.log_value), np.array(snapshot.log_volatility), list(snapshot.shocks))
     return market
 

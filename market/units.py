@@ -1,5 +1,7 @@
 """Integer money, and the bounds that keep every product of a price and a quantity inside 64 bits."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,5 +27,7 @@ def to_units(amount: float) -> int:
 
 def on_grid(price: float, tick_size: float) -> bool:
     """Whether a price in currency is a whole number of ticks, allowing for binary floating point."""
-    steps = price / tick_size
-    return round(steps) >= 1 and abs(steps - round(steps)) < 1e-4
+    units = price * SCALE
+    if not math.isfinite(units) or abs(units - round(units)) >= 1e-4:
+        return False
+    return round(units) >= 1 and round(units) % to_units(tick_size) == 0
