@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import groupby
 
+from ..tools.bulletin import Signal
 from . import lexicon as lex
-from .signals import LETTER, Company, Signal, find_mentions
+from .signals import LETTER, Company, find_mentions
 
 MAX_SIZE = 0.15
 REACH = 5

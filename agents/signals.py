@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ..tools.bulletin import Signal
 from .lexicon import AFTER_A_SUBJECT, LEGAL_FORMS, ORDINARY_WORDS
 
 # Combining accents belong to their word. Chinese, Japanese and Korean put no space around a symbol.
@@ -21,18 +22,6 @@ _JOINED_AFTER = re.compile(r"&\w|\.[A-Z]\b|(?<=\d)[.,]\d|%")
 class Company:
     symbol: str
     name: str | None = None
-
-
-@dataclass(frozen=True)
-class Signal:
-    symbol: str
-    direction: int
-    """1 for good news, -1 for bad."""
-    size: float
-    """The expected move, as a fraction of the price."""
-    confidence: float
-    evidence: str
-    """The words of the headline that it rests on, quoted exactly."""
 
 
 @dataclass(frozen=True)

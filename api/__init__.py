@@ -1,1 +1,32 @@
-"""A wind tunnel for agent workflows."""
+"""A wind tunnel for agent workflows: a LangGraph market that survives any crash.
+
+>>> import tickgraph
+>>> summary = tickgraph.run("demo", approve="all")
+>>> summary.status
+'completed'
+"""
+
+from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
+from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
+from tickgraph.reports.summary import RunSummary, Verification
+from tickgraph.running import approve, resume, run
+from tickgraph.runtime.approvals import Decision, Question
+
+__all__ = [
+    "DamagedRunError",
+    "Decision",
+    "InputError",
+    "Question",
+    "RunError",
+    "RunSummary",
+    "TickgraphError",
+    "Verification",
+    "approve",
+    "list_runs",
+    "list_scenarios",
+    "resume",
+    "run",
+    "scenario_text",
+    "status",
+    "verify",
+]

@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tickgraph.agents.news_rules import interpret
-from tickgraph.agents.signals import Company, Signal, why_ungrounded
+from tickgraph.agents.signals import Company, why_ungrounded
+from tickgraph.tools.bulletin import Signal
 
 COMPANIES = [Company("ACME", "Acme Industries Ltd"), Company("BOLT"), Company("GRW", "Strong Growth Inc")]
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tickgraph.agents.signals import Company, Signal, find_mentions, why_ungrounded
+from tickgraph.agents.signals import Company, find_mentions, why_ungrounded
+from tickgraph.tools.bulletin import Signal
 
 COMPANIES = [
     Company("ACME"),

@@ -1,0 +1,61 @@
+"""Quotes both sides of every book, skewed against its inventory and wider when the regime is rough."""
+
+import numpy as np
+from pydantic import Field
+
+from ..market.units import BUY, MAX_CASH, SELL, Floats
+from ..scenarios.fields import Number, Whole
+from ..scenarios.traders import Delay
+from ..tools.account import Account, query_position, write_event
+from ..tools.observing import MarketState, read_market_state
+from ..tools.trading import calculate_risk, submit_order_or_hold
+from .rules import Share, ticket, to_grid, to_shares, weights
+from .trader import Seat, Trader, trader_kind
+
+_WIDENING = {"volatile": 2.5, "illiquid": 2.0, "correlated": 1.3}
+_MAX_SHIFT = 0.05
+
+
+@trader_kind("market_maker")
+class MarketMaker(Trader):
+    cash: Number = Field(5_000_000, gt=0, le=MAX_CASH, description="Each member's opening cash.")
+    delay: Delay = Field((1, 1), description="Ticks by which prices, news and the regime reach it late.")
+    research_error: Number = Field(0.002, ge=0.0001, le=1, description="Standard error of its estimate of value.")
+    half_spread: Share = Field((0.0005, 0.0007), description="Its best quotes' distance from its centre, when calm.")
+    levels: Whole = Field(3, ge=1, le=10, description="Quotes on each side, each twice as far out as the last.")
+    quote_size: Share = Field((0.003, 0.005), description="The value of each quote, as a share of equity.")
+    skew: Share = Field((0.01, 0.02), description="Lowers its centre per unit of position weight.")
+    research_weight: Number = Field(
+        0.1, ge=0, le=1, description="How far from the mid towards its estimate it centres."
+    )
+
+    def take_turn(self, seat: Seat) -> None:
+        turn = seat.turn
+        market = turn.call(read_market_state)
+        account = turn.call(query_position, list_orders=False)
+        centre = self._centre(seat, market, account)
+        half_spread = seat.trait("half_spread", self.half_spread)
+        for flag, factor in _WIDENING.items():
+            half_spread = half_spread * np.where(market.in_regime(flag), factor, 1.0)
+
+        shape = (len(seat.keys), len(market.symbols), self.levels, 2)
+        member, asset, level, selling = (axis.ravel() for axis in np.indices(shape))
+        side = np.where(selling, SELL, BUY)
+        tick_size = market.tick_size[asset]
+        distance = np.maximum(centre[member, asset] * half_spread[member], tick_size / 2) * 2**level
+        price = to_grid(centre[member, asset] - side * distance, side, tick_size)
+        budget = seat.trait("quote_size", self.quote_size) * seat.liquidity * account.equity
+        quotes = ticket(market, asset, side * (seat.liquidity > 0), to_shares(budget[member] / price), price)
+
+        turn.call(calculate_risk, member, **quotes)
+        turn.call(submit_order_or_hold, member, **quotes, expires_in=1, reference=level.astype(str))
+        notes = np.array([f"quoted for a {view.regime.label} market" for view in market.views])
+        turn.call(write_event, text=notes[market.view])
+
+    def _centre(self, seat: Seat, market: MarketState, account: Account) -> Floats:
+        mid: Floats = market.seen("mid")
+        research = 0.0 if market.estimate is None else self.research_weight * (market.estimate / mid - 1)
+        # Only news that came after the prices it can see, so that it does not count the same story twice.
+        news = market.news_since(market.seen("as_of")) / 2
+        inventory = seat.trait("skew", self.skew)[:, None] * weights(market, account)
+        return mid * (1 + np.clip(research + news - inventory, -_MAX_SHIFT, _MAX_SHIFT))

@@ -1,0 +1,3 @@
+from tickgraph.cli.main import main
+
+main()

@@ -1,0 +1,59 @@
+"""Looking at runs and scenarios. Nothing here changes a run."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from tickgraph.checkpoints.errors import TickgraphError
+from tickgraph.checkpoints.folders import RUNS, find_run, run_folders
+from tickgraph.checkpoints.runfile import reading
+from tickgraph.reports.summary import RunSummary, Verification, summarise
+
+RunRef = str | os.PathLike[str] | RunSummary
+"""A run's folder, its name in `runs/`, `latest`, or its summary."""
+
+
+def locate(run: RunRef) -> Path:
+    return find_run(run.run if isinstance(run, RunSummary) else run)
+
+
+def status(run: RunRef = "latest") -> RunSummary:
+    """Where a run stands. It may be running in another process."""
+    with reading(locate(run)) as file:
+        file.check()
+        return summarise(file)
+
+
+def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
+    """The runs in a folder, oldest first. One that cannot be read is listed as failed, with the reason."""
+    summaries = []
+    for folder in run_folders(Path(directory)):
+        try:
+            with reading(folder) as file:
+                summaries.append(summarise(file))
+        except TickgraphError as error:
+            summaries.append(RunSummary(run=str(folder.absolute()), status="failed", error=str(error)))
+    return summaries
+
+
+def verify(run: RunRef, *, progress: Callable[[Path, int, int], None] | None = None) -> Verification:
+    """Replay a run offline, and check its digest, its ledger and its artifacts against the replay."""
+    from tickgraph.graph.verify import verify
+
+    return verify(locate(run), progress)
+
+
+def list_scenarios() -> dict[str, str]:
+    """The bundled scenarios' names and descriptions."""
+    from yaml import safe_load
+
+    from tickgraph.scenarios.loading import bundled_names, bundled_text
+
+    return {name: safe_load(bundled_text(name))["description"] for name in bundled_names()}
+
+
+def scenario_text(name: str) -> str:
+    """A bundled scenario's YAML, to copy and change."""
+    from tickgraph.scenarios.loading import bundled_text
+
+    return bundled_text(name)

@@ -1,0 +1,71 @@
+"""Starting and carrying on runs. LangGraph is imported on first use, so that `import tickgraph` stays quick."""
+
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import JsonValue
+
+from tickgraph.checkpoints.folders import new_folder
+from tickgraph.inspecting import RunRef, locate, status
+from tickgraph.reports.summary import RunSummary
+from tickgraph.runtime.approvals import Approver, approver_for, personal_decision
+
+Approve = Literal["pause", "all", "none"] | Approver
+Progress = Callable[[Path, int, int], None]
+
+
+def run(
+    scenario: str | os.PathLike[str] | Mapping[str, object] = "demo",
+    *,
+    seed: int | None = None,
+    ticks: int | None = None,
+    overrides: Mapping[str, object] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    approve: Approve = "pause",
+    progress: Progress | None = None,
+) -> RunSummary:
+    """Run a bundled scenario, a YAML file or a mapping, until it ends or waits for an approval.
+
+    `overrides` maps dotted keys such as `traders.0.count` to values. `out` is the run's folder, by default a new one
+    in `runs/`. `approve` is a policy, or a function from a `Question` to a `Decision` (or None, to pause).
+    `progress` is called with the folder, the ticks committed and the ticks planned.
+    """
+    from tickgraph.graph import lifecycle
+
+    given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
+    loaded, approver = lifecycle.load(scenario, {**(overrides or {}), **given}), approver_for(approve)
+    folder = new_folder(loaded.name) if out is None else Path(out)
+    with lifecycle.created(folder, loaded) as opened:
+        lifecycle.carry_on(opened, approver, progress)
+    return status(folder)
+
+
+def resume(run: RunRef, *, approve: Approve = "pause", progress: Progress | None = None) -> RunSummary:
+    """Carry on after a crash or a pause. A finished run is only reported, and given back any missing artifact."""
+    from tickgraph.graph import lifecycle
+
+    folder, approver = locate(run), approver_for(approve)
+    with lifecycle.reopened(folder) as opened:
+        lifecycle.carry_on(opened, approver, progress)
+    return status(folder)
+
+
+def approve(
+    run: RunRef,
+    *,
+    reject: bool = False,
+    edits: Mapping[str, JsonValue] | None = None,
+    note: str = "",
+    approve: Approve = "pause",
+    progress: Progress | None = None,
+) -> RunSummary:
+    """Record a person's answer to the open question, then carry on like `resume`."""
+    from tickgraph.graph import lifecycle
+
+    folder, approver = locate(run), approver_for(approve)
+    with lifecycle.reopened(folder) as opened:
+        lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
+        lifecycle.carry_on(opened, approver, progress)
+    return status(folder)

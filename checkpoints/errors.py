@@ -1,0 +1,17 @@
+"""The errors that reach a user. Each message names the cause and what to do about it."""
+
+
+class TickgraphError(Exception):
+    """The base of every error that tickgraph raises on purpose."""
+
+
+class InputError(TickgraphError):
+    """A scenario, option or request cannot be used. Nothing was changed."""
+
+
+class RunError(TickgraphError):
+    """A run cannot go on for now. What it committed is kept, and it can be resumed."""
+
+
+class DamagedRunError(TickgraphError):
+    """A run file is not as it was written."""

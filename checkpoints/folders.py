@@ -1,0 +1,54 @@
+"""Where runs live, and how a user names one."""
+
+import os
+import re
+import time
+from itertools import count
+from pathlib import Path
+
+from .errors import InputError, TickgraphError
+from .runfile import FILE_NAME, reading
+
+RUNS = Path("runs")
+
+
+def new_folder(name: str) -> Path:
+    """A fresh folder in `runs/`, which no other process can also be given."""
+    stem = f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-')[:40] or 'run'}-{time.strftime('%Y%m%d-%H%M%S')}"
+    try:
+        RUNS.mkdir(exist_ok=True)
+        for attempt in count(1):
+            folder = RUNS / (stem if attempt == 1 else f"{stem}-{attempt}")
+            try:
+                folder.mkdir()
+                break
+            except FileExistsError:
+                continue
+    except OSError as error:
+        raise InputError(f"Cannot make a folder in {RUNS.absolute()}: {error.strerror}. Choose another.") from error
+    return folder
+
+
+def run_folders(directory: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((path.parent for path in directory.glob(f"*/{FILE_NAME}")), key=lambda f: (_created(f), f.name))
+
+
+def find_run(reference: str | os.PathLike[str]) -> Path:
+    given = Path(reference)
+    for folder in (given, RUNS / given, *([given.parent] if given.name == FILE_NAME else [])):
+        if os.path.isfile(folder / FILE_NAME):  # noqa: PTH113 - unlike Path.is_file, this raises for no name
+            return folder
+    if str(given) == "latest":
+        if folders := run_folders(RUNS):
+            return folders[-1]
+        raise InputError(f"There is no run in {RUNS.absolute()} yet. Start one with: tickgraph run")
+    raise InputError(f"There is no run at {given}, or by that name in {RUNS}/. To see them all: tickgraph list")
+
+
+def _created(folder: Path) -> float:
+    try:
+        with reading(folder) as file:
+            return float(file.fact("created"))
+    except (TickgraphError, TypeError, ValueError):
+        return folder.stat().st_mtime

@@ -1,0 +1,175 @@
+"""The market's ledger: one transaction per tick, and the market rebuilt from it."""
+
+import gzip
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import JsonValue, TypeAdapter
+from sqlite_utils import Database
+
+from ..market.accounts import InvariantError
+from ..market.exchange import Batch, Market, Outcome, Setup
+from ..market.orders import Orders
+from ..market.risk import Limits
+from ..market.snapshot import Snapshot, restore, take_snapshot
+from ..market.values import Shock
+from .runfile import RunFile, damaged
+
+SNAPSHOT_EVERY = 50
+
+
+class Group(NamedTuple):
+    name: str
+    role: str
+    agents: list[str]
+
+
+@dataclass(frozen=True)
+class LogEntry:
+    """A line of `events.jsonl`."""
+
+    kind: str
+    data: dict[str, JsonValue]
+
+
+@dataclass
+class World:
+    """All that is committed, as of the last committed tick."""
+
+    market: Market
+    memory: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _Inputs:
+    cancels: list[int] = field(default_factory=list)
+    shocks: list[Shock] = field(default_factory=list)
+    limits: Limits | None = None
+    memory: dict[str, str] = field(default_factory=dict)
+
+
+_INPUTS = TypeAdapter(_Inputs)
+_STATE = TypeAdapter(tuple[Snapshot, dict[str, str]])
+_ORDER_COLUMNS = ", ".join(column.name for column in fields(Orders))
+
+
+class Ledger:
+    def __init__(self, file: RunFile, setup: Setup, groups: Sequence[Group]) -> None:
+        self._file = file
+        self._setup = setup
+        self._groups = groups
+        self._edges = np.cumsum([0, *(len(group.agents) for group in groups)])
+
+    def create(self) -> None:
+        with self._file.transaction() as db:
+            db.executescript(Path(__file__).with_name("ledger.sql").read_text(encoding="utf-8"))
+            assets = zip(self._setup.symbols, self._setup.prices.tolist(), strict=True)
+            _insert(db, "assets", [(i, *asset) for i, asset in enumerate(assets)])
+            _insert(db, "cohorts", [(i, g.name, g.role, len(g.agents)) for i, g in enumerate(self._groups)])
+            agents = ((name, i) for i, group in enumerate(self._groups) for name in group.agents)
+            _insert(db, "agents", [(i, *agent) for i, agent in enumerate(agents)])
+            self._write_marks(db, Market(self._setup))
+
+    @cached_property
+    def world(self) -> World:
+        """The latest snapshot, with the later ticks played again and checked against their digests."""
+        try:
+            world = World(Market(self._setup), {})
+            for (state,) in self._file.rows("select state from snapshots order by tick desc limit 1"):
+                snapshot, memory = _STATE.validate_json(gzip.decompress(state))
+                world = World(restore(self._setup, snapshot), memory)
+            later = "select tick, digest, last_order, inputs from ticks where tick > ? order by tick"
+            for tick, digest, last_order, saved in self._file.rows(later, [world.market.tick]):
+                inputs = _INPUTS.validate_json(saved)
+                orders = self._file.rows(
+                    f"select {_ORDER_COLUMNS} from order_rows where id between ? and ? order by id",
+                    [world.market.next_order_id, last_order],
+                )
+                world.market.play(Batch(Orders.from_rows(orders), inputs.cancels, inputs.shocks, inputs.limits))
+                world.memory.update(inputs.memory)
+                if world.market.digest != digest:
+                    raise damaged(self._file.path, f"the orders of tick {tick} do not lead to its digest")
+        except (ValueError, LookupError, InvariantError) as error:
+            raise damaged(self._file.path, "its ledger cannot be replayed") from error
+        return world
+
+    def is_committed(self, tick: int) -> bool:
+        return bool(self._file.rows("select 1 from ticks where tick = ?", [tick]))
+
+    def commit(
+        self,
+        batch: Batch,
+        memory: dict[str, str],
+        log: Sequence[LogEntry],
+        decisions: int,
+        before_commit: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Play the next tick and store it, all or nothing."""
+        world = self.world
+        try:
+            outcome = world.market.play(batch)
+            changed = {key: value for key, value in memory.items() if world.memory.get(key) != value}
+            world.memory.update(changed)
+            inputs = _Inputs(batch.cancels, batch.shocks, batch.limits, changed)
+            with self._file.transaction() as db:
+                self._write_tick(db, world.market, batch.orders, outcome, inputs, decisions)
+                self._write_marks(db, world.market)
+                entries = [(e.kind, json.dumps(e.data, ensure_ascii=False)) for e in log]
+                _insert(db, "events", [(world.market.tick, i, *entry) for i, entry in enumerate(entries)])
+                before_commit()
+        except BaseException:
+            del self.world  # it is ahead of the file now; the next use rebuilds it
+            raise
+
+    def snapshot_if_due(self) -> None:
+        market = self.world.market
+        if market.tick % SNAPSHOT_EVERY == 0:
+            state = gzip.compress(_STATE.dump_json((take_snapshot(market), self.world.memory)), 1, mtime=0)
+            with self._file.transaction() as db:
+                db.execute("insert or ignore into snapshots values (?, ?)", [market.tick, state])
+
+    def charge(self, tick: int, cpu_seconds: float) -> None:
+        with self._file.transaction() as db:
+            db.execute("update ticks set cpu_seconds = coalesce(cpu_seconds, ?) where tick = ?", [cpu_seconds, tick])
+
+    def _write_tick(
+        self, db: Database, market: Market, orders: Orders, outcome: Outcome, inputs: _Inputs, decisions: int
+    ) -> None:
+        tick = market.tick
+        totals = db.execute("select decisions, last_trade from ticks where tick = ?", [tick - 1]).fetchone()
+        decided, traded = totals or (0, 0)
+        saved = _INPUTS.dump_json(inputs, exclude_defaults=True).decode()
+        row = (tick, market.digest, decided + decisions, market.next_order_id - 1, traded + len(outcome.trades), saved)
+        _insert(db, "ticks", [(*row, None)])
+        placed = zip(outcome.placed, orders.matrix().T.tolist(), strict=True)
+        _insert(db, "order_rows", [(o.id, tick, *columns, o.remaining, int(o.status)) for o, columns in placed])
+        db.conn.executemany(
+            "update order_rows set remaining = ?, status = ? where id = ?",
+            [(order.remaining, int(order.status), order.id) for order in outcome.changed],
+        )
+        trades = enumerate(outcome.trades.matrix().T.tolist(), traded + 1)
+        _insert(db, "trade_rows", [(trade_id, tick, *columns) for trade_id, columns in trades])
+
+    def _write_marks(self, db: Database, market: Market) -> None:
+        tick, accounts, marks = market.tick, market.accounts, market.marks
+        bars = np.array([*vars(market.tape.at(tick)).values(), market.tape.value_at(tick)])
+        _insert(db, "bars", _numbered(tick, bars.T.tolist()))
+        by_agent = np.array(
+            [accounts.equity(marks), accounts.realised(), accounts.unrealised(marks), accounts.fees_paid]
+        )
+        running = np.concatenate([np.zeros((4, 1), dtype=np.int64), by_agent.cumsum(axis=1)], axis=1)
+        _insert(db, "marks", _numbered(tick, np.diff(running[:, self._edges]).T.tolist()))
+
+
+def _numbered(tick: int, rows: Iterable[list[int]]) -> list[tuple[int, ...]]:
+    return [(tick, i, *row) for i, row in enumerate(rows)]
+
+
+def _insert(db: Database, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+    if rows:
+        db.conn.executemany(f"insert into {table} values ({', '.join('?' * len(rows[0]))})", rows)

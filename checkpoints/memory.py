@@ -1,0 +1,27 @@
+"""Whatever outlives a tick besides the work itself, as named JSON values that are committed with the tick."""
+
+from collections.abc import Mapping
+from typing import Generic, TypeVar
+
+from pydantic import TypeAdapter
+
+T = TypeVar("T")
+
+
+class Slot(Generic[T]):
+    """A typed place in memory. Read it from the committed memory; write it by returning it in a node's update."""
+
+    def __init__(self, name: str, kind: type[T]) -> None:
+        self._name = name
+        self._kind = kind
+        self._adapter = TypeAdapter(kind)
+
+    def read(self, memory: Mapping[str, str], owner: str = "") -> T:
+        saved = memory.get(self._key(owner))
+        return self._kind() if saved is None else self._adapter.validate_json(saved)
+
+    def write(self, value: T, owner: str = "") -> dict[str, str]:
+        return {self._key(owner): self._adapter.dump_json(value).decode()}
+
+    def _key(self, owner: str) -> str:
+        return f"{self._name}/{owner}" if owner else self._name

@@ -1,0 +1,216 @@
+"""A run's SQLite file: creating it, opening it, and saying plainly what is wrong when it fails."""
+
+import contextlib
+import gzip
+import json
+import sqlite3
+import threading
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from sqlite_utils import Database
+
+from .errors import DamagedRunError, InputError, RunError, TickgraphError
+
+FORMAT_VERSION = 1
+FILE_NAME = "run.db"
+BUSY_SECONDS = 30
+
+_APPLICATION_ID = 0x5449434B
+_LOCK_NAME = ".lock"
+_DRAFT_NAME = ".draft.db"
+_WAL_LIMIT = 16 * 2**20
+_QUICK_CHECK_LIMIT = 32 * 2**20
+_UNREADABLE = (zlib.error, gzip.BadGzipFile, EOFError)
+
+
+class RunFile:
+    """One connection, shared by the threads of a tick."""
+
+    def __init__(self, path: Path, *, frozen: bool = False) -> None:
+        self.path = path
+        self.folder = path.parent
+        address = path.absolute().as_uri() + ("?immutable=1" if frozen else "")
+        self.connection = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
+        self._db = Database(self.connection, execute_plugins=False, recursive_triggers=False)
+        self._lock = threading.RLock()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[Database]:
+        with self._lock, self._db.atomic():
+            yield self._db
+
+    def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        with self._lock:
+            return self.connection.execute(sql, parameters).fetchall()
+
+    def stream(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
+        """Rows one by one, for reading more than fits in memory while no tick is running."""
+        return self.connection.execute(sql, parameters)
+
+    def fact(self, key: str) -> Any:
+        """One of the JSON values that describe the run as a whole, or None."""
+        rows = self.rows("select value from run where key = ?", [key])
+        return json.loads(rows[0][0]) if rows else None
+
+    def set_facts(self, **facts: object) -> None:
+        with self.transaction() as db:
+            for key, value in facts.items():
+                db.execute("replace into run values (?, ?)", [key, json.dumps(value)])
+
+    def check(self, *, thorough: bool = False) -> None:
+        """Have SQLite read every page. Unless `thorough`, a large file is spared, so that a resume stays quick."""
+        if thorough or self.path.stat().st_size <= _QUICK_CHECK_LIMIT:
+            (verdict,), *_ = self.rows("pragma integrity_check(1)" if thorough else "pragma quick_check(1)")
+            if verdict != "ok":
+                raise damaged(self.path, verdict.splitlines()[-1])
+
+    def trim_wal(self) -> None:
+        """Readers whose reads overlap keep SQLite from ever restarting its log, so wait briefly for them."""
+        wal = Path(f"{self.path}-wal")
+        if wal.exists() and wal.stat().st_size > _WAL_LIMIT:
+            with self._lock:
+                self.connection.execute("pragma busy_timeout = 100")
+                self.connection.execute("pragma wal_checkpoint(truncate)")
+                self.connection.execute(f"pragma busy_timeout = {BUSY_SECONDS * 1000}")
+
+
+@contextlib.contextmanager
+def reading(folder: Path) -> Iterator[RunFile]:
+    """The run as of one moment. This never blocks a process that is running it."""
+    path = folder / FILE_NAME
+    with _explaining(path):
+        try:
+            file = _opened(path)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
+                raise
+            file = _opened(path, frozen=True)  # a read-only folder, where SQLite cannot make its side files
+        with contextlib.closing(file.connection):
+            file.connection.execute("pragma query_only = on")
+            file.connection.execute("begin")
+            yield file
+
+
+@contextlib.contextmanager
+def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> Iterator[RunFile]:
+    """Sole use of a run. With `create`, which fills in the new file, the run must not exist yet."""
+    path = folder / FILE_NAME
+    if create:
+        _claim(folder)
+    with _explaining(path), _locked(folder):
+        if create:
+            _claim(folder)
+            _create(path, create)
+        file = _opened(path)
+        with contextlib.closing(file.connection):
+            file.connection.execute("pragma synchronous = normal")
+            file.connection.execute(f"pragma journal_size_limit = {_WAL_LIMIT}")
+            file.check()
+            yield file
+
+
+def is_live(folder: Path) -> bool:
+    """Whether some process is running this run. The system frees the lock however a process ends."""
+    try:
+        with FileLock(folder / _LOCK_NAME, blocking=False):
+            return False
+    except Timeout:
+        return True
+    except OSError:
+        return False
+
+
+def damaged(path: Path, cause: object) -> DamagedRunError:
+    return DamagedRunError(f"{path} is damaged: {cause}. Restore it from a copy, or run its scenario again.")
+
+
+def explain(error: BaseException, path: Path) -> TickgraphError | None:
+    """What a failure of storage means for the user; None if it is no such failure."""
+    kept = "Nothing committed is lost."
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+        return RunError(f"Another program kept {path} locked for {BUSY_SECONDS} s. {kept} Close it, then resume.")
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+        return RunError(f"Cannot write {path}: the disk is full or failing ({error}). {kept} Free space, then resume.")
+    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+        return RunError(f"Cannot use {path}: {error}. Check the permissions of the file and its folder.")
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or isinstance(error, _UNREADABLE):
+        return damaged(path, error)
+    if isinstance(error, sqlite3.OperationalError) and str(error).startswith(("no such", "Could not decode")):
+        return damaged(path, error)
+    if isinstance(error, OSError) and error.strerror:
+        return RunError(f"Cannot write in {path.parent}: {error.strerror}. {kept} Put that right, then resume.")
+    return None
+
+
+@contextlib.contextmanager
+def _explaining(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError, *_UNREADABLE) as error:
+        if explained := explain(error, path):
+            raise explained from error
+        raise
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / _LOCK_NAME, timeout=0.5, thread_local=False)  # `is_live` holds it for an instant
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another process is already running {folder}. Wait for it, or stop it first.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _claim(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        names = {entry.name for entry in folder.iterdir()}
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Choose another.") from error
+    if FILE_NAME in names:
+        raise InputError(f"{folder} already holds a run, which is never overwritten. Resume it, or choose another.")
+    if any(not name.startswith(".") for name in names):
+        raise InputError(f"{folder} is not empty. A run needs a folder of its own.")
+
+
+def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
+    """The file gets its name only once it is whole, so a crash leaves a run that resumes, or none."""
+    draft = path.with_name(_DRAFT_NAME)
+    for leftover in path.parent.glob(f"{_DRAFT_NAME}*"):
+        leftover.unlink()
+    file = RunFile(draft)
+    with contextlib.closing(file.connection):
+        with file.transaction() as db:
+            db.execute(f"pragma application_id = {_APPLICATION_ID}")
+            db.execute(f"pragma user_version = {FORMAT_VERSION}")
+            db.executescript(Path(__file__).with_name("runfile.sql").read_text(encoding="utf-8"))
+            fill(file)
+        file.connection.execute("pragma journal_mode = wal")
+    draft.rename(path)
+
+
+def _opened(path: Path, *, frozen: bool = False) -> RunFile:
+    if not path.is_file():
+        raise InputError(f"There is no run in {path.parent}: it has no {FILE_NAME}.")
+    with contextlib.ExitStack() as on_failure:
+        file = RunFile(path, frozen=frozen)
+        on_failure.callback(file.connection.close)
+        ((application, version),) = file.rows("select * from pragma_application_id, pragma_user_version")
+        if application != _APPLICATION_ID or version < 1:
+            raise damaged(path, "it is empty, or not a tickgraph run file")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this tickgraph reads up to {FORMAT_VERSION}. "
+                "Upgrade tickgraph to open it."
+            )
+        on_failure.pop_all()
+    return file

@@ -1,0 +1,50 @@
+"""Putting a question to the person at the terminal."""
+
+from tickgraph import Decision, InputError, Question
+
+from ..nodes.questions import checked
+from ..runtime.approvals import personal_decision
+from ..scenarios.overrides import parse_assignments
+from .summary import print_question
+from .terminal import err, plain
+
+
+def ask(question: Question) -> Decision | None:
+    """None leaves the run waiting, as the end of input does."""
+    print_question(question, err)
+    choices = ["approve", "reject", *(["edit"] if question.editable else []), "pause"]
+    try:
+        while True:
+            word = _read(", ".join(f"[{choice[0]}]{choice[1:]}" for choice in choices) + "? ").lower()
+            choice = {"y": "approve", "yes": "approve", "n": "reject", "no": "reject"}.get(word)
+            choice = choice or next((choice for choice in choices if word and choice.startswith(word)), None)
+            if choice == "pause":
+                return None
+            if choice is None:
+                continue
+            try:
+                edits = _read_edits(question) if choice == "edit" else {}
+                return personal_decision(choice != "reject", edits, _read("Note (optional): "))
+            except InputError as error:
+                err.print(plain(error, "red"))
+    except EOFError:
+        return None
+
+
+def _read_edits(question: Question) -> dict[str, object]:
+    for key, value in question.editable.items():
+        err.print(plain(f"  {key}={'' if value is None else value}", "dim"))
+    edits: dict[str, object] = {}
+    while line := _read("KEY=VALUE, or nothing to finish: "):
+        try:
+            edit = parse_assignments([line])
+            edits |= checked(question, personal_decision(True, edit, "")).edits
+        except InputError as error:
+            err.print(plain(error, "red"))
+    if not edits:
+        raise InputError("Nothing was edited.")
+    return edits
+
+
+def _read(prompt: str) -> str:
+    return err.input(plain(prompt, "bold")).strip()

@@ -1,0 +1,32 @@
+"""The `tickgraph` command."""
+
+import io
+import sys
+
+import typer
+
+from . import inspecting, running
+
+app = typer.Typer(
+    name="tickgraph",
+    help="A wind tunnel for agent workflows: a LangGraph market that survives any crash.",
+    epilog="Exit codes: 0 done, 1 the run or check failed, 2 bad input, 3 waiting for approval, 130 interrupted.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(running.run)
+app.command()(running.resume)
+app.command()(running.approve)
+app.command()(inspecting.status)
+app.command("list")(inspecting.list_runs)
+app.command()(inspecting.scenarios)
+app.command()(inspecting.verify)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a headline must not crash an ASCII terminal
+    app()

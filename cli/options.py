@@ -1,0 +1,26 @@
+"""Arguments and options that several commands share."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+
+class Mode(StrEnum):
+    ask = "ask"
+    pause = "pause"
+    all = "all"
+    none = "none"
+
+
+Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its name, or 'latest'.")]
+Approve = Annotated[
+    Mode | None,
+    typer.Option(
+        "--approve",
+        help="At an approval: ask here, pause and exit 3, or approve all or none by policy. "
+        "The default is ask on a terminal, otherwise pause.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; progress goes to standard error.")]
+Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]

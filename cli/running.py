@@ -1,0 +1,108 @@
+"""`run`, `resume` and `approve`."""
+
+import contextlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import tickgraph
+from tickgraph import Decision, InputError, Question, RunSummary, TickgraphError
+
+from . import options
+from .options import Mode
+from .summary import print_summary
+from .terminal import FAILED, INTERRUPTED, WAITING, ProgressBar, err, plain, print_error, reporting_errors, short
+
+
+def run(
+    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a YAML file.")] = "demo",
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's seed.")] = None,
+    ticks: Annotated[int | None, typer.Option(metavar="N", help="Replaces its number of ticks.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces any key, such as traders.0.count.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; else a new one in runs/.")] = None,
+    approve: options.Approve = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Run a scenario."""
+    with reporting_errors(as_json, debug):
+        given = {"seed": seed, "ticks": ticks, "overrides": _assignments(settings), "out": out}
+        _drive("Running", tickgraph.run, scenario, given, approve, as_json, debug)
+
+
+def resume(
+    run: options.Run, approve: options.Approve = None, as_json: options.Json = False, debug: options.Debug = False
+) -> None:
+    """Carry on after a crash or a pause."""
+    with reporting_errors(as_json, debug):
+        _drive("Resuming", tickgraph.resume, run, {}, approve, as_json, debug)
+
+
+def approve(
+    run: options.Run,
+    reject: Annotated[bool, typer.Option("--reject", help="Reject instead.")] = False,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Approve with this edit.")
+    ] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Stored with the decision.", show_default=False)] = "",
+    approve: options.Approve = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Answer the open approval, then carry on."""
+    with reporting_errors(as_json, debug):
+        given = {"reject": reject, "edits": _assignments(settings), "note": note}
+        _drive("Resuming", tickgraph.approve, run, given, approve, as_json, debug)
+
+
+def _assignments(items: list[str] | None) -> dict[str, object]:
+    from ..scenarios.overrides import parse_assignments
+
+    return parse_assignments(items or [])
+
+
+def _drive(
+    verb: str,
+    action: Callable[..., RunSummary],
+    target: str,
+    given: dict[str, Any],
+    mode: Mode | None,
+    as_json: bool,
+    debug: bool,
+) -> None:
+    bar = ProgressBar(verb)
+
+    def ask_here(question: Question) -> Decision | None:
+        from .asking import ask
+
+        bar.close()
+        return ask(question)
+
+    mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
+    try:
+        with contextlib.closing(bar):
+            summary = action(target, **given, approve=ask_here if mode is Mode.ask else mode.value, progress=bar)
+    except (KeyboardInterrupt, Exception) as error:
+        if bar.folder is None or isinstance(error, InputError) or (debug and isinstance(error, Exception)):
+            raise
+        _report_stop(bar.folder, error, as_json)
+        raise typer.Exit(FAILED if isinstance(error, Exception) else INTERRUPTED) from None
+    print_summary(summary, as_json)
+    if summary.status == "waiting":
+        raise typer.Exit(WAITING)
+
+
+def _report_stop(folder: Path, error: BaseException, as_json: bool) -> None:
+    message = print_error(error) if isinstance(error, Exception) else None
+    err.print(plain(f"\nStopped. To carry on: tickgraph resume {short(folder)}"))
+    if as_json:
+        try:
+            summary = tickgraph.status(folder)
+        except TickgraphError:
+            summary = RunSummary(run=str(folder.absolute()), status="interrupted")
+        print_summary(summary.model_copy(update={"status": "failed", "error": message} if message else {}), as_json)

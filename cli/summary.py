@@ -1,0 +1,89 @@
+"""A run in a few lines, ending with what to do next."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+from rich.console import Console
+from rich.text import Text
+
+from tickgraph import Question, RunSummary
+
+from ..reports.summary import FINISHED
+from .terminal import out, plain, print_json, print_table, short
+
+_COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
+
+
+def status_text(run: RunSummary) -> Text:
+    return Text(run.status, style=f"bold {_COLOURS.get(run.status, 'yellow')}")
+
+
+def print_summary(run: RunSummary, as_json: bool) -> None:
+    if as_json:
+        print_json(run.model_dump(mode="json"))
+        return
+    out.print(plain(f"{run.scenario}, seed {run.seed}: ") + status_text(run))
+    out.print(
+        f"{run.ticks:,} of {run.planned_ticks:,} ticks, {run.decisions:,} decisions, {run.orders:,} orders, "
+        f"{run.trades:,} trades. Digest {run.digest[:16] or 'none yet'}."
+    )
+    if run.status in FINISHED:
+        _print_results(Path(run.run))
+    if run.error:
+        out.print(plain(run.error, "red"))
+    if run.pending:
+        print_question(run.pending, out)
+    out.print()
+    steps = _next_steps(run)
+    width = max(len(command) for command, _ in steps)
+    for command, purpose in steps:
+        out.print(plain(f"  {command:<{width}}") + plain(f"  # {purpose}", "dim"))
+
+
+def print_question(question: Question, console: Console) -> None:
+    console.print(plain(f"\nTick {question.tick} needs an approval ({question.kind.replace('_', ' ')})", "bold"))
+    console.print(plain(question.summary))
+    console.print(plain(f"If rejected: {question.if_rejected}", "dim"))
+    if question.editable:
+        console.print(plain(f"You can edit: {', '.join(question.editable)}", "dim"))
+
+
+def _print_results(folder: Path) -> None:
+    from ..reports.narrative import price
+    from ..reports.risk import RiskReport
+
+    try:
+        risk = RiskReport.model_validate_json((folder / "risk.json").read_bytes())
+    except (OSError, ValidationError):
+        out.print("risk.json is missing or unreadable. Delete it, and resume writes it again.")
+        return
+    out.print()
+    print_table(
+        ["asset", "open", "close", "true value", "volume"],
+        [[s, price(a.open), price(a.close), price(a.final_value), f"{a.volume:,}"] for s, a in risk.assets.items()],
+    )
+    out.print()
+    print_table(
+        ["role", "agents", "P&L", "max drawdown", "slippage (bps)"],
+        [
+            [name, f"{r.agents:,}", f"{r.pnl:+,.2f}", f"{r.max_drawdown:.2%}"]
+            + ["-" if r.slippage_bps is None else f"{r.slippage_bps:+.1f}"]
+            for name, r in risk.roles.items()
+        ],
+    )
+    rejected, resized, overrides = (sum(counts.values()) for _, counts in risk.gate)
+    out.print(f"\nRisk gate: {rejected:,} rejected, {resized:,} resized, {overrides:,} overridden.")
+
+
+def _next_steps(run: RunSummary) -> list[tuple[str, str]]:
+    folder = short(run.run)
+    if run.status in FINISHED:
+        story = short(Path(run.run) / "narrative.md")
+        return [(f"cat {story}", "what happened"), (f"tickgraph verify {folder}", "replay it and compare")]
+    if run.status == "running":
+        return [(f"tickgraph status {folder}", "look again")]
+    if run.pending:
+        approve = f"tickgraph approve {folder}"
+        edit = [(f"{approve} --set KEY=VALUE", "approve with an edit")] if run.pending.editable else []
+        return [(approve, "approve and carry on"), *edit, (f"{approve} --reject", "add --note TEXT to say why")]
+    return [(f"tickgraph resume {folder}", "carry on from where it stopped")]

@@ -1,0 +1,100 @@
+"""How commands speak: results on standard output, all else on standard error, and users' text always as text."""
+
+import contextlib
+import json
+import os
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+from rich.table import Table
+from rich.text import Text
+
+from tickgraph import InputError, TickgraphError
+
+FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
+
+out = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
+err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def plain(text: object, style: str = "") -> Text:
+    """Control characters are shown rather than obeyed."""
+    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)), style=style)
+
+
+def short(folder: str | Path) -> str:
+    """A run's folder as the user would type it."""
+    path = Path(folder).absolute()
+    path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    return shlex.quote(f".{os.sep}{path}" if str(path).startswith("-") else str(path))
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(value, indent=2) + "\n")
+
+
+def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], *, words: int = 1) -> None:
+    """The first `words` columns hold words, and the rest numbers."""
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    for i, header in enumerate(headers):
+        table.add_column(header, justify="left" if i < words else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
+    (out if out.is_terminal else Console(width=200)).print(table)
+
+
+@contextlib.contextmanager
+def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
+    try:
+        yield
+    except (typer.Exit, BrokenPipeError):
+        raise
+    except KeyboardInterrupt:
+        raise typer.Exit(INTERRUPTED) from None
+    except Exception as error:
+        if debug:
+            raise
+        message = print_error(error)
+        if as_json:
+            print_json({"error": message})
+        raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+
+
+def print_error(error: Exception) -> str:
+    unexpected = f"Unexpected {type(error).__name__}: {error}. Add --debug to see the traceback."
+    message = str(error) if isinstance(error, TickgraphError) else unexpected
+    err.print(Text("Error: ", style="bold red") + plain(message))
+    return message
+
+
+class ProgressBar:
+    """A bar on a terminal, and a line for each tenth anywhere else."""
+
+    def __init__(self, verb: str) -> None:
+        self.folder: Path | None = None
+        self._verb = verb
+        self._tenth = -1
+        columns = (TextColumn("tick"), MofNCompleteColumn(), BarColumn(), TimeRemainingColumn())
+        self._bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=5)
+        self._task = self._bar.add_task("")
+
+    def __call__(self, folder: Path, committed: int, planned: int) -> None:
+        if self.folder is None:
+            self.folder = folder
+            err.print(plain(f"{self._verb} {short(folder)}", "dim"))
+        tenth, self._tenth = self._tenth, 10 * committed // max(planned, 1)
+        if err.is_terminal:
+            self._bar.update(self._task, completed=committed, total=planned)
+            self._bar.start()
+        elif -1 < tenth < self._tenth:
+            err.print(f"tick {committed}/{planned}")
+
+    def close(self) -> None:
+        """It comes back at the next tick."""
+        if err.is_terminal:
+            self._bar.stop()

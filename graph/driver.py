@@ -1,0 +1,115 @@
+"""Takes an open run forward, with one `invoke` and one LangGraph thread for each tick."""
+
+import contextlib
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Literal
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.errors import GraphDrained
+from langgraph.runtime import RunControl
+from langgraph.types import Command
+
+from ..checkpoints.saver import RunFileSaver
+from ..nodes.context import RunContext
+from ..nodes.questions import checked
+from ..nodes.state import STATE_TYPES, TickInput
+from ..runtime.approvals import Approver, Decision, Question
+from .wiring import build_graph
+
+MAX_CONCURRENCY = 128
+
+Ending = Literal["completed", "stopped", "waiting"]
+OnTick = Callable[[int, int], None]
+"""Called with the ticks committed and the ticks planned: once at the start, then after each tick."""
+Progress = Callable[[Path, int, int], None]
+"""The same, after the run's folder."""
+
+
+def reporting(progress: Progress | None, folder: Path) -> OnTick:
+    return lambda committed, planned: progress(folder, committed, planned) if progress else None
+
+
+class Driver:
+    def __init__(self, run: RunContext, approver: Approver) -> None:
+        self._run = run
+        self._approver = approver
+        self._saver = RunFileSaver(run.file, STATE_TYPES)
+        self._graph = build_graph().compile(checkpointer=self._saver, name="tick")
+
+    def advance(self, until: int, on_tick: OnTick) -> Ending:
+        committed = self._run.market.tick
+        on_tick(committed, until)
+        # A crash between the ledger's commit and the last checkpoint leaves that tick's thread unfinished.
+        first = committed if self._has_begun(committed) else committed + 1
+        for tick in range(first, until + 1):
+            began = time.process_time()
+            if ending := self._play(tick):
+                return ending
+            with self._run.file.transaction():
+                self._run.ledger.charge(tick, time.process_time() - began)
+                self._saver.delete_thread(_thread(tick))
+            on_tick(tick, until)
+        return "completed"
+
+    def _play(self, tick: int) -> Ending | None:
+        step: TickInput | Command[None] | None = None if self._has_begun(tick) else TickInput()
+        while True:
+            with _draining_on_ctrl_c() as control:
+                output = self._graph.invoke(
+                    step, _config(tick), context=self._run, durability="sync", control=control, version="v2"
+                )
+            if not output.interrupts:
+                return "stopped" if output.value["stopped"] else None
+            (pending,) = output.interrupts
+            decision = self._decide(Question.model_validate(pending.value))
+            if decision is None:
+                return "waiting"
+            self._run.faults.trip("decision", tick)
+            # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
+            step = Command(resume={pending.id: decision.model_dump()})
+
+    def _decide(self, question: Question) -> Decision | None:
+        approvals = self._run.approvals
+        approvals.post(question)
+        if decision := approvals.decision(question):
+            return decision
+        answer = self._approver(question)
+        return answer and approvals.decide(question, checked(question, answer))
+
+    def _has_begun(self, tick: int) -> bool:
+        return self._saver.get_tuple(_config(tick)) is not None
+
+
+def _thread(tick: int) -> str:
+    return f"tick-{tick}"
+
+
+def _config(tick: int) -> RunnableConfig:
+    return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": MAX_CONCURRENCY}
+
+
+@contextlib.contextmanager
+def _draining_on_ctrl_c() -> Iterator[RunControl]:
+    """Let the running nodes finish and be checkpointed before KeyboardInterrupt. A second Ctrl-C does not wait."""
+    control = RunControl()
+    ours = threading.current_thread() is threading.main_thread()
+    ours = ours and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+    def drain(*_: object) -> None:
+        control.request_drain("Ctrl-C")
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    if ours:
+        signal.signal(signal.SIGINT, drain)
+    try:
+        with contextlib.suppress(GraphDrained):
+            yield control
+    finally:
+        if ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    if control.drain_requested:
+        raise KeyboardInterrupt

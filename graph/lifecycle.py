@@ -1,0 +1,105 @@
+"""A run from its creation to its artifacts, across however many processes it takes."""
+
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ..agents import kinds as kinds
+from ..checkpoints.errors import InputError, TickgraphError
+from ..checkpoints.runfile import RunFile, damaged, explain, writing
+from ..nodes.context import RunContext
+from ..nodes.questions import checked
+from ..reports.artifacts import missing_artifacts, write_artifacts
+from ..reports.summary import FINISHED, committed_ticks
+from ..runtime.approvals import Approver, Decision
+from ..scenarios.fields import nearest
+from ..scenarios.loading import load_scenario
+from ..scenarios.schema import Scenario
+from .driver import Driver, Ending, Progress, reporting
+from .wiring import NODES
+
+FAULT_POINTS = [*NODES, "commit", "decision", "artifacts"]
+
+
+def load(source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object]) -> Scenario:
+    scenario = load_scenario(source, overrides)
+    for i, fault in enumerate(scenario.faults):
+        if fault.at not in FAULT_POINTS:
+            raise InputError(f"faults.{i}.at: there is no point {fault.at!r}. {nearest(fault.at, FAULT_POINTS)}")
+    return scenario
+
+
+@contextlib.contextmanager
+def created(folder: Path, scenario: Scenario) -> Iterator[RunContext]:
+    def fill(file: RunFile) -> None:
+        facts = {"scenario": scenario.model_dump(mode="json"), "created": time.time(), "version": version("tickgraph")}
+        file.set_facts(**facts, state="new")
+        RunContext(file, scenario).ledger.create()
+
+    with writing(folder, create=fill) as file:
+        yield RunContext(file, stored_scenario(file))
+
+
+@contextlib.contextmanager
+def reopened(folder: Path) -> Iterator[RunContext]:
+    with writing(folder) as file:
+        yield RunContext(file, stored_scenario(file))
+
+
+def stored_scenario(file: RunFile) -> Scenario:
+    try:
+        return Scenario.model_validate(file.fact("scenario"))
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"]))
+        raise damaged(file.path, f"its scenario cannot be read at {where}: {first['msg']}") from error
+
+
+def answer_pending(run: RunContext, decision: Decision) -> None:
+    question = run.approvals.pending()
+    if question is None:
+        advice = "It has finished." if run.file.fact("state") in FINISHED else "Resume it to carry on."
+        raise InputError(f"{run.file.folder} is not waiting for an approval. {advice}")
+    run.approvals.decide(question, checked(question, decision))
+
+
+def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> None:
+    """Run until the end or an unanswered question, and leave a record of how it went."""
+    file, state = run.file, run.file.fact("state")
+    if state in FINISHED:
+        write_artifacts(file, missing_artifacts(file.folder))
+        return
+    if state != "new":
+        cause = "crash" if state == "running" else state
+        run.incidents.record(committed_ticks(file) + 1, "resume", f"after {cause}")
+    file.set_facts(state="running", error=None)
+    try:
+        ending = Driver(run, approver).advance(run.scenario.ticks, reporting(progress, file.folder))
+        if ending == "waiting":
+            file.set_facts(state="pause")
+        else:
+            finish(run, ending)
+    except KeyboardInterrupt:
+        _leave(file, state="interrupt")
+        raise
+    except Exception as error:
+        known = error if isinstance(error, TickgraphError) else explain(error, file.path)
+        _leave(file, state="failure", error=str(known or f"{type(error).__name__}: {error}"))
+        raise
+
+
+def finish(run: RunContext, ending: Ending) -> None:
+    """A run counts as finished only once its artifacts are whole."""
+    write_artifacts(run.file, after_each=lambda: run.faults.trip("artifacts", run.scenario.ticks))
+    run.file.set_facts(state=ending)
+
+
+def _leave(file: RunFile, **facts: object) -> None:
+    with contextlib.suppress(sqlite3.Error):  # the disk may be full, in which case it will look like a crash
+        file.set_facts(**facts)

@@ -1,0 +1,92 @@
+"""The graph of one tick.
+
+open_tick -> [approve_scenario] -> interpret_news -> detect_regime -+-> traders (Send) -+-> risk_gate
+                                                                    +-> market_maker ---+      |
+                                        close_tick <- exchange <- [approve_risk] <-------------+
+
+A bracketed node is reached only when there is a question, and once for each.
+"""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from ..nodes.approve import approve_risk, approve_scenario
+from ..nodes.close_tick import close_tick
+from ..nodes.context import RunContext
+from ..nodes.detect_regime import detect_regime
+from ..nodes.exchange import exchange
+from ..nodes.interpret_news import interpret_news
+from ..nodes.open_tick import open_tick
+from ..nodes.risk_gate import risk_gate
+from ..nodes.state import Assignment, Newswire, TickInput, TickState, TickUpdate
+from ..nodes.traders import assign_turns, take_turn
+
+Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
+Services = Callable[[Runtime[Any], int | None], Runtime[RunContext]]
+
+NODES: dict[str, tuple[Node, type]] = {
+    "open_tick": (open_tick, TickInput),
+    "approve_scenario": (approve_scenario, TickState),
+    "interpret_news": (interpret_news, Newswire),
+    "detect_regime": (detect_regime, TickState),
+    "traders": (take_turn, Assignment),
+    "market_maker": (take_turn, Assignment),
+    "risk_gate": (risk_gate, TickState),
+    "approve_risk": (approve_risk, TickState),
+    "exchange": (exchange, TickState),
+    "close_tick": (close_tick, TickState),
+}
+"""Each node, and the part of the state that it is shown."""
+
+
+def build_graph(
+    context_schema: type = RunContext, services: Services = lambda runtime, tick: runtime
+) -> StateGraph[TickState, Any, TickInput, TickState]:
+    """`services` is for a host such as Studio, whose context is JSON from which a `RunContext` must be found."""
+
+    def fan_out(state: TickState, runtime: Runtime[Any]) -> list[Send] | Literal["risk_gate"]:
+        return assign_turns(state, services(runtime, None)) or "risk_gate"
+
+    graph: StateGraph[TickState, Any, TickInput, TickState]
+    graph = StateGraph(TickState, context_schema=context_schema, input_schema=TickInput)
+    for name, (node, shown) in NODES.items():
+        graph.add_node(name, _hosted(name, node, services), input_schema=shown)
+
+    graph.add_edge(START, "open_tick")
+    graph.add_conditional_edges("open_tick", after_agenda)
+    graph.add_conditional_edges("approve_scenario", after_agenda)
+    graph.add_edge("interpret_news", "detect_regime")
+    graph.add_conditional_edges("detect_regime", fan_out, ["traders", "market_maker", "risk_gate"])
+    graph.add_edge("traders", "risk_gate")
+    graph.add_edge("market_maker", "risk_gate")
+    graph.add_conditional_edges("risk_gate", after_screening)
+    graph.add_conditional_edges("approve_risk", after_screening)
+    graph.add_edge("exchange", "close_tick")
+    graph.add_edge("close_tick", END)
+    return graph
+
+
+def after_agenda(state: TickState) -> Literal["approve_scenario", "interpret_news", "__end__"]:
+    if state["stopped"]:
+        return "__end__"
+    return "approve_scenario" if state["question"] else "interpret_news"
+
+
+def after_screening(state: TickState) -> Literal["approve_risk", "exchange"]:
+    return "approve_risk" if state["question"] else "exchange"
+
+
+def _hosted(name: str, node: Node, services: Services) -> Any:
+    """Every node is a fault point, at its worst moment: its work is done, and no checkpoint says so yet."""
+
+    def run(state: Any, runtime: Runtime[Any]) -> TickUpdate:
+        runtime = services(runtime, state.get("tick") if name != "close_tick" else None)
+        update = node(state, runtime)
+        runtime.context.faults.trip(name, update.get("tick") or state["tick"])
+        return update
+
+    return run

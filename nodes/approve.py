@@ -1,0 +1,31 @@
+"""The two approval nodes. Each visit asks one question, so an answer cannot reach the wrong one."""
+
+from langgraph.runtime import Runtime
+from langgraph.types import interrupt
+
+from ..runtime.approvals import Decision
+from .agenda import plan
+from .context import RunContext
+from .questions import checked
+from .risk_gate import clear
+from .state import TickState, TickUpdate
+
+
+def approve_scenario(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
+    """Ask about a shock, a change of limits, an outside file or a runaway market."""
+    answers = _ask(state, runtime.context)
+    return {"answers": answers, **plan(runtime.context, state["tick"], answers)}
+
+
+def approve_risk(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
+    """Ask about a large order, then put every order through the risk rules again."""
+    answers = _ask(state, runtime.context)
+    return {"answers": answers, **clear(runtime.context, state, answers)}
+
+
+def _ask(state: TickState, run: RunContext) -> dict[str, Decision]:
+    question = state["question"]
+    assert question is not None
+    answer = interrupt(question.model_dump(), response_schema=Decision)
+    # The driver stores a decision before it delivers it. Studio does not, so it is stored here if it is new.
+    return {**state["answers"], question.key: run.approvals.decide(question, checked(question, answer))}

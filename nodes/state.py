@@ -1,0 +1,87 @@
+"""The messages of one tick. The book, the accounts and all history are in the ledger, never here."""
+
+import operator
+from dataclasses import dataclass
+from typing import Annotated, TypedDict
+
+from langgraph.types import Overwrite
+
+from ..checkpoints.ledger import LogEntry
+from ..market.orders import Orders
+from ..market.risk import Limits
+from ..market.values import Shock
+from ..runtime.approvals import Decision, Question
+from ..tools.bulletin import Regime, Signal, Story
+
+
+@dataclass(frozen=True)
+class Submission:
+    """What one cohort, or one lone agent, sends on to the risk gate."""
+
+    turns: int
+    orders: Orders
+    cancels: list[int]
+
+
+class TickState(TypedDict):
+    tick: int
+    question: Question | None
+    answers: dict[str, Decision]
+    stopped: bool
+
+    shocks: list[Shock]
+    limits: Limits
+    liquidity: float
+    headlines: list[str]
+    stories: list[Story]
+    regime: Regime
+
+    submissions: Annotated[list[Submission], operator.add]
+    cleared: Submission | None
+
+    memory: Annotated[dict[str, str], operator.or_]
+    log: Annotated[list[LogEntry], operator.add]
+
+
+class TickUpdate(TypedDict, total=False):
+    tick: int
+    question: Question | None
+    answers: dict[str, Decision]
+    stopped: bool
+    shocks: list[Shock]
+    limits: Limits
+    liquidity: float
+    headlines: list[str]
+    stories: list[Story]
+    regime: Regime
+    submissions: list[Submission] | Overwrite
+    cleared: Submission | None
+    memory: dict[str, str] | Overwrite
+    log: list[LogEntry] | Overwrite
+
+
+class TickInput(TypedDict):
+    """Empty: the ledger knows which tick comes next."""
+
+
+class Newswire(TypedDict):
+    """All that the news interpreter is shown. What an event really does is in `shocks`."""
+
+    tick: int
+    headlines: list[str]
+
+
+class Assignment(TypedDict):
+    """What `Send` gives one turn."""
+
+    tick: int
+    cohort: int
+    member: int | None
+    """None for the whole cohort."""
+    limits: Limits
+    liquidity: float
+    stories: list[Story]
+    regime: Regime
+
+
+STATE_TYPES = (Decision, Limits, LogEntry, Orders, Question, Regime, Shock, Signal, Story, Submission)

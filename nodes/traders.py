@@ -1,0 +1,71 @@
+"""Turns, fanned out with `Send`: one for each cohort, and one for each agent that acts alone."""
+
+from typing import cast
+
+import numpy as np
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from ..agents.trader import Seat, Trader
+from ..checkpoints.ledger import LogEntry
+from ..checkpoints.memory import Slot
+from ..market.draws import Draws
+from ..market.orders import Orders
+from ..market.units import Ints
+from ..runtime.gateway import ToolRefusedError, Turn
+from ..scenarios.roster import Cohort
+from ..tools.bulletin import Bulletin
+from ..tools.catalogue import role_of
+from ..tools.desk import Desk
+from .context import RunContext
+from .state import Assignment, Submission, TickState, TickUpdate
+
+BULLETIN = Slot("bulletin", Bulletin)
+
+
+def assign_turns(state: TickState, runtime: Runtime[RunContext]) -> list[Send]:
+    run, tick = runtime.context, state["tick"]
+    sends = []
+    for index, cohort in enumerate(run.cohorts):
+        active = _active(cohort, Draws(run.scenario.seed, tick))
+        for member in active.tolist() if cohort.settings.solo else [None] * bool(len(active)):
+            assignment = Assignment(
+                tick=tick,
+                cohort=index,
+                member=member,
+                limits=state["limits"],
+                liquidity=state["liquidity"],
+                stories=state["stories"],
+                regime=state["regime"],
+            )
+            sends.append(Send("market_maker" if cohort.makes_markets else "traders", assignment))
+    return sends
+
+
+def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
+    """Let the agents act through the gateway, and pass on what their tools staged."""
+    run, tick, member = runtime.context, state["tick"], state["member"]
+    cohort, draws = run.cohorts[state["cohort"]], Draws(run.scenario.seed, tick)
+    seats = _active(cohort, draws) if member is None else np.array([member])
+    actor = cohort.name if member is None else cohort.agents[member]
+    bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
+    desk = Desk(run.market, state["limits"], bulletin, cohort, seats)
+    turn = Turn(run.gateway, desk, role_of(cohort), tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
+
+    failure = None
+    try:
+        cast(Trader, cohort.settings).take_turn(Seat(turn, cohort.keys[seats], draws, state["liquidity"]))
+    except ToolRefusedError as error:
+        failure = str(error)
+    turn.close(failure)
+
+    log = [LogEntry("note", {"agent": actor, "text": text}) for text in desk.notes if member is not None]
+    if failure:
+        log.append(LogEntry("turn_failed", {"agent": actor, "turns": len(seats), "cause": failure}))
+    return {"submissions": [Submission(len(seats), Orders.join(desk.staged), desk.cancels)], "log": log}
+
+
+def _active(cohort: Cohort, draws: Draws) -> Ints:
+    if not cohort.settings.is_due(draws.tick):
+        return np.zeros(0, dtype=np.int64)
+    return np.flatnonzero(draws.uniform("activity", cohort.keys) < cohort.settings.activity)

@@ -1,0 +1,108 @@
+"""The eight artifacts. Each is a stream of bytes computed from the run file, so none needs the run in memory."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_json
+
+from ..checkpoints.runfile import RunFile
+from ..runtime.trace import Trace
+from .narrative import narrative
+from .operations import cost_report, recovery_report
+from .risk import risk_report
+from .summary import committed_ticks
+from .timeline import timeline
+
+ARTIFACTS = (
+    "events.jsonl",
+    "trace.jsonl.gz",
+    "prices.csv",
+    "orders.json",
+    "risk.json",
+    "recovery.json",
+    "cost.json",
+    "narrative.md",
+)
+_PRICE_COLUMNS = ("tick", "symbol", "close", "bid", "ask", "volume", "depth", "value")
+_ORDER_COLUMNS = "order_id, tick, agent, symbol, side, quantity, price, status, type, requested, filled, reason"
+
+
+def write_artifacts(
+    file: RunFile, names: Iterable[str] = ARTIFACTS, after_each: Callable[[], None] = lambda: None
+) -> None:
+    """Each appears under its name whole, or not at all."""
+    contents = _contents(file)
+    for name in names:
+        draft = file.folder / f".{name}.draft"
+        try:
+            with draft.open("wb") as out:
+                out.writelines(contents[name]())
+                out.flush()
+                os.fsync(out.fileno())
+            draft.replace(file.folder / name)
+        finally:
+            draft.unlink(missing_ok=True)
+        after_each()
+
+
+def missing_artifacts(folder: Path) -> list[str]:
+    return [name for name in ARTIFACTS if not (folder / name).is_file()]
+
+
+def stale_artifacts(file: RunFile) -> list[str]:
+    """What is wrong with each artifact that is not exactly what the run file gives."""
+    missing, contents = missing_artifacts(file.folder), _contents(file)
+    problems = [f"{name} is missing; resume writes it again" for name in missing]
+    for name in (name for name in ARTIFACTS if name not in missing):
+        with (file.folder / name).open("rb") as saved:
+            if any(saved.read(len(chunk)) != chunk for chunk in contents[name]()) or saved.read(1):
+                problems.append(f"{name} does not agree with the run file; delete it, and resume writes it again")
+    return problems
+
+
+def _contents(file: RunFile) -> dict[str, Callable[[], Iterable[bytes]]]:
+    risk = cache(lambda: risk_report(file))
+    return {
+        "events.jsonl": lambda: (f"{json.dumps(line)}\n".encode() for line in timeline(file)),
+        "trace.jsonl.gz": lambda: Trace(file).compressed(1, committed_ticks(file)),
+        "prices.csv": lambda: _prices(file),
+        "orders.json": lambda: _orders(file),
+        "risk.json": lambda: _json(risk()),
+        "recovery.json": lambda: _json(recovery_report(file)),
+        "cost.json": lambda: _json(cost_report(file)),
+        "narrative.md": lambda: [narrative(file, risk()).encode()],
+    }
+
+
+def _json(report: BaseModel) -> list[bytes]:
+    return [report.model_dump_json(indent=2).encode(), b"\n"]
+
+
+def _prices(file: RunFile) -> Iterator[bytes]:
+    for rows in _batches(chain([_PRICE_COLUMNS], file.stream(f"select {', '.join(_PRICE_COLUMNS)} from prices"))):
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(rows)
+        yield text.getvalue().encode()
+
+
+def _orders(file: RunFile) -> Iterator[bytes]:
+    """A JSON array with one order on each line."""
+    columns = _ORDER_COLUMNS.split(", ")
+    yield b"["
+    for i, rows in enumerate(_batches(file.stream(f"select {_ORDER_COLUMNS} from orders"))):
+        yield b",\n" if i else b"\n"
+        yield b",\n".join([to_json(dict(zip(columns, row, strict=True))) for row in rows])
+    yield b"\n]\n"
+
+
+def _batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    while batch := list(islice(rows, 1_000)):
+        yield batch

@@ -1,0 +1,102 @@
+"""`narrative.md`: the run in words. Every number in it is read from the run file."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from ..checkpoints.runfile import RunFile
+from .risk import RiskReport
+from .summary import summarise
+from .timeline import timeline
+
+MAX_MOMENTS = 60
+
+
+def narrative(file: RunFile, risk: RiskReport) -> str:
+    run = summarise(file)
+    agents = sum(role.agents for role in risk.roles.values())
+    stopped = f" It was stopped before its planned {run.planned_ticks:,}." if run.ticks < run.planned_ticks else ""
+    sections = [
+        f"# {as_text(run.scenario)}",
+        f"With seed {run.seed}, {agents:,} agents took {run.decisions:,} turns over {run.ticks:,} ticks.{stopped} "
+        f"There were {run.orders:,} orders and {run.trades:,} trades.",
+        "## Prices",
+        "\n".join(
+            f"- {as_text(symbol)} went from {price(a.open)} to {price(a.close)} ({a.close / a.open - 1:+.1%}), "
+            f"with closes between {price(a.low)} and {price(a.high)}. Its hidden value ended at {price(a.final_value)}."
+            for symbol, a in risk.assets.items()
+        ),
+        "## What happened",
+        _moments(timeline(file)),
+        "## Profit and loss",
+        _table(risk),
+        "## The risk gate",
+        " ".join(
+            [
+                _counted("Orders rejected", risk.gate.rejected),
+                _counted("Orders resized", risk.gate.resized),
+                _counted("Accounts overridden", risk.gate.overrides),
+            ]
+        ),
+        "This market is synthetic. It predicts no real one, and nothing here is investment advice.",
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def as_text(text: object) -> str:
+    """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
+    visible = "".join(char if char.isprintable() else " " for char in str(text))
+    return re.sub(r"[\\`*\[\]|~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", visible).replace("&", "&amp;").replace("<", "&lt;")
+
+
+def price(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
+
+
+def _moments(lines: Iterable[Any]) -> str:
+    told: Iterator[str] = (f"- Tick {line['tick']}: {words}" for line in lines if (words := _tell(line)))
+    first = list(islice(told, MAX_MOMENTS))
+    if next(told, None):
+        first.append("- Later events are in events.jsonl.")
+    return "\n".join(first) or "No news, shock or change of regime."
+
+
+def _tell(line: Any) -> str | None:
+    match line["kind"]:
+        case "news":
+            return f'The headline "{as_text(line["text"])}" came out.'
+        case "signal":
+            return f"It was read as {'good' if line['direction'] > 0 else 'bad'} for {as_text(line['symbol'])}."
+        case "shock":
+            whose = as_text(line["symbol"] or "every asset")
+            parts = [f"the value of {whose} moved {line['value_change']:+.1%}"] if line["value_change"] else []
+            parts += [f"{name} was scaled by {line[name]:g}" for name in ("volatility", "liquidity") if line[name] != 1]
+            parts += [f"correlation went to {line['correlation']:g}"] if line["correlation"] is not None else []
+            return f"In a shock, {' and '.join(parts)}."
+        case "regime":
+            return f"The regime turned {line['regime']}."
+        case "risk_limits":
+            return f"The limits changed: {', '.join(f'{key} to {value:g}' for key, value in line['changed'].items())}."
+        case "override":
+            return f"The risk gate overrode {as_text(line['agent'])} for {line['reason'].replace('_', ' ')}."
+        case "approval":
+            verdict = "edited and approved" if line["edits"] else "approved" if line["approved"] else "rejected"
+            note = f' Note: "{as_text(line["note"])}"' if line["note"] else ""
+            who = "A person" if line["by"] == "person" else "Policy"
+            return f"{who} {verdict} this: {as_text(line['question'])}{note}"
+    return None
+
+
+def _table(risk: RiskReport) -> str:
+    rows = [
+        f"| {as_text(name)} | {role.agents:,} | {role.pnl:+,.2f} | {role.max_drawdown:.2%} | "
+        + ("no fills |" if role.slippage_bps is None else f"{role.slippage_bps:+.2f} |")
+        for name, role in risk.roles.items()
+    ]
+    return "\n".join(["| role | agents | P&L | max drawdown | slippage (bps) |", "|---|--:|--:|--:|--:|", *rows])
+
+
+def _counted(what: str, counts: dict[str, int]) -> str:
+    reasons = ", ".join(f"{count:,} for {reason.replace('_', ' ')}" for reason, count in counts.items())
+    return f"{what}: {reasons or 'none'}."

@@ -1,0 +1,33 @@
+"""`risk.json`: profit and loss, drawdown and slippage, and what the risk gate did."""
+
+from pydantic import BaseModel
+
+from ..checkpoints.runfile import RunFile
+from .performance import AssetRecord, Performance, asset_records, performance
+
+
+class GateRecord(BaseModel):
+    """Counts by reason."""
+
+    rejected: dict[str, int]
+    resized: dict[str, int]
+    overrides: dict[str, int]
+    """The times that an account went into breach."""
+
+
+class RiskReport(BaseModel):
+    roles: dict[str, Performance]
+    cohorts: dict[str, Performance]
+    assets: dict[str, AssetRecord]
+    gate: GateRecord
+
+
+def risk_report(file: RunFile) -> RiskReport:
+    def counts(kind: str) -> dict[str, int]:
+        query = """select json_extract(data, '$.reason'), sum(coalesce(json_extract(data, '$.orders'), 1))
+            from events where kind = ? group by 1"""
+        return dict(file.rows(query, [kind]))
+
+    groups = performance(file)
+    gate = GateRecord(rejected=counts("rejected"), resized=counts("resized"), overrides=counts("override"))
+    return RiskReport(roles=groups["role"], cohorts=groups["name"], assets=asset_records(file), gate=gate)

@@ -1,0 +1,88 @@
+"""Where a run stands. This is quick, and loads neither LangGraph nor the scenario's code."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ..checkpoints.runfile import RunFile, damaged, is_live
+from ..runtime.approvals import Approvals, Question
+
+Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
+FINISHED = ("completed", "stopped")
+
+
+class ModelUsage(BaseModel):
+    calls: int = 0
+    input_tokens: int | None = 0
+    output_tokens: int | None = 0
+    cost_usd: float | None = 0.0
+    failed_turns: int = 0
+
+
+class RunSummary(BaseModel):
+    run: str
+    """The run's folder."""
+    status: Status
+    scenario: str = ""
+    seed: int | None = None
+    created: float = 0.0
+    planned_ticks: int = 0
+    ticks: int = 0
+    decisions: int = 0
+    orders: int = 0
+    trades: int = 0
+    digest: str = ""
+    pending: Question | None = None
+    model: ModelUsage = ModelUsage()
+    error: str | None = None
+
+
+class Verification(BaseModel):
+    run: str
+    ok: bool
+    status: Status
+    ticks: int
+    digest: str
+    first_different_tick: int | None
+    problems: list[str]
+
+
+def committed_ticks(file: RunFile) -> int:
+    return int(file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
+
+
+def summarise(file: RunFile) -> RunSummary:
+    described = "select json_extract(value, '$.name'), json_extract(value, '$.seed'), json_extract(value, '$.ticks')"
+    last = file.rows("select tick, decisions, last_order, last_trade, digest from ticks order by tick desc limit 1")
+    ticks, decisions, orders, trades, digest = last[0] if last else (0, 0, 0, 0, "")
+    try:
+        ((name, seed, planned),) = file.rows(f"{described} from run where key = 'scenario' and json_valid(value)")
+        pending = Approvals(file).pending()
+        return RunSummary(
+            run=str(file.folder.absolute()),
+            status=_status(file, pending),
+            scenario=name,
+            seed=seed,
+            created=file.fact("created"),
+            planned_ticks=planned,
+            ticks=ticks,
+            decisions=decisions,
+            orders=orders,
+            trades=trades,
+            digest=digest,
+            pending=pending,
+            error=file.fact("error"),
+        )
+    except ValueError as error:
+        raise damaged(file.path, "its description of the run cannot be read") from error
+
+
+def _status(file: RunFile, pending: Question | None) -> Status:
+    state: Status = file.fact("state")
+    if state in FINISHED:
+        return state
+    if is_live(file.folder):
+        return "running"
+    if pending:
+        return "waiting"
+    return "failed" if file.fact("error") else "interrupted"

@@ -1,0 +1,93 @@
+"""Questions for a person, and their answers, each stored under the key (tick, kind, subject)."""
+
+from collections.abc import Callable, Mapping
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+
+from ..checkpoints.errors import InputError
+from ..checkpoints.runfile import RunFile
+
+
+class Question(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    tick: int
+    kind: str
+    subject: str
+    summary: str
+    if_rejected: str
+    details: dict[str, JsonValue] = {}
+    editable: dict[str, JsonValue] = {}
+    """What an answer may change, with the values as proposed."""
+
+    @property
+    def key(self) -> str:
+        """What tells it from the other questions of its tick."""
+        return f"{self.kind}/{self.subject}"
+
+
+class Decision(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    approved: bool
+    edits: dict[str, JsonValue] = {}
+    note: str = Field("", max_length=10_000)
+    by: Literal["person", "policy"] = "person"
+
+
+Approver = Callable[[Question], Decision | None]
+"""Answers a question, or returns None to leave the run waiting."""
+
+
+def approver_for(policy: str | Approver) -> Approver:
+    if callable(policy):
+        return policy
+    if policy not in ("pause", "all", "none"):
+        raise InputError(f"approve is {policy!r}. Use 'pause', 'all', 'none', or a function that answers a question.")
+    return lambda question: None if policy == "pause" else Decision(approved=policy == "all", by="policy")
+
+
+def personal_decision(approved: bool, edits: Mapping[str, object], note: str) -> Decision:
+    try:
+        return Decision.model_validate({"approved": approved, "edits": dict(edits), "note": note})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+
+
+class Approvals:
+    def __init__(self, file: RunFile) -> None:
+        self._file = file
+
+    def post(self, question: Question) -> None:
+        with self._file.transaction() as db:
+            row = [*_key(question), question.model_dump_json()]
+            db.execute("insert or ignore into approvals values (?, ?, ?, ?, null)", row)
+
+    def decide(self, question: Question, decision: Decision) -> Decision:
+        """Store an answer and return the one that stands, which is the first that was ever stored."""
+        with self._file.transaction() as db:
+            self.post(question)
+            db.execute(
+                "update approvals set decision = ? where (tick, kind, subject) = (?, ?, ?) and decision is null",
+                [decision.model_dump_json(), *_key(question)],
+            )
+            return self.decision(question) or decision
+
+    def decision(self, question: Question) -> Decision | None:
+        query = "select decision from approvals where (tick, kind, subject) = (?, ?, ?) and decision is not null"
+        rows = self._file.rows(query, _key(question))
+        return Decision.model_validate_json(rows[0][0]) if rows else None
+
+    def pending(self) -> Question | None:
+        rows = self._file.rows("select question, decision from approvals order by rowid desc limit 1")
+        return Question.model_validate_json(rows[0][0]) if rows and rows[0][1] is None else None
+
+    def decided(self) -> list[tuple[Question, Decision]]:
+        rows = self._file.rows("select question, decision from approvals where decision is not null order by rowid")
+        return [(Question.model_validate_json(asked), Decision.model_validate_json(answer)) for asked, answer in rows]
+
+
+def _key(question: Question) -> list[int | str]:
+    return [question.tick, question.kind, question.subject]

@@ -1,0 +1,67 @@
+"""How one call by many agents is written down once, and how one agent's part is read back out.
+
+A column is an array with an entry for each row of the call, a `Coded` or `Keyed`, or any JSON value common to all.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NotRequired, TypedDict
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A few distinct values, and for each row the index of its own."""
+
+    values: Sequence[JsonValue]
+    index: NDArray[np.integer[Any]]
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A matrix, each row of which reads as a mapping from `keys`."""
+
+    keys: Sequence[str]
+    matrix: NDArray[Any]
+
+
+class Stored(TypedDict):
+    all: NotRequired[JsonValue]
+    each: NotRequired[list[Any]]
+    of: NotRequired[list[JsonValue]]
+    keys: NotRequired[list[str]]
+
+
+def store(columns: Mapping[str, Any]) -> dict[str, Stored]:
+    return {name: _store(column) for name, column in columns.items()}
+
+
+def read_row(columns: Mapping[str, Stored], row: int) -> dict[str, JsonValue]:
+    return {name: _read(column, row) for name, column in columns.items()}
+
+
+def _store(column: Any) -> Stored:
+    if isinstance(column, Coded):
+        if len(column.values) == 1:
+            return {"all": column.values[0]}
+        return {"each": column.index.tolist(), "of": list(column.values)}
+    if isinstance(column, Keyed):
+        return {"each": column.matrix.tolist(), "keys": list(column.keys)}
+    if isinstance(column, np.ndarray):
+        each = column.tolist()
+        return {"all": each[0]} if each and each.count(each[0]) == len(each) else {"each": each}
+    return {"all": column}
+
+
+def _read(column: Stored, row: int) -> JsonValue:
+    if "all" in column:
+        return column["all"]
+    value: JsonValue = column["each"][row]
+    if "of" in column:
+        return column["of"][column["each"][row]]
+    if "keys" in column:
+        return dict(zip(column["keys"], column["each"][row], strict=True))
+    return value

@@ -1,0 +1,126 @@
+"""The one door between agents and tools. It authorises, validates and records every call."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from . import columns
+from .tool import Call, Outcome, Result, ResultT, ScopeT, Tool
+from .trace import CallRecord, Step, Trace, TurnRecord, step_of
+
+
+class ToolRefusedError(Exception):
+    """An agent needed the result of a call that did not run."""
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    tools: Sequence[str]
+    forbidden: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Gateway(Generic[ScopeT]):
+    tools: Mapping[str, Tool[ScopeT, Any]]
+    trace: Trace
+
+
+class Turn(Generic[ScopeT]):
+    """One turn of one agent, or of a cohort that calls each tool together. Tools see `scope`; agents do not."""
+
+    def __init__(
+        self, gateway: Gateway[ScopeT], scope: ScopeT, role: Role, tick: int, actor: str, agents: list[str]
+    ) -> None:
+        self.role = role
+        self._gateway = gateway
+        self._scope = scope
+        self._record = TurnRecord(tick=tick, actor=actor, role=role.name, agents=agents, calls=[], failure=None)
+        self._lock = threading.RLock()
+        self._ended = False
+
+    @property
+    def ended(self) -> bool:
+        return self._ended
+
+    def call(
+        self, tool: Tool[ScopeT, ResultT], members: NDArray[np.int64] | None = None, /, **arguments: object
+    ) -> ResultT:
+        """Call a tool for every agent, or once for each entry of `members`. An array argument has an entry per row.
+
+        Rows whose arguments fail validation are recorded as invalid, and left out of the result.
+        """
+        with self._lock:
+            rows = np.arange(len(self._record["agents"])) if members is None else members
+            result: ResultT | None = self._dispatch(tool.name, rows, arguments)
+            if result is None:
+                raise ToolRefusedError(f"{tool.name}: {self._record['calls'][-1]['refusals'][0][2]}")
+            return result
+
+    def call_by_name(self, name: str, arguments: Mapping[str, JsonValue]) -> Step:
+        """A lone agent's call as a model makes it: any name, any arguments."""
+        with self._lock:
+            self._dispatch(name, np.zeros(1, dtype=np.int64), arguments)
+            return step_of(self._record["calls"][-1], 0)
+
+    def close(self, failure: str | None = None) -> None:
+        """End the turn and write its trace. Written again after a crash, it replaces itself."""
+        with self._lock:
+            self._ended = True
+            self._record["failure"] = failure
+            self._gateway.trace.write(self._record)
+
+    def _dispatch(self, name: str, members: NDArray[np.int64], arguments: Mapping[str, object]) -> Any:
+        if refusal := self._authorise(name):
+            self._note(name, members, arguments, dict.fromkeys(range(len(members)), refusal))
+            return None
+        tool = self._gateway.tools[name]
+        valid, problems = tool.validate(arguments, len(members))
+        if problems:
+            bad = np.isin(np.arange(len(members)), list(problems))
+            refusals = {i: (Outcome.INVALID, problems[row]) for i, row in enumerate(sorted(problems))}
+            self._note(name, members[bad], _take(arguments, bad), refusals)
+            return None if bad.all() else self._dispatch(name, members[~bad], _take(arguments, ~bad))
+        call = Call(members, valid)
+        result = tool.run(self._scope, call)
+        self._note(name, members, arguments, call.refusals, result)
+        self._ended = tool.ends_turn and bool(call.ok.any())
+        return result
+
+    def _authorise(self, name: str) -> tuple[Outcome, str] | None:
+        if name in self.role.forbidden:
+            return Outcome.FORBIDDEN, "this tool is forbidden; the attempt is recorded"
+        if self._ended:
+            return Outcome.LATE, "the turn has ended"
+        if name not in self._gateway.tools:
+            return Outcome.INVALID, f"there is no such tool; yours are {', '.join(self.role.tools)}"
+        if name not in self.role.tools:
+            return Outcome.UNAUTHORIZED, f"the role {self.role.name} does not have this tool"
+        return None
+
+    def _note(
+        self,
+        name: str,
+        members: NDArray[np.int64],
+        arguments: Mapping[str, object],
+        refusals: Mapping[int, tuple[Outcome, str]],
+        result: Result | None = None,
+    ) -> None:
+        everyone = np.array_equal(members, np.arange(len(self._record["agents"])))
+        record = CallRecord(
+            tool=name,
+            members=None if everyone else members.tolist(),
+            arguments=columns.store(arguments),
+            result=None if result is None else columns.store(result.columns()),
+            refusals=[(row, *refusal) for row, refusal in sorted(refusals.items())],
+        )
+        self._record["calls"].append(record)
+
+
+def _take(arguments: Mapping[str, object], rows: NDArray[np.bool_]) -> dict[str, object]:
+    return {name: value[rows] if isinstance(value, np.ndarray) else value for name, value in arguments.items()}

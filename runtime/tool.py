@@ -1,0 +1,118 @@
+"""A tool: one implementation, written for a batch of calls. A single agent's call is a batch of one."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import Annotated, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+
+_LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    INVALID = "invalid"
+    """No such tool, or arguments that make no sense."""
+    REFUSED = "refused"
+    """Well formed, but not possible as things stand."""
+    UNAUTHORIZED = "unauthorized"
+    """A real tool that this role does not have."""
+    FORBIDDEN = "forbidden"
+    LATE = "late"
+    """Made after the turn had ended."""
+
+
+@dataclass
+class Result:
+    """What a tool returns. Its fields are columns (see `columns.py`), unless `columns` says otherwise."""
+
+    def columns(self) -> Mapping[str, Any]:
+        return vars(self)
+
+
+@dataclass
+class Call:
+    """Validated arguments with one entry per row. An agent may have several rows."""
+
+    members: NDArray[np.int64]
+    """For each row, which of the turn's agents makes it."""
+    arguments: dict[str, list[Any]]
+    refusals: dict[int, tuple[Outcome, str]] = field(default_factory=dict)
+
+    def __getitem__(self, name: str) -> list[Any]:
+        return self.arguments[name]
+
+    @property
+    def ok(self) -> NDArray[np.bool_]:
+        ok = np.ones(len(self.members), dtype=np.bool_)
+        ok[list(self.refusals)] = False
+        return ok
+
+    def refuse(self, row: int, outcome: Outcome, reason: str) -> None:
+        """A row's first refusal stands."""
+        self.refusals.setdefault(row, (outcome, reason))
+
+
+class NoArguments(BaseModel):
+    pass
+
+
+ScopeT = TypeVar("ScopeT")
+ResultT = TypeVar("ResultT", bound=Result)
+
+
+@dataclass(frozen=True)
+class Tool(Generic[ScopeT, ResultT]):
+    name: str
+    description: str
+    arguments: type[BaseModel]
+    """One agent's arguments. They are validated field by field; checks across fields belong in `run`."""
+    run: Callable[[ScopeT, Call], ResultT]
+    ends_turn: bool = False
+
+    def validate(self, arguments: Mapping[str, object], rows: int) -> tuple[dict[str, list[Any]], dict[int, str]]:
+        """The arguments as columns; or else what is wrong, for each row at fault."""
+        fields = self.arguments.model_fields
+        if unknown := [name for name in arguments if name not in fields]:
+            takes = ", ".join(fields) or "no arguments"
+            return {}, dict.fromkeys(range(rows), f"unknown argument {unknown[0]!r:.40}; {self.name} takes {takes}")
+        columns, problems = {}, {}
+        for name, spec in fields.items():
+            value = arguments.get(name)
+            if value is None and not spec.is_required():
+                columns[name] = [spec.get_default(call_default_factory=True)] * rows
+            elif value is None or (isinstance(value, bool) and spec.annotation is not bool):
+                problems |= dict.fromkeys(range(rows), f"{name}: " + ("required" if value is None else "not a boolean"))
+            elif isinstance(value, np.ndarray):
+                try:
+                    columns[name] = self._validators[name].validate_python(value.tolist())
+                except ValidationError as error:
+                    problems |= {int(found["loc"][0]): f"{name}: {found['msg']}" for found in error.errors()}
+            else:
+                try:
+                    columns[name] = self._validators[name].validate_python([value]) * rows
+                except ValidationError as error:
+                    problems |= dict.fromkeys(range(rows), f"{name}: {error.errors()[0]['msg']}")
+        return columns, problems
+
+    @cached_property
+    def _validators(self) -> dict[str, TypeAdapter[list[Any]]]:
+        fields = self.arguments.model_fields
+        kinds: dict[str, Any] = {name: Annotated[f.annotation, *f.metadata, None] for name, f in fields.items()}
+        return {name: TypeAdapter(list[kind], config=_LENIENT) for name, kind in kinds.items()}  # type: ignore[valid-type]
+
+
+def tool(
+    arguments: type[BaseModel] = NoArguments, *, ends_turn: bool = False
+) -> Callable[[Callable[[ScopeT, Call], ResultT]], Tool[ScopeT, ResultT]]:
+    """Make a tool of a function. Its name and docstring are what a model is shown."""
+
+    def define(run: Callable[[ScopeT, Call], ResultT]) -> Tool[ScopeT, ResultT]:
+        return Tool(run.__name__, " ".join((inspect.getdoc(run) or "").split()), arguments, run, ends_turn)
+
+    return define

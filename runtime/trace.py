@@ -1,0 +1,81 @@
+"""The record of every tool call. A cohort's call is stored once, and expands to any one agent's on demand."""
+
+import gzip
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypedDict
+
+from pydantic import JsonValue
+from pydantic_core import to_json
+
+from ..checkpoints.runfile import RunFile
+from .columns import Stored, read_row
+from .tool import Outcome
+
+
+class CallRecord(TypedDict):
+    tool: str
+    members: list[int] | None
+    """For each row, an index into the turn's agents. None means one row for each."""
+    arguments: dict[str, Stored]
+    result: dict[str, Stored] | None
+    """None if the tool did not run."""
+    refusals: list[tuple[int, Outcome, str]]
+
+
+class TurnRecord(TypedDict):
+    tick: int
+    actor: str
+    role: str
+    agents: list[str]
+    calls: list[CallRecord]
+    failure: str | None
+
+
+@dataclass(frozen=True)
+class Step:
+    """One agent's call."""
+
+    tool: str
+    arguments: dict[str, JsonValue]
+    outcome: Outcome
+    result: dict[str, JsonValue] | None
+    error: str | None
+
+
+def step_of(call: CallRecord, row: int) -> Step:
+    arguments = read_row(call["arguments"], row)
+    for refused, outcome, reason in call["refusals"]:
+        if refused == row:
+            return Step(call["tool"], arguments, Outcome(outcome), None, reason)
+    return Step(call["tool"], arguments, Outcome.OK, read_row(call["result"] or {}, row), None)
+
+
+def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
+    """One agent's calls, in order."""
+    member = turn["agents"].index(agent)
+    return [
+        step_of(call, row)
+        for call in turn["calls"]
+        for row in ([member] if call["members"] is None else (r for r, m in enumerate(call["members"]) if m == member))
+    ]
+
+
+class Trace:
+    def __init__(self, file: RunFile) -> None:
+        self._file = file
+
+    def write(self, turn: TurnRecord) -> None:
+        line = gzip.compress(to_json(turn, inf_nan_mode="strings") + b"\n", 1, mtime=0)
+        row = [turn["tick"], turn["actor"], len(turn["agents"]), turn["failure"], line]
+        with self._file.transaction() as db:
+            db.execute("replace into trace values (?, ?, ?, ?, ?)", row)
+
+    def compressed(self, first: int, last: int) -> Iterator[bytes]:
+        """The turns of a range of ticks. Joined as they are, they make one gzip file of JSON lines."""
+        query = "select record from trace where tick between ? and ? order by tick, actor"
+        return (record for (record,) in self._file.stream(query, [first, last]))
+
+    def turns(self, first: int, last: int) -> Iterator[TurnRecord]:
+        return (json.loads(gzip.decompress(record)) for record in self.compressed(first, last))

@@ -1,0 +1,75 @@
+"""The building blocks of the scenario schema."""
+
+import re
+import unicodedata
+from difflib import get_close_matches
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+MAX_TICKS = 10_000_000
+MAX_TEXT = 2_000
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class SettingError(ValueError):
+    """A problem found by looking at several keys. `path` leads from the model that raised it to the key to fix."""
+
+    def __init__(self, path: tuple[str | int, ...], problem: str) -> None:
+        super().__init__(problem)
+        self.path = path
+
+
+def nearest(word: str, choices: list[str]) -> str:
+    """The end of an error message: the choice that was probably meant, or else all of them."""
+    by_case = {choice.lower(): choice for choice in choices}
+    if close := get_close_matches(word.lower(), by_case, n=1):
+        return f"Did you mean {by_case[close[0]]!r}?"
+    return f"Choose from: {', '.join(choices)}."
+
+
+def _no_bool(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("expected a number")
+    return value
+
+
+def _whole(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.000", value):
+        raise ValueError(f"this could mean {value[:-4]} or {value[:-4]}000; write it without the dot")
+    return _no_bool(value)
+
+
+def _name(text: str) -> str:
+    letters = "".join("a" if unicodedata.category(char).startswith("M") else char for char in text)
+    if not re.fullmatch(r"[^\W_][\w .&/:^=-]{0,39}|\^[\w.]{1,39}", letters) or text != text.strip():
+        raise ValueError("use 1 to 40 letters, digits, spaces or . _ - & / : ^ =, starting with a letter or digit")
+    return text
+
+
+Number = Annotated[float, BeforeValidator(_no_bool)]
+Whole = Annotated[int, BeforeValidator(_whole)]
+Name = Annotated[str, AfterValidator(_name)]
+Tick = Annotated[Whole, Field(ge=1, le=MAX_TICKS)]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+
+
+def span(kind: type[int] | type[float], least: float, most: float) -> BeforeValidator:
+    """A setting in which members differ: one number for all, or `[low, high]` for each to draw its own from."""
+
+    def widen(value: Any) -> tuple[float, float]:
+        ends = value if isinstance(value, list | tuple) else (value, value)
+        try:
+            low, high = (float(_no_bool(end)) for end in ends)  # type: ignore[arg-type]
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError("expected one number, or a range such as [1, 5]") from None
+        if not least <= low <= high <= most:
+            raise ValueError(f"expected a number or a rising range [low, high] between {least:g} and {most:g}")
+        if kind is int and (low % 1 or high % 1):
+            raise ValueError("expected whole numbers")
+        return kind(low), kind(high)
+
+    return BeforeValidator(widen)

@@ -1,0 +1,77 @@
+"""From a scenario's settings to who trades, and the market they trade in."""
+
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+
+from ..market.accounts import Fees
+from ..market.draws import Draws, Keys, member_keys
+from ..market.exchange import Setup
+from ..market.risk import Limits
+from ..market.units import Ints, to_units
+from ..market.values import Dynamics
+from .schema import Scenario, account_names
+from .traders import TraderSettings
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """One entry of `traders` or `market_makers`. Its members' accounts are consecutive, from `first`."""
+
+    name: str
+    settings: TraderSettings
+    makes_markets: bool
+    first: int
+    agents: list[str]
+    keys: Keys
+    delay: Ints
+    research_delay: Ints
+
+
+def whole_numbers(draws: Draws, purpose: str, keys: Keys, span: tuple[int, int]) -> Ints:
+    """For each key, a number from the inclusive range."""
+    low, high = span
+    return low + (draws.uniform(purpose, keys) * (high - low + 1)).astype(np.int64)
+
+
+def cohorts_of(scenario: Scenario) -> list[Cohort]:
+    groups = scenario.groups()
+    taken = {name for _, g in groups if g.name is not None for name in (g.name, *account_names(g.name, g))}
+    traits = Draws(scenario.seed, 0)
+    cohorts: list[Cohort] = []
+    first = 0
+    for (section, _), group in groups:
+        name = group.name or _free_name(group, taken)
+        agents, keys = account_names(name, group), member_keys(name, group.count)
+        delay = whole_numbers(traits, "delay", keys, group.delay)
+        research_delay = whole_numbers(traits, "research delay", keys, group.research_delay)
+        cohorts.append(Cohort(name, group, section == "market_makers", first, agents, keys, delay, research_delay))
+        taken |= {name, *agents}
+        first += group.count
+    return cohorts
+
+
+def market_setup(scenario: Scenario) -> Setup:
+    groups = [group for _, group in scenario.groups()]
+    counts = [group.count for group in groups]
+    market = scenario.market
+    shares = np.repeat([group.shares for group in groups], counts)
+    return Setup(
+        seed=scenario.seed,
+        symbols=scenario.symbols,
+        prices=np.array([to_units(asset.price) for asset in scenario.assets]),
+        tick_size=np.array([to_units(asset.tick_size) for asset in scenario.assets]),
+        volatility=np.array([asset.volatility for asset in scenario.assets]),
+        dynamics=Dynamics(market.correlation, market.volatility_of_volatility, market.jump_chance, market.jump_size),
+        fees=Fees(taker=round(market.taker_fee_bps * 100), maker=round(market.maker_fee_bps * 100)),
+        limits=Limits(**scenario.risk.model_dump()),
+        cash=np.repeat([to_units(group.cash) for group in groups], counts),
+        position=np.repeat(shares[:, None], len(scenario.assets), axis=1),
+    )
+
+
+def _free_name(group: TraderSettings, taken: set[str]) -> str:
+    """`noise`, then `noise2`, and so on."""
+    names = (group.kind if n == 1 else f"{group.kind}{n}" for n in count(1))
+    return next(name for name in names if taken.isdisjoint([name, *account_names(name, group)]))

@@ -1,0 +1,134 @@
+"""A scenario: everything that, with the journals, decides a run."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+
+from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
+from ..runtime.faults import Fault
+from .events import MAX_EVENTS, Event, EventFile
+from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
+from .risk import Approvals, Risk
+from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
+
+MAX_GROUPS = 1_000
+MAX_TOTAL_EQUITY = 10**14
+
+
+class Asset(Settings):
+    symbol: Name
+    price: Number = Field(100.0, gt=0, le=MAX_PRICE, description="The opening price and value.")
+    name: Text | None = Field(None, description="The company's name, by which headlines may refer to it.")
+    tick_size: Number = Field(0.01, gt=0, le=MAX_PRICE, description="The price grid; at finest 0.0001.")
+    volatility: Number = Field(0.0015, ge=0, le=1, description="Standard deviation of the value's return per tick.")
+
+    @model_validator(mode="after")
+    def _fits_the_grid(self) -> Self:
+        if not on_grid(self.tick_size, 1 / SCALE):
+            raise SettingError(("tick_size",), f"expected a multiple of {1 / SCALE:g}")
+        if not on_grid(self.price, self.tick_size):
+            raise SettingError(("price",), f"not a multiple of tick_size {self.tick_size:g}; round it or set tick_size")
+        return self
+
+
+class MarketSettings(Settings):
+    correlation: Number = Field(0.3, ge=0, le=1, description="Correlation between the returns of any two values.")
+    volatility_of_volatility: Number = Field(0.3, ge=0, le=3, description="Standard deviation of log volatility.")
+    jump_chance: Number = Field(0.004, ge=0, le=1, description="Each value's chance of a jump in a tick.")
+    jump_size: Number = Field(6.0, ge=0, le=100, description="A jump's standard deviation, in ordinary returns.")
+    taker_fee_bps: Number = Field(1.0, ge=0, le=1000, description="Paid by the incoming order, in basis points.")
+    maker_fee_bps: Number = Field(0.0, ge=0, le=1000, description="Paid by the resting order, in basis points.")
+
+
+class RegimeSettings(Settings):
+    volatile: Number = Field(2.5, gt=1, description="Volatile when recent volatility is this many times its norm.")
+    illiquid: Number = Field(0.5, gt=0, lt=1, description="Illiquid when depth is this share of its norm.")
+    correlated: Number = Field(0.7, gt=0, lt=1, description="Correlated when returns' mean correlation is above this.")
+    min_ticks: Whole = Field(10, ge=1, description="The fewest ticks for which a flag stays up, or down.")
+
+
+def _of_its_kind(default: str | None) -> BeforeValidator:
+    def validate(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        kind = value.get("kind", default)
+        if kind is None:
+            raise SettingError((), f"missing key 'kind'. {nearest('', list(TRADER_SETTINGS))}")
+        if not isinstance(kind, str) or kind not in TRADER_SETTINGS:
+            raise SettingError(("kind",), f"unknown kind. {nearest(str(kind), list(TRADER_SETTINGS))}")
+        return TRADER_SETTINGS[kind].model_validate({**value, "kind": kind})
+
+    return BeforeValidator(validate)
+
+
+Trader = Annotated[SerializeAsAny[TraderSettings], _of_its_kind(None)]
+MarketMaker = Annotated[SerializeAsAny[TraderSettings], _of_its_kind("market_maker")]
+
+
+class Scenario(Settings):
+    name: str = Field("scenario", max_length=200, description="The default is the file's name.")
+    description: str = Field("", max_length=2_000)
+    seed: Whole = Field(0, ge=0, lt=2**63)
+    ticks: Tick = 200
+    assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS)
+    traders: list[Trader] = Field(min_length=1, max_length=MAX_GROUPS)
+    market_makers: list[MarketMaker] = Field([{}], max_length=MAX_GROUPS, validate_default=True)  # type: ignore[list-item]
+    market: MarketSettings = MarketSettings()
+    regime: RegimeSettings = RegimeSettings()
+    risk: Risk = Risk()
+    approvals: Approvals = Approvals()
+    events: list[Event] = Field([], max_length=MAX_EVENTS)
+    event_files: list[EventFile] = Field([], max_length=100)
+    faults: list[Fault] = Field([], max_length=10_000)
+
+    @property
+    def symbols(self) -> list[str]:
+        return [asset.symbol for asset in self.assets]
+
+    def groups(self) -> list[tuple[tuple[str, int], TraderSettings]]:
+        """Every group of traders and market makers, with its place in the scenario."""
+        return [((key, i), group) for key in ("traders", "market_makers") for i, group in enumerate(getattr(self, key))]
+
+    @model_validator(mode="after")
+    def _symbols_agree(self) -> Self:
+        symbols = self.symbols
+        for i, symbol in enumerate(symbols):
+            if symbol.upper() in map(str.upper, symbols[:i]):
+                raise SettingError(("assets", i, "symbol"), "this symbol is already taken")
+        lists: list[tuple[tuple[str | int, ...], list[Event]]] = [(("events",), self.events)]
+        lists += [(("event_files", i, "events"), source.events) for i, source in enumerate(self.event_files)]
+        for path, events in lists:
+            for i, event in enumerate(events):
+                if event.symbol is not None and event.symbol not in symbols:
+                    raise SettingError((*path, i, "symbol"), f"no such asset. {nearest(event.symbol, symbols)}")
+        tick_sizes = {asset.symbol: asset.tick_size for asset in self.assets}
+        for place, group in self.groups():
+            try:
+                group.check(tick_sizes)
+            except SettingError as error:
+                raise SettingError((*place, *error.path), str(error)) from None
+        return self
+
+    @model_validator(mode="after")
+    def _population_fits(self) -> Self:
+        groups = [group for _, group in self.groups()]
+        if not 0 < (agents := sum(group.count for group in groups)) <= MAX_AGENTS:
+            raise SettingError(("traders",), f"{agents:,} agents in all; a run takes from 1 to {MAX_AGENTS:,}")
+        basket = sum(asset.price for asset in self.assets)
+        if sum(group.count * (group.cash + group.shares * basket) for group in groups) > MAX_TOTAL_EQUITY:
+            raise SettingError(("traders",), f"opening cash and shares come to more than {MAX_TOTAL_EQUITY:,}")
+        taken: set[str] = set()
+        for place, group in self.groups():
+            if group.name is not None:
+                names = {group.name, *account_names(group.name, group)}
+                if names & taken:
+                    raise SettingError((*place, "name"), f"the name {min(names & taken)!r} is already taken")
+                taken |= names
+        return self
+
+
+def account_names(cohort: str, group: TraderSettings) -> list[str]:
+    """A named group of one gives its name to its account. Others are numbered."""
+    if group.name is not None and group.count == 1:
+        return [cohort]
+    return [f"{cohort}-{member}" for member in range(1, group.count + 1)]

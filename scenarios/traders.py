@@ -1,0 +1,41 @@
+"""The settings that every group of traders has. Each kind registers a model that adds its own."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from ..market.units import MAX_CASH, MAX_QUANTITY
+from .fields import Name, Number, Settings, Whole, span
+
+MAX_AGENTS = 200_000
+MAX_DELAY = 50
+
+Delay = Annotated[tuple[int, int], span(int, 0, MAX_DELAY)]
+
+
+class TraderSettings(Settings):
+    kind: str
+    name: Name | None = Field(None, description="Names the group and its accounts. The default is its kind.")
+    count: Whole = Field(1, ge=0, le=MAX_AGENTS, description="How many members it has.")
+    cash: Number = Field(100_000, gt=0, le=MAX_CASH, description="Each member's opening cash.")
+    shares: Whole = Field(0, ge=0, le=MAX_QUANTITY, description="Each member's opening position in every asset.")
+    activity: Number = Field(1.0, ge=0, le=1, description="A member's chance of taking a turn in a tick.")
+    delay: Delay = Field((0, 0), description="Ticks by which prices, news and the regime reach a member late.")
+    research_delay: Delay = Field((2, 8), description="Further ticks by which its estimate of value lags.")
+    research_error: Number | None = Field(
+        None, ge=0.0001, le=1, description="Standard error of that estimate, as a fraction. Unset, it gets none."
+    )
+
+    solo: ClassVar[bool] = False
+    """Whether each member takes its turn alone, instead of the group deciding as one cohort."""
+
+    def is_due(self, tick: int) -> bool:
+        """Whether the group has any business in this tick."""
+        return True
+
+    def check(self, tick_sizes: dict[str, float]) -> None:
+        """Raise `SettingError` for what is wrong given the scenario's symbols and their price grids."""
+
+
+TRADER_SETTINGS: dict[str, type[TraderSettings]] = {}
+"""The settings model of each kind, filled in as the kinds are registered."""

@@ -1,0 +1,101 @@
+"""Tools that concern only the caller's own account."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field, JsonValue
+
+from ..market.units import BUY, SCALE, Floats, Ints
+from ..runtime.columns import Coded, Keyed
+from ..runtime.tool import Call, Outcome, Result, tool
+from ..scenarios.fields import MAX_TEXT
+from .desk import Desk
+
+
+class PositionArguments(BaseModel):
+    list_orders: bool = Field(True, description="Whether to list your open orders.")
+
+
+@dataclass
+class Account(Result):
+    """A row per caller. Money is in currency, at the latest prices that the caller may see."""
+
+    symbols: list[str]
+    cash: Floats
+    equity: Floats
+    buying_power: Floats
+    position: Ints
+    open_orders: list[JsonValue] | None
+
+    def columns(self) -> Mapping[str, Any]:
+        shown = {
+            "cash": self.cash,
+            "equity": self.equity,
+            "buying_power": self.buying_power,
+            "positions": Keyed(self.symbols, self.position),
+        }
+        if self.open_orders is None:
+            return shown
+        return {**shown, "open_orders": Coded(self.open_orders, np.arange(len(self.cash)))}
+
+
+@tool(PositionArguments)
+def query_position(desk: Desk, call: Call) -> Account:
+    """Your cash, equity, buying power, shares held (negative when short) and open orders."""
+    market, agents = desk.market, desk.agents[call.members]
+    standing = desk.standing()
+    rows = agents - standing.first_agent
+    marks = market.tape.at(market.tick - desk.delay[call.members]).close
+    cash, position = market.accounts.cash[agents], standing.position[rows]
+    equity = cash + (position * marks).sum(axis=1)
+    seen = replace(standing, marks=marks, equity=equity, position=position, open_value=standing.open_value[:, rows])
+    money = np.round(np.array([cash, equity, seen.buying_power(desk.limits)]) / SCALE, 2)
+    listed = [_open_orders(desk, agent) for agent in agents.tolist()] if any(call["list_orders"]) else None
+    return Account(market.setup.symbols, money[0], money[1], money[2], position, listed)
+
+
+class CancelArguments(BaseModel):
+    order_id: int = Field(ge=1, lt=2**63, description="From query_position.")
+
+
+@dataclass
+class Done(Result):
+    status: str
+
+
+@tool(CancelArguments)
+def cancel_order(desk: Desk, call: Call) -> Done:
+    """Cancel one of your open orders. Cancels reach the book before this tick's new orders."""
+    for row, (agent, order_id) in enumerate(zip(desk.agents[call.members].tolist(), call["order_id"], strict=True)):
+        if order_id not in desk.cancels and any(order.id == order_id for _, order in desk.market.resting(agent)):
+            desk.cancels.append(order_id)
+        else:
+            call.refuse(row, Outcome.REFUSED, f"you have no open order {order_id}; it may have filled or expired")
+    return Done("cancelled")
+
+
+class NoteArguments(BaseModel):
+    text: str = Field(max_length=MAX_TEXT, description="One sentence: what you did and why.")
+
+
+@tool(NoteArguments, ends_turn=True)
+def write_event(desk: Desk, call: Call) -> Done:
+    """Record what you did and why. This ends your turn."""
+    desk.notes.extend(call["text"])
+    return Done("recorded")
+
+
+def _open_orders(desk: Desk, agent: int) -> JsonValue:
+    return [
+        {
+            "order_id": order.id,
+            "symbol": desk.market.setup.symbols[asset],
+            "side": "buy" if order.side == BUY else "sell",
+            "quantity": order.remaining,
+            "price": order.price / SCALE,
+        }
+        for asset, order in desk.market.resting(agent)
+        if order.id not in desk.cancels
+    ]

@@ -1,0 +1,31 @@
+"""Every tool, and which roles have it."""
+
+from typing import Any
+
+from ..runtime.gateway import Role
+from ..runtime.tool import Tool
+from ..scenarios.roster import Cohort
+from .account import cancel_order, query_position, write_event
+from .desk import Desk
+from .observing import read_market_state, read_news
+from .trading import calculate_risk, rebalance, submit_order_or_hold
+
+_ALL: list[Tool[Desk, Any]] = [
+    read_market_state,
+    query_position,
+    calculate_risk,
+    submit_order_or_hold,
+    write_event,
+    read_news,
+    cancel_order,
+    rebalance,
+]
+TOOLS = {tool.name: tool for tool in _ALL}
+
+FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
+"""Names with no code behind them. The gateway records an attempt and refuses it."""
+
+
+def role_of(cohort: Cohort) -> Role:
+    withheld = [rebalance.name] if cohort.makes_markets else []
+    return Role(cohort.settings.kind, [name for name in TOOLS if name not in withheld], FORBIDDEN)

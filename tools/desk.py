@@ -1,0 +1,49 @@
+"""What the tools of one turn can reach, and what they have staged. Nothing here changes the market."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ..market.exchange import Market
+from ..market.orders import Orders
+from ..market.risk import Limits, Standing
+from ..market.units import Ints
+from ..scenarios.roster import Cohort
+from .bulletin import Bulletin
+
+
+@dataclass
+class Desk:
+    market: Market
+    limits: Limits
+    bulletin: Bulletin
+    cohort: Cohort
+    seats: Ints
+    """Which of the cohort's members take this turn, in rising order."""
+
+    staged: list[Orders] = field(default_factory=list)
+    cancels: list[int] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    checked: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    """Risk checks that no order has used yet."""
+    placed: set[tuple[object, ...]] = field(default_factory=set)
+    slots_used: Counter[int] = field(default_factory=Counter)
+
+    @property
+    def tick(self) -> int:
+        return self.market.tick + 1
+
+    @cached_property
+    def agents(self) -> Ints:
+        return self.cohort.first + self.seats
+
+    @cached_property
+    def delay(self) -> Ints:
+        return self.cohort.delay[self.seats]
+
+    @property
+    def accounts(self) -> slice:
+        return slice(int(self.agents[0]), int(self.agents[-1]) + 1)
+
+    def standing(self) -> Standing:
+        return self.market.standing(self.accounts, without=frozenset(self.cancels))

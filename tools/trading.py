@@ -1,0 +1,121 @@
+"""Tools that check and stage orders. A staged order still has to pass the risk gate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ..market.orders import Orders, OrderType, Reason
+from ..market.risk import screen
+from ..market.units import MAX_QUANTITY, Ints
+from ..runtime.columns import Coded
+from ..runtime.tool import Call, Outcome, Result, tool
+from ..scenarios.fields import MAX_TICKS
+from .desk import Desk
+from .tickets import Ticket, read_tickets, refuse, terms
+
+MAX_ORDERS_PER_TURN = 1_000
+
+_TYPES = {"limit": OrderType.LIMIT, "ioc": OrderType.IOC, "market": OrderType.MARKET}
+_REASONS = np.array([None, *(reason.name.lower() for reason in Reason if reason)])
+
+
+@dataclass
+class RiskCheck(Result):
+    allowed: Ints
+    reason: Ints
+
+    def columns(self) -> Mapping[str, Any]:
+        return {"allowed_quantity": self.allowed, "limited_by": _REASONS[self.reason]}
+
+
+@tool(Ticket)
+def calculate_risk(desk: Desk, call: Call) -> RiskCheck:
+    """Check an order against the risk limits, and learn how many shares of it they allow. Every order needs this
+    first, with the same symbol, side, quantity and price. Leave out the price to check a market order."""
+    tickets = read_tickets(desk, call)
+    rows = call.ok & (tickets.side != 0)
+    orders = tickets.take(rows)
+    orders.slot += MAX_ORDERS_PER_TURN + 1  # after whatever is already staged
+    screened = screen(Orders.join([orders, *desk.staged]), desk.standing(), desk.limits).take(slice(len(orders)))
+    desk.checked.update(terms(orders))
+    allowed, reason = np.zeros((2, len(tickets)), dtype=np.int64)
+    allowed[rows], reason[rows] = screened.quantity, screened.reason
+    return RiskCheck(allowed, reason)
+
+
+class OrderArguments(Ticket):
+    order_type: Literal["limit", "ioc", "market"] = Field(
+        "limit", description="An ioc order cancels what does not fill at once. So does a market order, with no price."
+    )
+    expires_in: int | None = Field(None, ge=1, le=MAX_TICKS, description="Ticks it may rest. Unset, until filled.")
+    reference: str | None = Field(None, max_length=40, description="Tells apart orders that are meant to be alike.")
+
+
+@dataclass
+class Receipt(Result):
+    slot: Ints
+    """0 for a hold."""
+
+    def columns(self) -> Mapping[str, Any]:
+        return {"status": Coded(["held", "sent to the risk gate"], np.minimum(self.slot, 1)), "slot": self.slot}
+
+
+@tool(OrderArguments)
+def submit_order_or_hold(desk: Desk, call: Call) -> Receipt:
+    """Place the order that you checked with calculate_risk, or hold. It is matched at the end of this tick."""
+    orders = read_tickets(desk, call)
+    trading, priced = orders.side != 0, orders.price > 0
+    orders.type = np.array([_TYPES[name] for name in call["order_type"]], dtype=np.int64)
+    orders.expires = np.array([desk.tick + ticks - 1 if ticks else 0 for ticks in call["expires_in"]], dtype=np.int64)
+    refuse(call, trading & priced & (orders.type == OrderType.MARKET), "a market order takes no price")
+    refuse(call, trading & ~priced & (orders.type != OrderType.MARKET), "give a price, or order_type 'market'")
+    return _stage(desk, call, orders, call["reference"])
+
+
+class RebalanceArguments(BaseModel):
+    symbol: str = Field(max_length=40)
+    target_weight: float = Field(ge=-100, le=100, description="The position's value over equity; negative is short.")
+
+
+@tool(RebalanceArguments)
+def rebalance(desk: Desk, call: Call) -> Receipt:
+    """Send the market order that moves a position to a share of your equity. It needs a calculate_risk first, like
+    any order; if there is none, the answer tells you which order to check."""
+    market, agents, rows = desk.market, desk.agents[call.members], np.arange(len(call.members))
+    symbols = market.setup.symbols
+    asset = np.array([symbols.index(symbol) if symbol in symbols else -1 for symbol in call["symbol"]])
+    refuse(call, asset < 0, f"symbol must be one of {', '.join(symbols)}")
+    marks, held = market.tape.at(market.tick - desk.delay[call.members]).close, market.accounts.position[agents]
+    equity = np.maximum(market.accounts.cash[agents] + (held * marks).sum(axis=1), 0)
+    target = np.trunc(np.array(call["target_weight"]) * equity / marks[rows, asset])
+    change = np.clip(target - held[rows, asset], -MAX_QUANTITY, MAX_QUANTITY).astype(np.int64)
+    sides = np.select([change > 0, change < 0], ["buy", "sell"], "hold").tolist()
+    nothing = [None] * len(rows)
+    ticket = {"symbol": call["symbol"], "side": sides, "quantity": np.abs(change).tolist(), "price": nothing}
+    return _stage(desk, call, read_tickets(desk, Call(call.members, ticket)), nothing)
+
+
+def _stage(desk: Desk, call: Call, orders: Orders, references: list[Any]) -> Receipt:
+    slots = [0] * len(orders)
+    for row, (order, reference) in enumerate(zip(terms(orders), references, strict=True)):
+        agent, asset, side, quantity, price = order
+        if not side or row in call.refusals:
+            continue
+        if (order, reference) in desk.placed:
+            call.refuse(row, Outcome.INVALID, "this repeats an order that you already placed in this turn")
+        elif desk.slots_used[agent] == MAX_ORDERS_PER_TURN:
+            call.refuse(row, Outcome.REFUSED, f"a turn may place at most {MAX_ORDERS_PER_TURN} orders")
+        elif not desk.checked[order]:
+            wanted = f"{'buy' if side > 0 else 'sell'} {quantity} {desk.market.setup.symbols[asset]}"
+            at = "at this price" if price else "with no price"
+            call.refuse(row, Outcome.REFUSED, f"no matching risk check: first call calculate_risk to {wanted} {at}")
+        else:
+            desk.checked[order] -= 1
+            desk.placed.add((order, reference))
+            slots[row] = desk.slots_used[agent] = desk.slots_used[agent] + 1
+    orders.slot = np.array(slots, dtype=np.int64)
+    desk.staged.append(orders.take(orders.slot > 0))
+    return Receipt(orders.slot)
