@@ -47,7 +47,7 @@ class Momentum(TrendTrader):
         return Intent(
             asset=asset,
             side=side,
-            price=crossing_price(market, asset, side, reach=0.001 * betting),
+            price=crossing_price(market, asset, side, reach=np.where(betting, 0.001, 0.0)),
             immediate=True,
             boldness=np.where(market.in_regime("illiquid"), 0.5, 1.0),
             why=np.select([betting, side != 0], ["following the trend", "the trend has faded"], "held: no trend"),

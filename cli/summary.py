@@ -66,13 +66,16 @@ def _print_results(folder: Path) -> None:
     print_table(
         ["role", "agents", "P&L", "max drawdown", "slippage (bps)"],
         [
-            [name, f"{r.agents:,}", f"{r.pnl:+,.2f}", f"{r.max_drawdown:.2%}"]
-            + ["-" if r.slippage_bps is None else f"{r.slippage_bps:+.1f}"]
+            [name, f"{r.agents:,}", f"{r.pnl:+,.2f}", f"{r.max_drawdown:.2%}", _signed(r.slippage_bps)]
             for name, r in risk.roles.items()
         ],
     )
     rejected, resized, overrides = (sum(counts.values()) for _, counts in risk.gate)
     out.print(f"\nRisk gate: {rejected:,} rejected, {resized:,} resized, {overrides:,} overridden.")
+
+
+def _signed(number: float | None) -> str:
+    return "-" if number is None else f"{number:+.1f}"
 
 
 def _next_steps(run: RunSummary) -> list[tuple[str, str]]:

@@ -20,8 +20,6 @@ from ..nodes.state import STATE_TYPES, TickInput
 from ..runtime.approvals import Approver, Decision, Question
 from .wiring import build_graph
 
-MAX_CONCURRENCY = 128
-
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
 """Called with the ticks committed and the ticks planned: once at the start, then after each tick."""
@@ -89,7 +87,8 @@ def _thread(tick: int) -> str:
 
 
 def _config(tick: int) -> RunnableConfig:
-    return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": MAX_CONCURRENCY}
+    # Rule turns only compute, and more threads would only fight over the interpreter's lock.
+    return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": 1}
 
 
 @contextlib.contextmanager

@@ -43,6 +43,13 @@ class Table:
     def join(cls, parts: Sequence[Self]) -> Self:
         return cls(*np.concatenate([part.matrix() for part in parts], axis=1)) if parts else cls.from_rows([])
 
+    @classmethod
+    def unpack(cls, packed: bytes) -> Self:
+        return cls(*np.frombuffer(packed, dtype="<i8").reshape(len(fields(cls)), -1).copy())
+
+    def pack(self) -> bytes:
+        return self.matrix().tobytes()
+
     def matrix(self) -> Ints:
         """One row for each column."""
         return np.array(list(vars(self).values()), dtype="<i8")

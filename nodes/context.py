@@ -1,6 +1,7 @@
 """The services that nodes reach through `Runtime[RunContext]`."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ class Scheduled(NamedTuple):
     """The event file that it came from."""
 
 
+@dataclass(init=False)
 class RunContext:
     """Everything here is fixed by the scenario or stored in the run file, so a new process can build it again."""
 

@@ -2,6 +2,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
 from ..market.exchange import Batch
+from ..market.orders import Orders
 from .context import RunContext
 from .state import TickState, TickUpdate
 from .traders import BULLETIN
@@ -15,7 +16,7 @@ def exchange(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
         limits = None if state["limits"] == run.market.limits else state["limits"]
         bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
         run.ledger.commit(
-            Batch(cleared.orders, cleared.cancels, state["shocks"], limits),
+            Batch(Orders.unpack(cleared.orders), cleared.cancels, state["shocks"], limits),
             memory=state["memory"] | BULLETIN.write(bulletin),
             log=state["log"],
             decisions=cleared.turns,

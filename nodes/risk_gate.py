@@ -33,7 +33,7 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
         cancels |= {order.id for book in market.books for order in book.orders() if breaches[order.owner]}
     standing = market.standing(without=frozenset(cancels))
 
-    orders = Orders.join([forced_orders(standing, limits), *(submission.orders for submission in submissions)])
+    orders = Orders.join([forced_orders(standing, limits), *(Orders.unpack(sent.orders) for sent in submissions)])
     orders = orders.take(_arrival(run, state["tick"], orders))
     _apply(answers, run, orders)
     orders = screen(orders, standing, limits)
@@ -41,7 +41,7 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
         return {"question": question}
     return {
         "question": None,
-        "cleared": Submission(sum(submission.turns for submission in submissions), orders, sorted(cancels)),
+        "cleared": Submission(sum(submission.turns for submission in submissions), orders.pack(), sorted(cancels)),
         "memory": IN_BREACH.write(np.flatnonzero(breaches).tolist()),
         "log": [*_overrides(run, breaches), *_verdicts(orders)],
     }

@@ -1,25 +1,23 @@
 """The messages of one tick. The book, the accounts and all history are in the ledger, never here."""
 
 import operator
-from dataclasses import dataclass
-from typing import Annotated, TypedDict
+from typing import Annotated, NamedTuple, TypedDict
 
 from langgraph.types import Overwrite
 
 from ..checkpoints.ledger import LogEntry
-from ..market.orders import Orders
 from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..tools.bulletin import Regime, Signal, Story
 
 
-@dataclass(frozen=True)
-class Submission:
+class Submission(NamedTuple):
     """What one cohort, or one lone agent, sends on to the risk gate."""
 
     turns: int
-    orders: Orders
+    orders: bytes
+    """Packed `Orders`: a checkpoint stores bytes as they are, and each array far more slowly."""
     cancels: list[int]
 
 
@@ -84,4 +82,4 @@ class Assignment(TypedDict):
     regime: Regime
 
 
-STATE_TYPES = (Decision, Limits, LogEntry, Orders, Question, Regime, Shock, Signal, Story, Submission)
+STATE_TYPES = (Decision, Limits, LogEntry, Question, Regime, Shock, Signal, Story, Submission)

@@ -62,7 +62,7 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     log = [LogEntry("note", {"agent": actor, "text": text}) for text in desk.notes if member is not None]
     if failure:
         log.append(LogEntry("turn_failed", {"agent": actor, "turns": len(seats), "cause": failure}))
-    return {"submissions": [Submission(len(seats), Orders.join(desk.staged), desk.cancels)], "log": log}
+    return {"submissions": [Submission(len(seats), Orders.join(desk.staged).pack(), desk.cancels)], "log": log}
 
 
 def _active(cohort: Cohort, draws: Draws) -> Ints:

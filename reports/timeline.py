@@ -14,8 +14,14 @@ Line = dict[str, JsonValue]
 
 def timeline(file: RunFile) -> Iterator[Line]:
     answers: list[Line] = [
-        {"tick": asked.tick, "kind": "approval", "about": asked.kind, "subject": asked.subject}
-        | {"question": asked.summary, **decision.model_dump()}
+        {
+            "tick": asked.tick,
+            "kind": "approval",
+            "about": asked.kind,
+            "subject": asked.subject,
+            "question": asked.summary,
+            **decision.model_dump(),
+        }
         for asked, decision in Approvals(file).decided()
     ]
     rows = file.stream("select tick, kind, data from events order by tick, number")

@@ -59,9 +59,9 @@ def _store(column: Any) -> Stored:
 def _read(column: Stored, row: int) -> JsonValue:
     if "all" in column:
         return column["all"]
-    value: JsonValue = column["each"][row]
     if "of" in column:
-        return column["of"][column["each"][row]]
+        return column["of"][int(column["each"][row])]
     if "keys" in column:
         return dict(zip(column["keys"], column["each"][row], strict=True))
+    value: JsonValue = column["each"][row]
     return value

@@ -32,7 +32,7 @@ class Faults:
     def prepare(self, point: str, tick: int) -> Callable[[], None]:
         """Record that a fault due here fires, and return what fires it. In that order, it fires only once."""
         for key, fault in list(self._armed.items()):
-            if fault.at == point and fault.tick <= tick and self._armed.pop(key, None):
+            if fault.at == point and fault.tick <= tick and self._armed.pop(key, None) is not None:
                 self._incidents.record(tick, fault.kind, f"injected at {point}", key=key)
                 return _kill
         return lambda: None

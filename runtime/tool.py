@@ -81,7 +81,8 @@ class Tool(Generic[ScopeT, ResultT]):
         if unknown := [name for name in arguments if name not in fields]:
             takes = ", ".join(fields) or "no arguments"
             return {}, dict.fromkeys(range(rows), f"unknown argument {unknown[0]!r:.40}; {self.name} takes {takes}")
-        columns, problems = {}, {}
+        columns: dict[str, list[Any]] = {}
+        problems: dict[int, str] = {}
         for name, spec in fields.items():
             value = arguments.get(name)
             if value is None and not spec.is_required():

@@ -33,9 +33,9 @@ class Event(Settings):
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
-        if not (self.news or self.risk or self.model_fields_set & {"value_change", "volatility", "liquidity"}):
-            if self.correlation is None:
-                raise SettingError((), "give it news, value_change, volatility, liquidity, correlation or risk")
+        shocks = self.model_fields_set & {"value_change", "volatility", "liquidity"}
+        if not (self.news or self.risk or shocks or self.correlation is not None):
+            raise SettingError((), "give it news, value_change, volatility, liquidity, correlation or risk")
         return self
 
 

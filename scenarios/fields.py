@@ -47,7 +47,7 @@ def _name(text: str) -> str:
     letters = "".join("a" if unicodedata.category(char).startswith("M") else char for char in text)
     if not re.fullmatch(r"[^\W_][\w .&/:^=-]{0,39}|\^[\w.]{1,39}", letters) or text != text.strip():
         raise ValueError("use 1 to 40 letters, digits, spaces or . _ - & / : ^ =, starting with a letter or digit")
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 Number = Annotated[float, BeforeValidator(_no_bool)]

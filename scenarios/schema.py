@@ -72,7 +72,7 @@ class Scenario(Settings):
     ticks: Tick = 200
     assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS)
     traders: list[Trader] = Field(min_length=1, max_length=MAX_GROUPS)
-    market_makers: list[MarketMaker] = Field([{}], max_length=MAX_GROUPS, validate_default=True)  # type: ignore[list-item]
+    market_makers: list[MarketMaker] = Field([{}], max_length=MAX_GROUPS, validate_default=True)
     market: MarketSettings = MarketSettings()
     regime: RegimeSettings = RegimeSettings()
     risk: Risk = Risk()

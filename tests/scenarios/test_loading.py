@@ -12,11 +12,6 @@ from tickgraph.scenarios.schema import Scenario
 BASE = "assets: [{symbol: ACME}]\ntraders:\n  - kind: noise\n"
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def load(text):
     Path("s.yaml").write_text(text, encoding="utf-8")
     return load_scenario("s.yaml")

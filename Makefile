@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# mypy and the import contracts need the folders laid out as they are installed.
+STAGE := build/stage
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/.core
+	$(BIN)/tickgraph run demo --approve all
+
+test: .venv/.test
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build && $(INSTALL) --no-deps --no-compile --target $(STAGE) .
+	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tickgraph
+	cd $(STAGE) && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+
+benchmark: .venv/.core
+	$(BIN)/python benchmarks/speed.py
+
+$(BIN)/python:
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tickgraph needs Python 3.11 or later.')"
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e .
+	touch $@
+
+.venv/.%: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) -e ".[$*]"
+	touch $@
