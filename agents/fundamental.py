@@ -4,6 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from ..scenarios.fields import Number
+from ..scenarios.traders import Delay
 from ..tools.account import Account
 from ..tools.observing import MarketState
 from .rules import Intent, RuleTrader, Share, pick, weights
@@ -14,10 +15,11 @@ _MAX_REACH = 0.05
 
 @trader_kind("fundamental")
 class Fundamental(RuleTrader):
-    research_error: Number = Field(0.003, ge=0.0001, le=1, description="Standard error of its estimate of value.")
-    threshold: Share = Field((0.002, 0.008), description="The mispricing at which it acts; more when volatile.")
-    urgency: Share = Field((0.1, 0.5), description="How far from the mid towards its estimate it sets its limit.")
-    inventory_aversion: Share = Field((0.005, 0.015), description="Lowers its estimate per unit of position weight.")
+    research_delay: Delay = Field((0, 3), description="Further ticks by which its estimate of value lags.")
+    research_error: Number = Field(0.0015, ge=0.0001, le=1, description="Standard error of its estimate of value.")
+    threshold: Share = Field((0.0015, 0.005), description="The mispricing at which it acts; more when volatile.")
+    urgency: Share = Field((0.5, 0.9), description="How far from the mid towards its estimate it sets its limit.")
+    inventory_aversion: Share = Field((0.001, 0.004), description="Lowers its estimate per unit of position weight.")
 
     def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent:
         mid = market.seen("mid")

@@ -20,13 +20,14 @@ _MAX_SHIFT = 0.05
 class MarketMaker(Trader):
     cash: Number = Field(5_000_000, gt=0, le=MAX_CASH, description="Each member's opening cash.")
     delay: Delay = Field((1, 1), description="Ticks by which prices, news and the regime reach it late.")
-    research_error: Number = Field(0.002, ge=0.0001, le=1, description="Standard error of its estimate of value.")
+    research_delay: Delay = Field((1, 1), description="Further ticks by which its estimate of value lags.")
+    research_error: Number = Field(0.0005, ge=0.0001, le=1, description="Standard error of its estimate of value.")
     half_spread: Share = Field((0.0005, 0.0007), description="Its best quotes' distance from its centre, when calm.")
-    levels: Whole = Field(3, ge=1, le=10, description="Quotes on each side, each twice as far out as the last.")
-    quote_size: Share = Field((0.003, 0.005), description="The value of each quote, as a share of equity.")
-    skew: Share = Field((0.01, 0.02), description="Lowers its centre per unit of position weight.")
+    levels: Whole = Field(3, ge=1, le=5, description="Quotes on each side, each further out and larger.")
+    quote_size: Share = Field((0.002, 0.004), description="The value of its best quotes, as a share of equity.")
+    skew: Share = Field((0.005, 0.01), description="Lowers its centre per unit of position weight.")
     research_weight: Number = Field(
-        0.1, ge=0, le=1, description="How far from the mid towards its estimate it centres."
+        0.6, ge=0, le=1, description="How far from the mid towards its estimate it centres."
     )
 
     def take_turn(self, seat: Seat) -> None:
@@ -34,18 +35,17 @@ class MarketMaker(Trader):
         market = turn.call(read_market_state)
         account = turn.call(query_position, list_orders=False)
         centre = self._centre(seat, market, account)
-        half_spread = seat.trait("half_spread", self.half_spread)
-        for flag, factor in _WIDENING.items():
-            half_spread = half_spread * np.where(market.in_regime(flag), factor, 1.0)
+        half_spread = np.maximum(centre * seat.trait("half_spread", self.half_spread)[:, None], market.tick_size / 2)
+        widening = np.prod([np.where(market.in_regime(flag), by, 1.0) for flag, by in _WIDENING.items()], axis=0)
 
         shape = (len(seat.keys), len(market.symbols), self.levels, 2)
         member, asset, level, selling = (axis.ravel() for axis in np.indices(shape))
         side = np.where(selling, SELL, BUY)
-        tick_size = market.tick_size[asset]
-        distance = np.maximum(centre[member, asset] * half_spread[member], tick_size / 2) * 2**level
-        price = to_grid(centre[member, asset] - side * distance, side, tick_size)
+        # The ladder moves out whole. Stretched, it would read as lost depth, and keep the regime illiquid for good.
+        distance = half_spread[member, asset] * (widening[member] + 3**level - 1)
+        price = to_grid(centre[member, asset] - side * distance, side, market.tick_size[asset])
         budget = seat.trait("quote_size", self.quote_size) * seat.liquidity * account.equity
-        quotes = ticket(market, asset, side * (seat.liquidity > 0), to_shares(budget[member] / price), price)
+        quotes = ticket(market, asset, side * (seat.liquidity > 0), to_shares(budget[member] * 2**level / price), price)
 
         turn.call(calculate_risk, member, **quotes)
         turn.call(submit_order_or_hold, member, **quotes, expires_in=1, reference=level.astype(str))

@@ -15,7 +15,8 @@ WARM_UP = 20
 _NORM_TICKS = 200
 _RECENT_TICKS = 8
 _CORRELATION_TICKS = 40
-_STEP = 2
+_STEP = 5
+"""Correlation is measured on returns over this many ticks, since prices catch up with values at different speeds."""
 _NOISE_FLOOR = 1e-8
 
 

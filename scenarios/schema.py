@@ -33,7 +33,7 @@ class Asset(Settings):
 
 class MarketSettings(Settings):
     correlation: Number = Field(0.3, ge=0, le=1, description="Correlation between the returns of any two values.")
-    volatility_of_volatility: Number = Field(0.3, ge=0, le=3, description="Standard deviation of log volatility.")
+    volatility_of_volatility: Number = Field(0.5, ge=0, le=3, description="Standard deviation of log volatility.")
     jump_chance: Number = Field(0.004, ge=0, le=1, description="Each value's chance of a jump in a tick.")
     jump_size: Number = Field(6.0, ge=0, le=100, description="A jump's standard deviation, in ordinary returns.")
     taker_fee_bps: Number = Field(1.0, ge=0, le=1000, description="Paid by the incoming order, in basis points.")
@@ -41,7 +41,7 @@ class MarketSettings(Settings):
 
 
 class RegimeSettings(Settings):
-    volatile: Number = Field(2.5, gt=1, description="Volatile when recent volatility is this many times its norm.")
+    volatile: Number = Field(3.0, gt=1, description="Volatile when recent volatility is this many times its norm.")
     illiquid: Number = Field(0.5, gt=0, lt=1, description="Illiquid when depth is this share of its norm.")
     correlated: Number = Field(0.7, gt=0, lt=1, description="Correlated when returns' mean correlation is above this.")
     min_ticks: Whole = Field(10, ge=1, description="The fewest ticks for which a flag stays up, or down.")
