@@ -88,7 +88,8 @@ class Tool(Generic[ScopeT, ResultT]):
             if value is None and not spec.is_required():
                 columns[name] = [spec.get_default(call_default_factory=True)] * rows
             elif value is None or (isinstance(value, bool) and spec.annotation is not bool):
-                problems |= dict.fromkeys(range(rows), f"{name}: " + ("required" if value is None else "not a boolean"))
+                problem = "required" if value is None else "true or false is not accepted"
+                problems |= dict.fromkeys(range(rows), f"{name}: {problem}")
             elif isinstance(value, np.ndarray):
                 try:
                     columns[name] = self._validators[name].validate_python(value.tolist())

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TypedDict
 
 from pydantic import JsonValue
-from pydantic_core import to_json
+from pydantic_core import PydanticSerializationError, to_json
 
 from ..checkpoints.runfile import RunFile
 from .columns import Stored, read_row
@@ -62,12 +62,19 @@ def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
     ]
 
 
+def _encode(turn: TurnRecord) -> bytes:
+    try:
+        return to_json(turn, inf_nan_mode="strings")
+    except PydanticSerializationError:  # a model can send half a surrogate pair, which only an escape can hold
+        return json.dumps(turn).encode()
+
+
 class Trace:
     def __init__(self, file: RunFile) -> None:
         self._file = file
 
     def write(self, turn: TurnRecord) -> None:
-        line = gzip.compress(to_json(turn, inf_nan_mode="strings") + b"\n", 1, mtime=0)
+        line = gzip.compress(_encode(turn) + b"\n", 1, mtime=0)
         row = [turn["tick"], turn["actor"], len(turn["agents"]), turn["failure"], line]
         with self._file.transaction() as db:
             db.execute("replace into trace values (?, ?, ?, ?, ?)", row)

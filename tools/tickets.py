@@ -29,7 +29,7 @@ def read_tickets(desk: Desk, call: Call) -> Orders:
     side = np.array([SIDES[side] for side in call["side"]], dtype=np.int64)
     asset = np.array([index.get(symbol, -1) for symbol in call["symbol"]], dtype=np.int64)
     quantity = np.array([quantity or 0 for quantity in call["quantity"]], dtype=np.int64)
-    priced = np.array([price is not None for price in call["price"]])
+    priced = np.array([price is not None for price in call["price"]], dtype=np.bool_)
     steps = np.array([price or 0.0 for price in call["price"]]) * SCALE / setup.tick_size[asset]
     whole_steps = np.rint(steps).astype(np.int64)
 
