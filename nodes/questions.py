@@ -87,6 +87,8 @@ def checked(question: Question, decision: Decision) -> Decision:
         if not on_grid(order.price, tick_size):
             raise InputError(f"the edit: price {order.price} is not a multiple of the tick size, {tick_size:g}.")
         values = order.model_dump()
+        # The rules may have cut the order to what was shown, and at another price they could let more through.
+        edits.setdefault("quantity", order.quantity)
     else:
         values = _flat(validate(Event, _nested({"tick": question.tick, **values}), "the edit"))
     return decision.model_copy(update={"edits": {key: values[key] for key in edits}})
