@@ -47,7 +47,8 @@ def narrative(file: RunFile, risk: RiskReport) -> str:
 def as_text(text: object) -> str:
     """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
     visible = "".join(char if char.isprintable() else " " for char in str(text))
-    return re.sub(r"[\\`*\[\]|~]|(?<!\w)_|_(?!\w)", r"\\\g<0>", visible).replace("&", "&amp;").replace("<", "&lt;")
+    escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible)
+    return escaped.replace("&", "&amp;").replace("<", "&lt;")
 
 
 def price(amount: float) -> str:
@@ -71,7 +72,8 @@ def _tell(line: Any) -> str | None:
         case "shock":
             whose = as_text(line["symbol"] or "every asset")
             parts = [f"the value of {whose} moved {line['value_change']:+.1%}"] if line["value_change"] else []
-            parts += [f"{name} was scaled by {line[name]:g}" for name in ("volatility", "liquidity") if line[name] != 1]
+            scaled = {f"the volatility of {whose}": line["volatility"], "liquidity": line["liquidity"]}
+            parts += [f"{what} was scaled by {factor:g}" for what, factor in scaled.items() if factor != 1]
             parts += [f"correlation went to {line['correlation']:g}"] if line["correlation"] is not None else []
             return f"In a shock, {' and '.join(parts)}."
         case "regime":
