@@ -69,7 +69,8 @@ def submit_order_or_hold(desk: Desk, call: Call) -> Receipt:
     orders = read_tickets(desk, call)
     trading, priced = orders.side != 0, orders.price > 0
     orders.type = np.array([_TYPES[name] for name in call["order_type"]], dtype=np.int64)
-    orders.expires = np.array([desk.tick + ticks - 1 if ticks else 0 for ticks in call["expires_in"]], dtype=np.int64)
+    life = np.array([ticks or 0 for ticks in call["expires_in"]], dtype=np.int64)
+    orders.expires = np.where(life > 0, desk.tick + life - 1, 0)
     refuse(call, trading & priced & (orders.type == OrderType.MARKET), "a market order takes no price")
     refuse(call, trading & ~priced & (orders.type != OrderType.MARKET), "give a price, or order_type 'market'")
     return _stage(desk, call, orders, call["reference"])
@@ -104,9 +105,10 @@ def _stage(desk: Desk, call: Call, orders: Orders, references: list[Any]) -> Rec
         agent, asset, side, quantity, price = order
         if not side or row in call.refusals:
             continue
+        used = desk.slots_used.get(agent, 0)
         if (order, reference) in desk.placed:
             call.refuse(row, Outcome.INVALID, "this repeats an order that you already placed in this turn")
-        elif desk.slots_used[agent] == MAX_ORDERS_PER_TURN:
+        elif used == MAX_ORDERS_PER_TURN:
             call.refuse(row, Outcome.REFUSED, f"a turn may place at most {MAX_ORDERS_PER_TURN} orders")
         elif not desk.checked[order]:
             wanted = f"{'buy' if side > 0 else 'sell'} {quantity} {desk.market.setup.symbols[asset]}"
@@ -115,7 +117,7 @@ def _stage(desk: Desk, call: Call, orders: Orders, references: list[Any]) -> Rec
         else:
             desk.checked[order] -= 1
             desk.placed.add((order, reference))
-            slots[row] = desk.slots_used[agent] = desk.slots_used[agent] + 1
+            slots[row] = desk.slots_used[agent] = used + 1
     orders.slot = np.array(slots, dtype=np.int64)
     desk.staged.append(orders.take(orders.slot > 0))
     return Receipt(orders.slot)
