@@ -1,8 +1,8 @@
 """The errors that reach a user. Each message names the cause and what to do about it."""
 
 
-class TickgraphError(Exception):
-    """The base of every error that tickgraph raises on purpose."""
+class TickgraphError(RuntimeError):
+    """The base of every error that tickgraph raises on purpose. Studio hides the message of a plain Exception."""
 
 
 class InputError(TickgraphError):

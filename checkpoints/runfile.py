@@ -5,6 +5,7 @@ import gzip
 import json
 import sqlite3
 import threading
+import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -37,6 +38,7 @@ class RunFile:
         self.connection = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
         self._db = Database(self.connection, execute_plugins=False, recursive_triggers=False)
         self._lock = threading.RLock()
+        self._trim_at = _WAL_LIMIT
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Database]:
@@ -54,7 +56,10 @@ class RunFile:
     def fact(self, key: str) -> Any:
         """One of the JSON values that describe the run as a whole, or None."""
         rows = self.rows("select value from run where key = ?", [key])
-        return json.loads(rows[0][0]) if rows else None
+        try:
+            return json.loads(rows[0][0]) if rows else None
+        except ValueError as error:
+            raise damaged(self.path, f"its {key} cannot be read") from error
 
     def set_facts(self, **facts: object) -> None:
         with self.transaction() as db:
@@ -71,10 +76,24 @@ class RunFile:
     def trim_wal(self) -> None:
         """Readers whose reads overlap keep SQLite from ever restarting its log, so wait briefly for them."""
         wal = Path(f"{self.path}-wal")
-        if wal.exists() and wal.stat().st_size > _WAL_LIMIT:
-            with self._lock:
-                self.connection.execute("pragma busy_timeout = 100")
-                self.connection.execute("pragma wal_checkpoint(truncate)")
+        size = wal.stat().st_size if wal.exists() else 0
+        if size <= _WAL_LIMIT:
+            self._trim_at = _WAL_LIMIT
+        elif size > self._trim_at and not self._restart_wal():
+            self._trim_at = size * 3 // 2  # a reader that never lets go must not cost that wait at every tick
+
+    def _restart_wal(self) -> bool:
+        # Many short tries, because SQLite's own wait is for a gap between reads, and there may be none.
+        with self._lock:
+            self.connection.execute("pragma busy_timeout = 0")
+            try:
+                for _ in range(50):
+                    ((blocked, *_),) = self.rows("pragma wal_checkpoint(truncate)")
+                    if not blocked:
+                        return True
+                    time.sleep(0.01)
+                return False
+            finally:
                 self.connection.execute(f"pragma busy_timeout = {BUSY_SECONDS * 1000}")
 
 
@@ -116,7 +135,7 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
 def is_live(folder: Path) -> bool:
     """Whether some process is running this run. The system frees the lock however a process ends."""
     try:
-        with FileLock(folder / _LOCK_NAME, blocking=False):
+        with FileLock(folder / _LOCK_NAME, timeout=0.05, poll_interval=0.005):  # another caller may be asking too
             return False
     except Timeout:
         return True
@@ -187,14 +206,20 @@ def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
     draft = path.with_name(_DRAFT_NAME)
     for leftover in path.parent.glob(f"{_DRAFT_NAME}*"):
         leftover.unlink()
-    file = RunFile(draft)
-    with contextlib.closing(file.connection):
-        with file.transaction() as db:
-            db.execute(f"pragma application_id = {_APPLICATION_ID}")
-            db.execute(f"pragma user_version = {FORMAT_VERSION}")
-            db.executescript(Path(__file__).with_name("runfile.sql").read_text(encoding="utf-8"))
-            fill(file)
-        file.connection.execute("pragma journal_mode = wal")
+    try:
+        file = RunFile(draft)
+        with contextlib.closing(file.connection):
+            with file.transaction() as db:
+                db.execute(f"pragma application_id = {_APPLICATION_ID}")
+                db.execute(f"pragma user_version = {FORMAT_VERSION}")
+                db.executescript(Path(__file__).with_name("runfile.sql").read_text(encoding="utf-8"))
+                fill(file)
+            file.connection.execute("pragma journal_mode = wal")
+    except sqlite3.OperationalError as error:
+        draft.unlink(missing_ok=True)
+        raise RunError(
+            f"Cannot create {path}: {error}. Check the free space and permissions, and run again."
+        ) from error
     draft.rename(path)
 
 

@@ -4,10 +4,12 @@ import contextlib
 import sqlite3
 from collections.abc import Iterable, Iterator
 
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from .runfile import RunFile
+from .runfile import RunFile, damaged
 
 
 class RunFileSaver(SqliteSaver):
@@ -17,6 +19,16 @@ class RunFileSaver(SqliteSaver):
         super().__init__(file.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=allowed))
         self._file = file
         self.setup()
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        try:
+            return super().get_tuple(config)
+        except (ValueError, NotImplementedError) as error:
+            raise damaged(self._file.path, "the checkpoint of its unfinished tick cannot be read") from error
+
+    def delete_all_threads(self) -> None:
+        for (thread,) in self._file.rows("select distinct thread_id from checkpoints"):
+            self.delete_thread(thread)
 
     @contextlib.contextmanager
     def cursor(self, transaction: bool = True) -> Iterator[sqlite3.Cursor]:
