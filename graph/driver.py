@@ -13,12 +13,13 @@ from langgraph.errors import GraphDrained
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
+from ..checkpoints.errors import InputError
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
 from ..nodes.questions import checked
 from ..nodes.state import STATE_TYPES, TickInput
 from ..runtime.approvals import Approver, Decision, Question
-from .wiring import build_graph
+from .wiring import Host, build_graph
 
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
@@ -36,7 +37,7 @@ class Driver:
         self._run = run
         self._approver = approver
         self._saver = RunFileSaver(run.file, STATE_TYPES)
-        self._graph = build_graph().compile(checkpointer=self._saver, name="tick")
+        self._graph = build_graph(Host()).compile(checkpointer=self._saver, name="tick")
 
     def advance(self, until: int, on_tick: OnTick) -> Ending:
         committed = self._run.market.tick
@@ -76,7 +77,11 @@ class Driver:
         if decision := approvals.decision(question):
             return decision
         answer = self._approver(question)
-        return answer and approvals.decide(question, checked(question, answer))
+        if answer is None:
+            return None
+        if not isinstance(answer, Decision):
+            raise InputError(f"The approver returned {answer!r}. Return Decision(approved=...), or None to pause.")
+        return approvals.decide(question, checked(question, answer))
 
     def _has_begun(self, tick: int) -> bool:
         return self._saver.get_tuple(_config(tick)) is not None

@@ -17,7 +17,7 @@ from ..nodes.context import RunContext
 from ..nodes.questions import checked
 from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.summary import FINISHED, committed_ticks
-from ..runtime.approvals import Approver, Decision
+from ..runtime.approvals import Approvals, Approver, Decision
 from ..scenarios.fields import nearest
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
@@ -49,6 +49,7 @@ def created(folder: Path, scenario: Scenario) -> Iterator[RunContext]:
 @contextlib.contextmanager
 def reopened(folder: Path) -> Iterator[RunContext]:
     with writing(folder) as file:
+        _check_approvals(file)
         yield RunContext(file, stored_scenario(file))
 
 
@@ -64,22 +65,19 @@ def stored_scenario(file: RunFile) -> Scenario:
 def answer_pending(run: RunContext, decision: Decision) -> None:
     question = run.approvals.pending()
     if question is None:
-        advice = "It has finished." if run.file.fact("state") in FINISHED else "Resume it to carry on."
+        advice = "It has finished." if is_finished(run) else "Resume it to carry on."
         raise InputError(f"{run.file.folder} is not waiting for an approval. {advice}")
     run.approvals.decide(question, checked(question, decision))
 
 
 def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> None:
     """Run until the end or an unanswered question, and leave a record of how it went."""
-    file, state = run.file, run.file.fact("state")
-    if state in FINISHED:
+    file = run.file
+    if is_finished(run):
         write_artifacts(file, missing_artifacts(file.folder))
         return
-    if state != "new":
-        cause = "crash" if state == "running" else state
-        run.incidents.record(committed_ticks(file) + 1, "resume", f"after {cause}")
-    file.set_facts(state="running", error=None)
     try:
+        begin(run)
         ending = Driver(run, approver).advance(run.scenario.ticks, reporting(progress, file.folder))
         if ending == "waiting":
             file.set_facts(state="pause")
@@ -94,10 +92,31 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
         raise
 
 
+def is_finished(run: RunContext) -> bool:
+    return run.file.fact("state") in FINISHED
+
+
+def begin(run: RunContext) -> None:
+    """A run that still says `running` when it is opened was left by a crash."""
+    with run.file.transaction():
+        if (state := run.file.fact("state")) != "new":
+            cause = "crash" if state == "running" else state
+            run.incidents.record(committed_ticks(run.file) + 1, "resume", f"after {cause}")
+        run.file.set_facts(state="running", error=None)
+
+
 def finish(run: RunContext, ending: Ending) -> None:
     """A run counts as finished only once its artifacts are whole."""
     write_artifacts(run.file, after_each=lambda: run.faults.trip("artifacts", run.scenario.ticks))
     run.file.set_facts(state=ending)
+
+
+def _check_approvals(file: RunFile) -> None:
+    try:
+        Approvals(file).pending()
+        Approvals(file).decided()
+    except ValidationError as error:
+        raise damaged(file.path, "one of its approvals cannot be read") from error
 
 
 def _leave(file: RunFile, **facts: object) -> None:

@@ -13,10 +13,11 @@ from langgraph.runtime import Runtime
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import FILE_NAME
+from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
-from ..reports.summary import FINISHED
-from .lifecycle import created, load, reopened
-from .wiring import build_graph
+from ..nodes.state import STATE_TYPES, TickUpdate
+from .lifecycle import begin, created, finish, is_finished, load, reopened
+from .wiring import Host, build_graph
 
 
 @dataclass(frozen=True)
@@ -26,31 +27,56 @@ class StudioSettings:
     folder: str = "runs/studio"
 
 
-class OpenRuns:
+class StudioHost(Host):
     """The server's runs stay open, and locked against other processes, for as long as it lives."""
+
+    context_schema = StudioSettings
 
     def __init__(self) -> None:
         self._runs: dict[Path, RunContext] = {}
         self._stack = contextlib.ExitStack()
         self._lock = threading.Lock()
 
-    def services(self, runtime: Runtime[Any], tick: int | None) -> Runtime[RunContext]:
-        run = self._open(runtime.context or StudioSettings())
-        committed = run.market.tick
-        if tick is not None and tick <= committed:
-            raise InputError(f"Tick {tick} is in the ledger and cannot be redone. Start a new run of the graph.")
-        return runtime.override(context=run)
-
-    def _open(self, settings: StudioSettings) -> RunContext:
+    def services(self, runtime: Runtime[Any]) -> Runtime[RunContext]:
+        settings = runtime.context or StudioSettings()
         folder = Path(settings.folder).resolve()
         with self._lock:
             if folder not in self._runs:
-                exists = (folder / FILE_NAME).exists()
-                opening = reopened(folder) if exists else created(folder, load(settings.scenario, {}))
-                run = self._runs[folder] = self._stack.enter_context(opening)
-                if run.file.fact("state") not in FINISHED:
-                    run.file.set_facts(state="running")
-            return self._runs[folder]
+                self._runs[folder] = self._open(folder, settings.scenario)
+            return runtime.override(context=self._runs[folder])
+
+    def before(self, node: str, run: RunContext, tick: int | None) -> None:
+        if node == "close_tick":
+            return
+        self._finish_if_played_out(run)  # the last tick may have been cut short after its commit
+        if is_finished(run):
+            raise InputError(f"{run.file.folder} has finished. Set another folder to start a new run.")
+        if tick is not None and tick != run.market.tick + 1:
+            raise InputError(
+                f"Tick {tick} cannot be played: the ledger is at tick {run.market.tick}, and never goes back. "
+                "Submit an empty input to play the next one."
+            )
+
+    def after(self, node: str, run: RunContext, update: TickUpdate) -> None:
+        if question := update.get("question"):
+            run.approvals.post(question)
+        elif update.get("stopped"):
+            finish(run, "stopped")
+        elif node == "close_tick":
+            self._finish_if_played_out(run)
+
+    def _open(self, folder: Path, scenario: str) -> RunContext:
+        opening = reopened(folder) if (folder / FILE_NAME).exists() else created(folder, load(scenario, {}))
+        run = self._stack.enter_context(opening)
+        if not is_finished(run):
+            begin(run)
+            # A tick that the driver left half done is played again here. Its checkpoints would then be stale.
+            RunFileSaver(run.file, STATE_TYPES).delete_all_threads()
+        return run
+
+    def _finish_if_played_out(self, run: RunContext) -> None:
+        if run.market.tick == run.scenario.ticks and not is_finished(run):
+            finish(run, "completed")
 
 
-graph = build_graph(StudioSettings, OpenRuns().services).compile(name="tick")
+graph = build_graph(StudioHost()).compile(name="tick")

@@ -2,72 +2,101 @@
 
 import gzip
 import tempfile
+import zlib
 from collections.abc import Iterator
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from ..checkpoints.errors import RunError
-from ..checkpoints.runfile import RunFile, reading
+from ..checkpoints.errors import DamagedRunError
+from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
-from ..runtime.approvals import Approvals
+from ..runtime.approvals import Approvals, Decision, Question
 from .driver import Driver, Progress, reporting
 from .lifecycle import created, stored_scenario
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",
-    "orders": "select tick, * from order_rows",
+    "inputs": "select tick, inputs from ticks",
+    "orders": "select tick, id, agent, slot, asset, side, requested, price, type, expires, quantity, reason "
+    "from order_rows",
     "trades": "select tick, * from trade_rows",
     "prices": "select * from bars",
     "accounts": "select * from marks",
     "events": "select * from events",
-    "trace": "select tick, actor, turns, failure, record from trace order by tick, actor",
+    "alerts": "select * from alerts",
     "names": "select 0, * from agents union all select 0, * from assets",
+    # Only the trace is written ahead of its tick's commit.
+    "trace": "select tick, actor, turns, failure, record from trace where tick <= (select max(tick) from ticks) "
+    "order by tick, actor",
 }
+_FATES = "select tick, remaining, status from order_rows"
 
 
 def verify(folder: Path, progress: Progress | None) -> Verification:
     with reading(folder) as stored, tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
         stored.check(thorough=True)
-        ticks, problems = committed_ticks(stored), []
+        summary, problems = summarise(stored), []
         scenario = stored_scenario(stored).model_copy(update={"faults": []})
         with created(Path(scratch), scenario) as replay:
             try:
-                Driver(replay, Approvals(stored).decision).advance(ticks, reporting(progress, folder))
-            except (InvariantError, RunError) as error:
-                problems.append(f"the replay failed: {error}")
-            found = {name: _first_difference(stored, replay.file, query, ticks) for name, query in _RECORDS.items()}
-        differences = sorted((tick, name) for name, tick in found.items() if tick is not None)
+                driver = Driver(replay, lambda question: _stored_decision(stored, question))
+                driver.advance(min(summary.ticks, scenario.ticks), reporting(progress, folder))
+            except (InvariantError, DamagedRunError) as error:
+                problems.append(f"tick {committed_ticks(replay.file) + 1}: the replay failed: {error}")
+            differences = _differences(stored, replay.file)
         problems += [f"tick {tick}: the replay does not give the stored {name}" for tick, name in differences]
 
-        summary = summarise(stored)
-        if summary.status == "completed" and ticks != scenario.ticks:
-            problems.append(f"it is marked completed, but holds {ticks} of {scenario.ticks} ticks")
-        if summary.status in FINISHED:
+        if summary.status == "completed" and summary.ticks != scenario.ticks:
+            problems.append(f"it is marked completed, but holds {summary.ticks} of {scenario.ticks} ticks")
+            differences = differences or [(summary.ticks + 1, "ticks")]
+        # Beside a bad ledger the artifacts may be the better copy, so they are not called stale.
+        if summary.status in FINISHED and not problems:
             problems += stale_artifacts(stored)
         return Verification(
             run=summary.run,
             ok=not problems,
             status=summary.status,
-            ticks=ticks,
+            ticks=summary.ticks,
             digest=summary.digest,
             first_different_tick=differences[0][0] if differences else None,
             problems=problems,
         )
 
 
-def _first_difference(stored: RunFile, replayed: RunFile, query: str, ticks: int) -> int | None:
-    def rows(file: RunFile) -> Iterator[Any]:
-        # Only the trace is written ahead of its tick's commit. It is unpacked because zlib builds differ.
-        for row in file.stream(query):
-            if not isinstance(row[-1], bytes):
-                yield row
-            elif row[0] <= ticks:
-                yield (*row[:-1], gzip.decompress(row[-1]))
+def _stored_decision(stored: RunFile, question: Question) -> Decision | None:
+    try:
+        return Approvals(stored).decision(question)
+    except ValueError as error:
+        raise damaged(stored.path, f"its answer to {question.key} cannot be read") from error
 
-    for ours, theirs in zip_longest(rows(stored), rows(replayed)):
+
+def _differences(stored: RunFile, replayed: RunFile) -> list[tuple[int, str]]:
+    """For each kind of record that differs, the first tick at which it does. Earliest first."""
+    # A crash can cost a snapshot, so only those that exist must agree.
+    kept = ", ".join(str(tick) for (tick,) in stored.rows("select tick from snapshots"))
+    records = _RECORDS | {"snapshot": f"select tick, state from snapshots where tick in ({kept})"}
+    # Later ticks fill and cancel an order, so its fate would blame a tick before the one that went wrong.
+    for queries in (records, {"state of its orders": _FATES}):
+        found = {name: _first_difference(stored, replayed, query) for name, query in queries.items()}
+        if differences := sorted((tick, name) for name, tick in found.items() if tick is not None):
+            return differences
+    return []
+
+
+def _first_difference(stored: RunFile, replayed: RunFile, query: str) -> int | None:
+    for ours, theirs in zip_longest(_unpacked(stored.stream(query)), _unpacked(replayed.stream(query))):
         if ours != theirs:
-            return min(int(row[0]) for row in (ours, theirs) if row)
+            return min((row[0] for row in (ours, theirs) if row and isinstance(row[0], int)), default=0)
     return None
+
+
+def _unpacked(rows: Iterator[Any]) -> Iterator[Any]:
+    """Builds of zlib compress the same bytes differently."""
+    for row in rows:
+        try:
+            yield (*row[:-1], gzip.decompress(row[-1])) if isinstance(row[-1], bytes) else row
+        except (zlib.error, gzip.BadGzipFile, EOFError):
+            yield row

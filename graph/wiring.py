@@ -26,7 +26,6 @@ from ..nodes.state import Assignment, Newswire, TickInput, TickState, TickUpdate
 from ..nodes.traders import assign_turns, take_turn
 
 Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
-Services = Callable[[Runtime[Any], int | None], Runtime[RunContext]]
 
 NODES: dict[str, tuple[Node, type]] = {
     "open_tick": (open_tick, TickInput),
@@ -43,18 +42,29 @@ NODES: dict[str, tuple[Node, type]] = {
 """Each node, and the part of the state that it is shown."""
 
 
-def build_graph(
-    context_schema: type = RunContext, services: Services = lambda runtime, tick: runtime
-) -> StateGraph[TickState, Any, TickInput, TickState]:
-    """`services` is for a host such as Studio, whose context is JSON from which a `RunContext` must be found."""
+class Host:
+    """What runs the graph. The driver needs no more than this. Studio, which has no driver, does its part here."""
 
+    context_schema: type = RunContext
+
+    def services(self, runtime: Runtime[Any]) -> Runtime[RunContext]:
+        return runtime
+
+    def before(self, node: str, run: RunContext, tick: int | None) -> None:
+        """`tick` is None until `open_tick` has chosen it."""
+
+    def after(self, node: str, run: RunContext, update: TickUpdate) -> None:
+        pass
+
+
+def build_graph(host: Host) -> StateGraph[TickState, Any, TickInput, TickState]:
     def fan_out(state: TickState, runtime: Runtime[Any]) -> list[Send] | Literal["risk_gate"]:
-        return assign_turns(state, services(runtime, None)) or "risk_gate"
+        return assign_turns(state, host.services(runtime)) or "risk_gate"
 
     graph: StateGraph[TickState, Any, TickInput, TickState]
-    graph = StateGraph(TickState, context_schema=context_schema, input_schema=TickInput)
+    graph = StateGraph(TickState, context_schema=host.context_schema, input_schema=TickInput)
     for name, (node, shown) in NODES.items():
-        graph.add_node(name, _hosted(name, node, services), input_schema=shown)
+        graph.add_node(name, _hosted(name, node, host), input_schema=shown)
 
     graph.add_edge(START, "open_tick")
     graph.add_conditional_edges("open_tick", after_agenda)
@@ -80,12 +90,14 @@ def after_screening(state: TickState) -> Literal["approve_risk", "exchange"]:
     return "approve_risk" if state["question"] else "exchange"
 
 
-def _hosted(name: str, node: Node, services: Services) -> Any:
+def _hosted(name: str, node: Node, host: Host) -> Any:
     """Every node is a fault point, at its worst moment: its work is done, and no checkpoint says so yet."""
 
     def run(state: Any, runtime: Runtime[Any]) -> TickUpdate:
-        runtime = services(runtime, state.get("tick") if name != "close_tick" else None)
+        runtime = host.services(runtime)
+        host.before(name, runtime.context, state.get("tick"))
         update = node(state, runtime)
+        host.after(name, runtime.context, update)
         runtime.context.faults.trip(name, update.get("tick") or state["tick"])
         return update
 
