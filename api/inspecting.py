@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from tickgraph.checkpoints.errors import TickgraphError
+from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import RUNS, find_run, run_folders
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
@@ -26,6 +26,8 @@ def status(run: RunRef = "latest") -> RunSummary:
 
 def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
     """The runs in a folder, oldest first. One that cannot be read is listed as failed, with the reason."""
+    if Path(directory) != RUNS and not Path(directory).is_dir():
+        raise InputError(f"There is no folder {directory}. Name the one that holds the runs, such as {RUNS}.")
     summaries = []
     for folder in run_folders(Path(directory)):
         try:

@@ -6,7 +6,7 @@ from ..nodes.questions import checked
 from ..runtime.approvals import personal_decision
 from ..scenarios.overrides import parse_assignments
 from .summary import print_question
-from .terminal import err, plain
+from .terminal import err, plain, typed
 
 
 def ask(question: Question) -> Decision | None:
@@ -47,4 +47,4 @@ def _read_edits(question: Question) -> dict[str, object]:
 
 
 def _read(prompt: str) -> str:
-    return err.input(plain(prompt, "bold")).strip()
+    return typed(err.input(plain(prompt, "bold"))).strip()

@@ -9,12 +9,12 @@ from typing import Annotated, Any
 import typer
 
 import tickgraph
-from tickgraph import Decision, InputError, Question, RunSummary, TickgraphError
+from tickgraph import DamagedRunError, Decision, InputError, Question, RunSummary, TickgraphError
 
 from . import options
 from .options import Mode
 from .summary import print_summary
-from .terminal import FAILED, INTERRUPTED, WAITING, ProgressBar, err, plain, print_error, reporting_errors, short
+from .terminal import FAILED, INTERRUPTED, WAITING, ProgressBar, err, plain, print_error, reporting_errors, short, typed
 
 
 def run(
@@ -56,14 +56,14 @@ def approve(
 ) -> None:
     """Answer the open approval, then carry on."""
     with reporting_errors(as_json, debug):
-        given = {"reject": reject, "edits": _assignments(settings), "note": note}
+        given = {"reject": reject, "edits": _assignments(settings), "note": typed(note)}
         _drive("Resuming", tickgraph.approve, run, given, approve, as_json, debug)
 
 
 def _assignments(items: list[str] | None) -> dict[str, object]:
     from ..scenarios.overrides import parse_assignments
 
-    return parse_assignments(items or [])
+    return parse_assignments([typed(item) for item in items or []])
 
 
 def _drive(
@@ -88,7 +88,8 @@ def _drive(
         with contextlib.closing(bar):
             summary = action(target, **given, approve=ask_here if mode is Mode.ask else mode.value, progress=bar)
     except (KeyboardInterrupt, Exception) as error:
-        if bar.folder is None or isinstance(error, InputError) or (debug and isinstance(error, Exception)):
+        resumable = not isinstance(error, InputError | DamagedRunError)
+        if bar.folder is None or not resumable or (debug and isinstance(error, Exception)):
             raise
         _report_stop(bar.folder, error, as_json)
         raise typer.Exit(FAILED if isinstance(error, Exception) else INTERRUPTED) from None

@@ -27,11 +27,19 @@ def plain(text: object, style: str = "") -> Text:
     return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)), style=style)
 
 
+def typed(text: str) -> str:
+    """Bytes that the locale could not decode are taken for UTF-8."""
+    return text.encode(errors="surrogateescape").decode(errors="replace")
+
+
 def short(folder: str | Path) -> str:
     """A run's folder as the user would type it."""
     path = Path(folder).absolute()
     path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    return shlex.quote(f".{os.sep}{path}" if str(path).startswith("-") else str(path))
+    name = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
+    if name.isprintable():
+        return shlex.quote(name)
+    return "$'" + repr(os.fsencode(name) + b'"')[2:-2] + "'"  # the added quote makes repr escape single ones
 
 
 def print_json(value: object) -> None:
