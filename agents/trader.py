@@ -2,30 +2,40 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
-from ..market.draws import Draws, Keys
+from ..checkpoints.memory import Notebook
+from ..market.draws import Draws
 from ..market.units import Floats, Ints
 from ..runtime.gateway import Turn
+from ..runtime.models.chat import Chat
+from ..runtime.models.pool import Models
 from ..scenarios.roster import whole_numbers
 from ..scenarios.traders import TRADER_SETTINGS, TraderSettings
+from ..tools.cues import cues
 from ..tools.desk import Desk
 
 
-@dataclass(frozen=True)
 class Seat:
     """All that the agents of one turn are handed. They learn of the market only by calling tools."""
 
-    turn: Turn[Desk]
-    keys: Keys
-    draws: Draws
-    liquidity: float
-    """The share of their usual orders that providers of liquidity rest in this tick."""
+    def __init__(self, turn: Turn[Desk], desk: Desk, liquidity: float, notebook: Notebook, models: Models) -> None:
+        self.turn = turn
+        self.tick = desk.tick
+        self.symbols = desk.market.setup.symbols
+        self.makes_markets = desk.cohort.makes_markets
+        self.keys = desk.cohort.keys[desk.seats]
+        self.draws = Draws(desk.market.setup.seed, desk.tick)
+        self.liquidity = liquidity
+        """The share of their usual orders that providers of liquidity rest in this tick."""
+        self.notebook = notebook
+        """What they remember from tick to tick. It is committed with the tick, so it survives a crash."""
+        self.cues = partial(cues, desk)
+        self._models = models
 
-    @property
-    def tick(self) -> int:
-        return self.draws.tick
+    def chat(self, alias: str, max_calls: int) -> Chat:
+        return Chat(self._models, alias, self.tick, self.turn.actor, self.turn.role.name, max_calls)
 
     def chance(self, purpose: str) -> Floats:
         """For each agent, a fresh number between 0 and 1."""

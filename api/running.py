@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import JsonValue
 
@@ -11,6 +11,9 @@ from tickgraph.checkpoints.folders import new_folder
 from tickgraph.inspecting import RunRef, locate, status
 from tickgraph.reports.summary import RunSummary
 from tickgraph.runtime.approvals import Approver, approver_for, personal_decision
+
+if TYPE_CHECKING:
+    from tickgraph.graph.access import ModelChoice
 
 Approve = Literal["pause", "all", "none"] | Approver
 Progress = Callable[[Path, int, int], None]
@@ -24,30 +27,43 @@ def run(
     overrides: Mapping[str, object] | None = None,
     out: str | os.PathLike[str] | None = None,
     approve: Approve = "pause",
+    model: "ModelChoice" = None,
+    base_url: str | None = None,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Run a bundled scenario, a YAML file or a mapping, until it ends or waits for an approval.
 
     `overrides` maps dotted keys such as `traders.0.count` to values. `out` is the run's folder, by default a new one
     in `runs/`. `approve` is a policy, or a function from a `Question` to a `Decision` (or None, to pause).
+    `model` is a name at the OpenAI-compatible `base_url`, any LangChain chat model, or a mapping of aliases to either.
     `progress` is called with the folder, the ticks committed and the ticks planned.
     """
     from tickgraph.graph import lifecycle
+    from tickgraph.graph.access import Access
 
     given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
-    loaded, approver = lifecycle.load(scenario, {**(overrides or {}), **given}), approver_for(approve)
+    access, approver = Access(model, base_url), approver_for(approve)
+    loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access)
     folder = new_folder(loaded.name) if out is None else Path(out)
-    with lifecycle.created(folder, loaded) as opened:
+    with lifecycle.created(folder, loaded, access) as opened:
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
 
 
-def resume(run: RunRef, *, approve: Approve = "pause", progress: Progress | None = None) -> RunSummary:
+def resume(
+    run: RunRef,
+    *,
+    approve: Approve = "pause",
+    model: "ModelChoice" = None,
+    base_url: str | None = None,
+    progress: Progress | None = None,
+) -> RunSummary:
     """Carry on after a crash or a pause. A finished run is only reported, and given back any missing artifact."""
     from tickgraph.graph import lifecycle
+    from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder) as opened:
+    with lifecycle.reopened(folder, Access(model, base_url)) as opened:
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
 
@@ -59,13 +75,16 @@ def approve(
     edits: Mapping[str, JsonValue] | None = None,
     note: str = "",
     approve: Approve = "pause",
+    model: "ModelChoice" = None,
+    base_url: str | None = None,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Record a person's answer to the open question, then carry on like `resume`."""
     from tickgraph.graph import lifecycle
+    from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder) as opened:
+    with lifecycle.reopened(folder, Access(model, base_url)) as opened:
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)

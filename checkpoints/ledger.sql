@@ -74,6 +74,7 @@ create table events (
     data text not null,           -- JSON
     primary key (tick, number)
 ) without rowid;
+create index failed_turns on events (tick) where kind = 'turn_failed';
 
 create table snapshots (tick integer primary key, state blob not null);
 

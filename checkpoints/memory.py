@@ -1,7 +1,8 @@
 """Whatever outlives a tick besides the work itself, as named JSON values that are committed with the tick."""
 
+from collections import ChainMap
 from collections.abc import Mapping
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from pydantic import TypeAdapter
 
@@ -25,3 +26,18 @@ class Slot(Generic[T]):
 
     def _key(self, owner: str) -> str:
         return f"{self._name}/{owner}" if owner else self._name
+
+
+class Notebook:
+    """One owner's part of memory, for code that cannot return an update itself. Its node returns `written`."""
+
+    def __init__(self, memory: Mapping[str, str], owner: str) -> None:
+        self.written: dict[str, str] = {}
+        self._memory = ChainMap(self.written, cast("dict[str, str]", memory))
+        self._owner = owner
+
+    def read(self, slot: Slot[T]) -> T:
+        return slot.read(self._memory, self._owner)
+
+    def write(self, slot: Slot[T], value: T) -> None:
+        self.written.update(slot.write(value, self._owner))

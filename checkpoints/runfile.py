@@ -53,6 +53,12 @@ class RunFile:
         """Rows one by one, for reading more than fits in memory while no tick is running."""
         return self.connection.execute(sql, parameters)
 
+    def copy_rows(self, source: "RunFile", table: str, where: str = "true") -> None:
+        rows = source.stream(f"select * from {table} where {where}")
+        marks = ", ".join("?" * len(source.rows("select 1 from pragma_table_info(?)", [table])))
+        with self.transaction() as db:
+            db.conn.executemany(f"replace into {table} values ({marks})", rows)
+
     def fact(self, key: str) -> Any:
         """One of the JSON values that describe the run as a whole, or None."""
         rows = self.rows("select value from run where key = ?", [key])

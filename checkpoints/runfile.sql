@@ -17,11 +17,41 @@ create table approvals (
 create table trace (
     tick integer not null,
     actor text not null,     -- a cohort, or an agent that takes its turn alone
+    role text not null,
+    decider text not null,   -- rule or model
+    route text,              -- for a model's seat, who took the turn
     turns integer not null,
+    calls integer not null,
     failure text,
     record blob not null,    -- one line of JSON, gzipped
     primary key (tick, actor)
 );
+
+-- One row for each attempt to ask a model.
+create table model_calls (
+    id integer primary key,
+    tick integer not null,
+    agent text not null,
+    role text not null,
+    step integer not null,
+    key text not null,       -- a hash of the request
+    model text not null,
+    outcome text not null,   -- sent, reply, error, or gave_up for the error that failed its turn
+    cause text,
+    waste text,              -- why a reply brought nothing: invalid or repeated
+    scripted integer not null default 0,
+    input_tokens integer,
+    cached_tokens integer,
+    output_tokens integer,
+    reasoning_tokens integer,
+    cost_usd real,
+    time real not null,
+    seconds real,
+    waited real,             -- seconds before the next attempt
+    reply text,              -- JSON
+    prompt blob not null     -- JSON, gzipped
+);
+create index model_calls_by_turn on model_calls (tick, agent, key);
 
 create table incidents (
     id integer primary key,

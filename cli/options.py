@@ -22,5 +22,9 @@ Approve = Annotated[
         "The default is ask on a terminal, otherwise pause.",
     ),
 ]
+Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]
+BaseUrl = Annotated[
+    str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint; most end in /v1.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; progress goes to standard error.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]

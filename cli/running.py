@@ -3,6 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,21 +27,34 @@ def run(
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; else a new one in runs/.")] = None,
     approve: options.Approve = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Run a scenario."""
     with reporting_errors(as_json, debug):
-        given = {"seed": seed, "ticks": ticks, "overrides": _assignments(settings), "out": out}
-        _drive("Running", tickgraph.run, scenario, given, approve, as_json, debug)
+        given: dict[str, Any] = {"seed": seed, "ticks": ticks, "overrides": _assignments(settings), "out": out}
+        _drive(
+            "Running",
+            partial(tickgraph.run, scenario, model=model, base_url=base_url, **given),
+            approve,
+            as_json,
+            debug,
+        )
 
 
 def resume(
-    run: options.Run, approve: options.Approve = None, as_json: options.Json = False, debug: options.Debug = False
+    run: options.Run,
+    approve: options.Approve = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
 ) -> None:
     """Carry on after a crash or a pause."""
     with reporting_errors(as_json, debug):
-        _drive("Resuming", tickgraph.resume, run, {}, approve, as_json, debug)
+        _drive("Resuming", partial(tickgraph.resume, run, model=model, base_url=base_url), approve, as_json, debug)
 
 
 def approve(
@@ -51,13 +65,21 @@ def approve(
     ] = None,
     note: Annotated[str, typer.Option(metavar="TEXT", help="Stored with the decision.", show_default=False)] = "",
     approve: options.Approve = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Answer the open approval, then carry on."""
     with reporting_errors(as_json, debug):
-        given = {"reject": reject, "edits": _assignments(settings), "note": typed(note)}
-        _drive("Resuming", tickgraph.approve, run, given, approve, as_json, debug)
+        given: dict[str, Any] = {"reject": reject, "edits": _assignments(settings), "note": typed(note)}
+        _drive(
+            "Resuming",
+            partial(tickgraph.approve, run, model=model, base_url=base_url, **given),
+            approve,
+            as_json,
+            debug,
+        )
 
 
 def _assignments(items: list[str] | None) -> dict[str, object]:
@@ -69,8 +91,6 @@ def _assignments(items: list[str] | None) -> dict[str, object]:
 def _drive(
     verb: str,
     action: Callable[..., RunSummary],
-    target: str,
-    given: dict[str, Any],
     mode: Mode | None,
     as_json: bool,
     debug: bool,
@@ -86,7 +106,7 @@ def _drive(
     mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
     try:
         with contextlib.closing(bar):
-            summary = action(target, **given, approve=ask_here if mode is Mode.ask else mode.value, progress=bar)
+            summary = action(approve=ask_here if mode is Mode.ask else mode.value, progress=bar)
     except (KeyboardInterrupt, Exception) as error:
         resumable = not isinstance(error, InputError | DamagedRunError)
         if bar.folder is None or not resumable or (debug and isinstance(error, Exception)):

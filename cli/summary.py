@@ -8,8 +8,8 @@ from rich.text import Text
 
 from tickgraph import Question, RunSummary
 
-from ..reports.summary import FINISHED
-from .terminal import out, plain, print_json, print_table, short
+from ..reports.summary import FINISHED, ModelUsage
+from .terminal import dollars, out, plain, print_json, print_table, short
 
 _COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
 
@@ -27,6 +27,8 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
         f"{run.ticks:,} of {run.planned_ticks:,} ticks, {run.decisions:,} decisions, {run.orders:,} orders, "
         f"{run.trades:,} trades. Digest {run.digest[:16] or 'none yet'}."
     )
+    if run.model.calls or run.model.failed_turns:
+        _print_usage(run.model)
     if run.status in FINISHED:
         _print_results(Path(run.run))
     if run.error:
@@ -46,6 +48,15 @@ def print_question(question: Question, console: Console) -> None:
     console.print(plain(f"If rejected: {question.if_rejected}", "dim"))
     if question.editable:
         console.print(plain(f"You can edit: {', '.join(question.editable)}", "dim"))
+
+
+def _print_usage(model: ModelUsage) -> None:
+    known = model.input_tokens is not None and model.output_tokens is not None
+    tokens = f"{model.input_tokens:,} tokens in and {model.output_tokens:,} out" if known else "tokens unknown"
+    who = "Scripted server (not a model)" if model.scripted else "Models"
+    out.print(
+        f"{who}: {model.calls:,} calls, {tokens}, cost {dollars(model.cost_usd)}, {model.failed_turns:,} failed turns."
+    )
 
 
 def _print_results(folder: Path) -> None:

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import logging
+import math
 import os
 import shlex
 import sys
@@ -42,6 +44,12 @@ def short(folder: str | Path) -> str:
     return "$'" + repr(os.fsencode(name) + b'"')[2:-2] + "'"  # the added quote makes repr escape single ones
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
+
+
 def print_json(value: object) -> None:
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
@@ -56,8 +64,19 @@ def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], *, wor
     (out if out.is_terminal else Console(width=200)).print(table)
 
 
+class _Notices(logging.Handler):
+    """Waits and failed turns, printed above the progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        err.print(plain(record.getMessage(), "yellow"))
+
+
+_NOTICES = _Notices()
+
+
 @contextlib.contextmanager
 def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
+    logging.getLogger("tickgraph").addHandler(_NOTICES)
     try:
         yield
     except (typer.Exit, BrokenPipeError):

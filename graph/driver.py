@@ -19,7 +19,10 @@ from ..nodes.context import RunContext
 from ..nodes.questions import checked
 from ..nodes.state import STATE_TYPES, TickInput
 from ..runtime.approvals import Approver, Decision, Question
+from ..runtime.models.pool import HaltedError
 from .wiring import Host, build_graph
+
+MAX_THREADS = 256
 
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
@@ -38,6 +41,8 @@ class Driver:
         self._approver = approver
         self._saver = RunFileSaver(run.file, STATE_TYPES)
         self._graph = build_graph(Host()).compile(checkpointer=self._saver, name="tick")
+        # Rule turns only compute, and with threads of their own would only fight over the interpreter's lock.
+        self._threads = 1 + min(sum(len(c.agents) for c in run.cohorts if c.settings.waits), MAX_THREADS)
 
     def advance(self, until: int, on_tick: OnTick) -> Ending:
         committed = self._run.market.tick
@@ -57,9 +62,14 @@ class Driver:
     def _play(self, tick: int) -> Ending | None:
         step: TickInput | Command[None] | None = None if self._has_begun(tick) else TickInput()
         while True:
-            with _draining_on_ctrl_c() as control:
+            with _draining_on_ctrl_c(self._run.models.halt) as control:
                 output = self._graph.invoke(
-                    step, _config(tick), context=self._run, durability="sync", control=control, version="v2"
+                    step,
+                    _config(tick, self._threads),
+                    context=self._run,
+                    durability="sync",
+                    control=control,
+                    version="v2",
                 )
             if not output.interrupts:
                 return "stopped" if output.value["stopped"] else None
@@ -91,13 +101,12 @@ def _thread(tick: int) -> str:
     return f"tick-{tick}"
 
 
-def _config(tick: int) -> RunnableConfig:
-    # Rule turns only compute, and more threads would only fight over the interpreter's lock.
-    return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": 1}
+def _config(tick: int, threads: int = 1) -> RunnableConfig:
+    return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": threads}
 
 
 @contextlib.contextmanager
-def _draining_on_ctrl_c() -> Iterator[RunControl]:
+def _draining_on_ctrl_c(halt: Callable[[], None]) -> Iterator[RunControl]:
     """Let the running nodes finish and be checkpointed before KeyboardInterrupt. A second Ctrl-C does not wait."""
     control = RunControl()
     ours = threading.current_thread() is threading.main_thread()
@@ -105,12 +114,13 @@ def _draining_on_ctrl_c() -> Iterator[RunControl]:
 
     def drain(*_: object) -> None:
         control.request_drain("Ctrl-C")
+        halt()
         signal.signal(signal.SIGINT, signal.default_int_handler)
 
     if ours:
         signal.signal(signal.SIGINT, drain)
     try:
-        with contextlib.suppress(GraphDrained):
+        with contextlib.suppress(GraphDrained, HaltedError):
             yield control
     finally:
         if ours:

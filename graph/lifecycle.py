@@ -11,46 +11,56 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ..agents import kinds as kinds
+from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError, TickgraphError
 from ..checkpoints.runfile import RunFile, damaged, explain, writing
 from ..nodes.context import RunContext
 from ..nodes.questions import checked
 from ..reports.artifacts import missing_artifacts, write_artifacts
+from ..reports.narrative import plain_narrative
+from ..reports.risk import risk_report
 from ..reports.summary import FINISHED, committed_ticks
 from ..runtime.approvals import Approvals, Approver, Decision
+from ..runtime.gateway import TurnFailedError
+from ..runtime.models.chat import Chat
 from ..scenarios.fields import nearest
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
+from .access import Access, connect, prepared
 from .driver import Driver, Ending, Progress, reporting
 from .wiring import NODES
 
 FAULT_POINTS = [*NODES, "commit", "decision", "artifacts"]
 
 
-def load(source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object]) -> Scenario:
+def load(
+    source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object], access: Access
+) -> Scenario:
     scenario = load_scenario(source, overrides)
     for i, fault in enumerate(scenario.faults):
         if fault.at not in FAULT_POINTS:
             raise InputError(f"faults.{i}.at: there is no point {fault.at!r}. {nearest(fault.at, FAULT_POINTS)}")
-    return scenario
+    return prepared(scenario, access)
 
 
 @contextlib.contextmanager
-def created(folder: Path, scenario: Scenario) -> Iterator[RunContext]:
+def created(folder: Path, scenario: Scenario, access: Access | None) -> Iterator[RunContext]:
+    """Without `access`, the run has no model but its journal."""
+
     def fill(file: RunFile) -> None:
         facts = {"scenario": scenario.model_dump(mode="json"), "created": time.time(), "version": version("tickgraph")}
         file.set_facts(**facts, state="new")
         RunContext(file, scenario).ledger.create()
 
     with writing(folder, create=fill) as file:
-        yield RunContext(file, stored_scenario(file))
+        yield _context(file, access)
 
 
 @contextlib.contextmanager
-def reopened(folder: Path) -> Iterator[RunContext]:
+def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
     with writing(folder) as file:
         _check_approvals(file)
-        yield RunContext(file, stored_scenario(file))
+        yield _context(file, access)
 
 
 def stored_scenario(file: RunFile) -> Scenario:
@@ -107,8 +117,26 @@ def begin(run: RunContext) -> None:
 
 def finish(run: RunContext, ending: Ending) -> None:
     """A run counts as finished only once its artifacts are whole."""
+    if alias := run.scenario.narrative.model:
+        _narrate(run, alias)
     write_artifacts(run.file, after_each=lambda: run.faults.trip("artifacts", run.scenario.ticks))
     run.file.set_facts(state=ending)
+
+
+def _context(file: RunFile, access: Access | None) -> RunContext:
+    run = RunContext(file, stored_scenario(file))
+    if access and not is_finished(run):
+        connect(run, access)
+    return run
+
+
+def _narrate(run: RunContext, alias: str) -> None:
+    chat, text, failure = Chat(run.models, alias, run.market.tick, NARRATOR, NARRATOR, max_calls=1), "", None
+    try:
+        text = narrate(chat, plain_narrative(run.file, risk_report(run.file)))
+    except TurnFailedError as error:
+        failure = str(error)
+    run.file.set_facts(model_narrative={"model": run.models.settings[alias].name, "text": text, "failure": failure})
 
 
 def _check_approvals(file: RunFile) -> None:

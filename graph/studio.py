@@ -16,6 +16,7 @@ from ..checkpoints.runfile import FILE_NAME
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
 from ..nodes.state import STATE_TYPES, TickUpdate
+from .access import Access
 from .lifecycle import begin, created, finish, is_finished, load, reopened
 from .wiring import Host, build_graph
 
@@ -66,7 +67,8 @@ class StudioHost(Host):
             self._finish_if_played_out(run)
 
     def _open(self, folder: Path, scenario: str) -> RunContext:
-        opening = reopened(folder) if (folder / FILE_NAME).exists() else created(folder, load(scenario, {}))
+        access, exists = Access(), (folder / FILE_NAME).exists()
+        opening = reopened(folder, access) if exists else created(folder, load(scenario, {}, access), access)
         run = self._stack.enter_context(opening)
         if not is_finished(run):
             begin(run)

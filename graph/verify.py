@@ -8,12 +8,13 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from ..checkpoints.errors import DamagedRunError
+from ..checkpoints.errors import DamagedRunError, RunError
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
+from ..runtime.models.guest import OWN_AGENT
 from .driver import Driver, Progress, reporting
 from .lifecycle import created, stored_scenario
 
@@ -29,8 +30,7 @@ _RECORDS = {
     "alerts": "select * from alerts",
     "names": "select 0, * from agents union all select 0, * from assets",
     # Only the trace is written ahead of its tick's commit.
-    "trace": "select tick, actor, turns, failure, record from trace where tick <= (select max(tick) from ticks) "
-    "order by tick, actor",
+    "trace": "select * from trace where tick <= (select max(tick) from ticks) order by tick, actor",
 }
 _FATES = "select tick, remaining, status from order_rows"
 
@@ -40,11 +40,13 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
         stored.check(thorough=True)
         summary, problems = summarise(stored), []
         scenario = stored_scenario(stored).model_copy(update={"faults": []})
-        with created(Path(scratch), scenario) as replay:
+        with created(Path(scratch), scenario, access=None) as replay:
+            replay.file.copy_rows(stored, "model_calls")
+            replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")
             try:
                 driver = Driver(replay, lambda question: _stored_decision(stored, question))
                 driver.advance(min(summary.ticks, scenario.ticks), reporting(progress, folder))
-            except (InvariantError, DamagedRunError) as error:
+            except (InvariantError, DamagedRunError, RunError) as error:
                 problems.append(f"tick {committed_ticks(replay.file) + 1}: the replay failed: {error}")
             differences = _differences(stored, replay.file)
         problems += [f"tick {tick}: the replay does not give the stored {name}" for tick, name in differences]

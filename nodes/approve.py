@@ -12,7 +12,7 @@ from .state import TickState, TickUpdate
 
 
 def approve_scenario(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Ask about a shock, a change of limits, an outside file or a runaway market."""
+    """Ask about a shock, a change of limits, an outside file, a spent budget or a runaway market."""
     answers = _ask(state, runtime.context)
     return {"answers": answers, **plan(runtime.context, state["tick"], answers)}
 

@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..checkpoints.incidents import Incidents
+from ..checkpoints.journal import Journal
 from ..checkpoints.ledger import Group, Ledger
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
 from ..runtime.approvals import Approvals
 from ..runtime.faults import Faults
 from ..runtime.gateway import Gateway
+from ..runtime.models.pool import Models
+from ..runtime.models.settings import DEFAULT
 from ..runtime.trace import Trace
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
@@ -41,9 +44,10 @@ class RunContext:
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
 
-        groups = [Group(cohort.name, cohort.settings.kind, cohort.agents) for cohort in self.cohorts]
+        groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
         self.ledger = Ledger(file, market_setup(scenario), groups)
         self.gateway = Gateway(TOOLS, Trace(file))
+        self.models = Models(Journal(file), {DEFAULT: scenario.model, **scenario.models}, offline=True)
         self.approvals = Approvals(file)
         self.incidents = Incidents(file)
         self.faults = Faults(scenario.faults, self.incidents)

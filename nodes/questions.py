@@ -13,12 +13,17 @@ from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.problems import validate
 from ..scenarios.risk import Shares
 
+_STOPS = "The run stops here for good, and its artifacts are written."
 _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation", "duration")
 
 
 class OrderEdit(Settings):
     quantity: Shares
     price: Number = Field(gt=0, le=MAX_PRICE)
+
+
+class _BudgetEdit(Settings):
+    limit: Number = Field(gt=0)
 
 
 def about_event(tick: int, path: str, event: Event) -> Question:
@@ -50,8 +55,27 @@ def about_runaway(tick: int, symbol: str, move: float, ticks: int) -> Question:
         kind="runaway",
         subject=symbol,
         summary=f"{symbol} has moved {move:+.1%} in {ticks} ticks. Go on?",
-        if_rejected="The run stops here for good, and its artifacts are written.",
+        if_rejected=_STOPS,
         details={"move": round(move, 6)},
+    )
+
+
+def about_budget(tick: int, measure: str, spent: float | None, limit: float, allowance: float) -> Question:
+    def amount(number: float) -> str:
+        return f"${number:,.4g}" if measure == "usd" else f"{number:,.0f} {measure}"
+
+    if spent is None:
+        summary = f"A reply had no usage or no known price, so the budget of {amount(limit)} cannot be kept. Drop it?"
+    else:
+        summary = f"Models have used {amount(spent)} of a budget of {amount(limit)}. Allow {amount(allowance)} more?"
+    return Question(
+        tick=tick,
+        kind="budget",
+        subject=measure,
+        summary=summary,
+        if_rejected=_STOPS,
+        details={"spent": spent, "limit": limit},
+        editable={} if spent is None else {"limit": round(spent + allowance, 10)},
     )
 
 
@@ -89,6 +113,8 @@ def checked(question: Question, decision: Decision) -> Decision:
         values = order.model_dump()
         # The rules may have cut the order to what was shown, and at another price they could let more through.
         edits.setdefault("quantity", order.quantity)
+    elif question.kind == "budget":
+        values = validate(_BudgetEdit, values, "the edit").model_dump()
     else:
         values = _flat(validate(Event, _nested({"tick": question.tick, **values}), "the edit"))
     return decision.model_copy(update={"edits": {key: values[key] for key in edits}})

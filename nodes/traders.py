@@ -8,11 +8,12 @@ from langgraph.types import Send
 
 from ..agents.trader import Seat, Trader
 from ..checkpoints.ledger import LogEntry
-from ..checkpoints.memory import Slot
+from ..checkpoints.memory import Notebook, Slot
 from ..market.draws import Draws
 from ..market.orders import Orders
 from ..market.units import Ints
-from ..runtime.gateway import ToolRefusedError, Turn
+from ..runtime.gateway import Turn, TurnFailedError
+from ..runtime.trace import Decider
 from ..scenarios.roster import Cohort
 from ..tools.bulletin import Bulletin
 from ..tools.catalogue import role_of
@@ -52,17 +53,23 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     desk = Desk(run.market, state["limits"], bulletin, cohort, seats)
     turn = Turn(run.gateway, desk, role_of(cohort), tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 
-    failure = None
+    notebook, failure = Notebook(run.memory, actor), None
     try:
-        cast(Trader, cohort.settings).take_turn(Seat(turn, cohort.keys[seats], draws, state["liquidity"]))
-    except ToolRefusedError as error:
-        failure = str(error)
+        cast(Trader, cohort.settings).take_turn(Seat(turn, desk, state["liquidity"], notebook, run.models))
+    except TurnFailedError as error:
+        failure = error
     turn.close(failure)
 
     log = [LogEntry("note", {"agent": actor, "text": text}) for text in desk.notes if member is not None]
     if failure:
-        log.append(LogEntry("turn_failed", {"agent": actor, "turns": len(seats), "cause": failure}))
-    return {"submissions": [Submission(len(seats), Orders.join(desk.staged).pack(), desk.cancels)], "log": log}
+        log.append(failed_turn(actor, turn.decider, len(seats), failure))
+    staged, cancels = ([], []) if failure and failure.forfeit else (desk.staged, desk.cancels)
+    submission = Submission(len(seats), Orders.join(staged).pack(), cancels)
+    return {"submissions": [submission], "log": log, "memory": notebook.written}
+
+
+def failed_turn(actor: str, decider: Decider, turns: int, cause: TurnFailedError) -> LogEntry:
+    return LogEntry("turn_failed", {"agent": actor, "decider": decider, "turns": turns, "cause": str(cause)})
 
 
 def _active(cohort: Cohort, draws: Draws) -> Ints:

@@ -15,8 +15,9 @@ from pydantic_core import to_json
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import Trace
+from .cost import cost_report
 from .narrative import narrative
-from .operations import cost_report, recovery_report
+from .recovery import recovery_report
 from .risk import risk_report
 from .summary import committed_ticks
 from .timeline import timeline

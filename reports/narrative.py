@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from ..checkpoints.runfile import RunFile
+from .figures import unsupported
 from .risk import RiskReport
 from .summary import summarise
 from .timeline import timeline
@@ -14,6 +15,24 @@ MAX_MOMENTS = 60
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:
+    """The plain narrative, under a model's summary of it if there is one whose numbers are all in it."""
+    plain, written = plain_narrative(file, risk), file.fact("model_narrative")
+    if written is None:
+        return plain
+    author, (title, _, body) = as_text(written["model"]), plain.partition("\n\n")
+    invented = unsupported(written["text"], plain)
+    problem = written["failure"] or (
+        invented and f"it has numbers that are not in the ledger ({len(invented)} of them)"
+    )
+    if problem:
+        return (
+            f"{title}\n\nNote: the narrative by {author} was replaced by the plain one: {as_text(problem)}.\n\n{body}"
+        )
+    paragraphs = "\n>\n".join(f"> {as_text(line.strip())}" for line in written["text"].splitlines() if line.strip())
+    return f"{title}\n\n{paragraphs}\n\nWritten by {author}. Each number in it is also in the record below.\n\n{body}"
+
+
+def plain_narrative(file: RunFile, risk: RiskReport) -> str:
     run = summarise(file)
     agents = sum(role.agents for role in risk.roles.values())
     stopped = f" It was stopped before its planned {run.planned_ticks:,}." if run.ticks < run.planned_ticks else ""
@@ -82,6 +101,8 @@ def _tell(line: Any) -> str | None:
             return f"The limits changed: {', '.join(f'{key} to {value:g}' for key, value in line['changed'].items())}."
         case "override":
             return f"The risk gate overrode {as_text(line['agent'])} for {line['reason'].replace('_', ' ')}."
+        case "turn_failed":
+            return f"The turn of {as_text(line['agent'])} failed: {as_text(line['cause'])}."
         case "approval":
             verdict = "edited and approved" if line["edits"] else "approved" if line["approved"] else "rejected"
             note = f' Note: "{as_text(line["note"])}"' if line["note"] else ""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ..checkpoints.journal import Journal, Usage
 from ..checkpoints.runfile import RunFile, damaged, is_live
 from ..runtime.approvals import Approvals, Question
 
@@ -11,12 +12,10 @@ Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "f
 FINISHED = ("completed", "stopped")
 
 
-class ModelUsage(BaseModel):
-    calls: int = 0
-    input_tokens: int | None = 0
-    output_tokens: int | None = 0
-    cost_usd: float | None = 0.0
+class ModelUsage(Usage):
     failed_turns: int = 0
+    scripted: bool = False
+    """Whether replies came from tickgraph's scripted server, which is not a model."""
 
 
 class RunSummary(BaseModel):
@@ -51,6 +50,14 @@ def committed_ticks(file: RunFile) -> int:
     return int(file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
 
 
+def model_usage(file: RunFile) -> ModelUsage:
+    ((failed, scripted),) = file.rows(
+        """select count(*), exists(select 1 from model_calls where scripted)
+        from events where kind = 'turn_failed' and json_extract(data, '$.decider') = 'model'"""
+    )
+    return ModelUsage(**Journal(file).usage().model_dump(), failed_turns=failed, scripted=scripted)
+
+
 def summarise(file: RunFile) -> RunSummary:
     described = "select json_extract(value, '$.name'), json_extract(value, '$.seed'), json_extract(value, '$.ticks')"
     last = file.rows("select tick, decisions, last_order, last_trade, digest from ticks order by tick desc limit 1")
@@ -71,6 +78,7 @@ def summarise(file: RunFile) -> RunSummary:
             trades=trades,
             digest=digest,
             pending=pending,
+            model=model_usage(file),
             error=file.fact("error"),
         )
     except ValueError as error:

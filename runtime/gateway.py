@@ -11,10 +11,18 @@ from pydantic import JsonValue
 
 from . import columns
 from .tool import Call, Outcome, Result, ResultT, ScopeT, Tool
-from .trace import CallRecord, Step, Trace, TurnRecord, step_of
+from .trace import CallRecord, Decider, Step, Trace, TurnRecord, step_of, trajectory
 
 
-class ToolRefusedError(Exception):
+class TurnFailedError(Exception):
+    """Ends a turn, and is recorded as the cause. What the turn has asked for stands, unless it is `forfeit`."""
+
+    def __init__(self, cause: str, *, forfeit: bool = False) -> None:
+        super().__init__(cause)
+        self.forfeit = forfeit
+
+
+class ToolRefusedError(TurnFailedError):
     """An agent needed the result of a call that did not run."""
 
 
@@ -38,15 +46,39 @@ class Turn(Generic[ScopeT]):
         self, gateway: Gateway[ScopeT], scope: ScopeT, role: Role, tick: int, actor: str, agents: list[str]
     ) -> None:
         self.role = role
+        self.actor = actor
         self._gateway = gateway
         self._scope = scope
-        self._record = TurnRecord(tick=tick, actor=actor, role=role.name, agents=agents, calls=[], failure=None)
+        self._record = TurnRecord(
+            tick=tick,
+            actor=actor,
+            role=role.name,
+            decider="rule",
+            route=None,
+            cues=[],
+            agents=agents,
+            calls=[],
+            failure=None,
+            forfeit=False,
+        )
         self._lock = threading.RLock()
         self._ended = False
 
     @property
     def ended(self) -> bool:
         return self._ended
+
+    @property
+    def decider(self) -> Decider:
+        return self._record["decider"]
+
+    def routed(self, decider: Decider, route: str, cues: list[str]) -> None:
+        self._record.update({"decider": decider, "route": route, "cues": cues})
+
+    def steps(self) -> list[Step]:
+        """The calls so far of the turn's first agent."""
+        with self._lock:
+            return trajectory(self._record, self._record["agents"][0])
 
     def call(
         self, tool: Tool[ScopeT, ResultT], members: NDArray[np.int64] | None = None, /, **arguments: object
@@ -68,11 +100,33 @@ class Turn(Generic[ScopeT]):
             self._dispatch(name, np.zeros(1, dtype=np.int64), arguments)
             return step_of(self._record["calls"][-1], 0)
 
-    def close(self, failure: str | None = None) -> None:
+    def refuse(self, name: str, reason: str, arguments: Mapping[str, JsonValue] | None = None) -> Step:
+        """Record a lone agent's attempt that could not be made into a call."""
+        with self._lock:
+            refusal = self._authorise(name)
+            if refusal is None or refusal[0] is Outcome.INVALID:
+                refusal = Outcome.INVALID, reason
+            self._note(name, np.zeros(1, dtype=np.int64), arguments or {}, {0: refusal})
+            return step_of(self._record["calls"][-1], 0)
+
+    def play_back(self) -> bool:
+        """If the trace holds this turn of a lone agent, make its calls again, and fail as it failed."""
+        past = self._gateway.trace.turn(self._record["tick"], self._record["actor"])
+        for call in past["calls"] if past else ():
+            if call["result"] is None:
+                self._record["calls"].append(call)
+            else:
+                self.call_by_name(call["tool"], columns.read_row(call["arguments"], 0))
+        if past and past["failure"]:
+            raise TurnFailedError(past["failure"], forfeit=past["forfeit"])
+        return past is not None
+
+    def close(self, failure: TurnFailedError | None = None) -> None:
         """End the turn and write its trace. Written again after a crash, it replaces itself."""
         with self._lock:
             self._ended = True
-            self._record["failure"] = failure
+            if failure:
+                self._record.update({"failure": str(failure), "forfeit": failure.forfeit})
             self._gateway.trace.write(self._record)
 
     def _dispatch(self, name: str, members: NDArray[np.int64], arguments: Mapping[str, object]) -> Any:

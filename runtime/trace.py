@@ -2,9 +2,10 @@
 
 import gzip
 import json
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 from pydantic import JsonValue
 from pydantic_core import PydanticSerializationError, to_json
@@ -12,6 +13,11 @@ from pydantic_core import PydanticSerializationError, to_json
 from ..checkpoints.runfile import RunFile
 from .columns import Stored, read_row
 from .tool import Outcome
+
+NO_CALL = "(no call)"
+"""Stands for the tool where a model's reply should have held a call and did not."""
+
+Decider = Literal["rule", "model"]
 
 
 class CallRecord(TypedDict):
@@ -28,9 +34,16 @@ class TurnRecord(TypedDict):
     tick: int
     actor: str
     role: str
+    decider: Decider
+    route: str | None
+    """For a model's seat, who took the turn."""
+    cues: list[str]
+    """Why the turn was not routine."""
     agents: list[str]
     calls: list[CallRecord]
     failure: str | None
+    forfeit: bool
+    """Whether the failure undid what the turn had asked for."""
 
 
 @dataclass(frozen=True)
@@ -75,14 +88,20 @@ class Trace:
 
     def write(self, turn: TurnRecord) -> None:
         line = gzip.compress(_encode(turn) + b"\n", 1, mtime=0)
-        row = [turn["tick"], turn["actor"], len(turn["agents"]), turn["failure"], line]
+        agents = turn["agents"]
+        calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
+        about = [turn["tick"], turn["actor"], turn["role"], turn["decider"], turn["route"], len(agents), calls]
         with self._file.transaction() as db:
-            db.execute("replace into trace values (?, ?, ?, ?, ?)", row)
+            db.execute("replace into trace values (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*about, turn["failure"], line])
 
-    def compressed(self, first: int, last: int) -> Iterator[bytes]:
+    def turn(self, tick: int, actor: str) -> TurnRecord | None:
+        rows = self._file.rows("select record from trace where (tick, actor) = (?, ?)", [tick, actor])
+        return json.loads(gzip.decompress(rows[0][0])) if rows else None
+
+    def compressed(self, first: int = 1, last: int = sys.maxsize, decider: Decider | None = None) -> Iterator[bytes]:
         """The turns of a range of ticks. Joined as they are, they make one gzip file of JSON lines."""
-        query = "select record from trace where tick between ? and ? order by tick, actor"
-        return (record for (record,) in self._file.stream(query, [first, last]))
+        query = "select record from trace where tick between ? and ? and decider like ? order by tick, actor"
+        return (record for (record,) in self._file.stream(query, [first, last, decider or "%"]))
 
-    def turns(self, first: int, last: int) -> Iterator[TurnRecord]:
-        return (json.loads(gzip.decompress(record)) for record in self.compressed(first, last))
+    def turns(self, first: int = 1, last: int = sys.maxsize, decider: Decider | None = None) -> Iterator[TurnRecord]:
+        return (json.loads(gzip.decompress(record)) for record in self.compressed(first, last, decider))

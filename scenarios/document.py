@@ -22,7 +22,7 @@ MAX_VALUES = 1_000_000
 """Counted with aliases expanded. Each 100 characters of a long text count as one more."""
 
 NULLS = ("", "~", "null")
-PROSE_KEYS = ("news", "description", "name")
+PROSE_KEYS = ("news", "description", "name", "persona", "prompt")
 KeyPath = tuple[str | int, ...]
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)

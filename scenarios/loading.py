@@ -8,6 +8,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from ..checkpoints.errors import InputError
 from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
 from .fields import nearest
 from .overrides import apply_overrides
@@ -73,7 +74,13 @@ def load_scenario(
         for i, entry in enumerate(entries):
             if isinstance(entry, dict):
                 _fill_in(entry, ("event_files", i), folder, origins)
-    return validate_located(Scenario, data, origins.locate)
+    scenario = validate_located(Scenario, data, origins.locate)
+    for (section, i), group in scenario.groups():
+        try:
+            getattr(scenario, section)[i] = group.with_files(folder)
+        except InputError as error:
+            raise refusal(f"{origins.locate((section, i))}: {error}") from error
+    return scenario
 
 
 def _find(source: str) -> tuple[bytes, Path]:

@@ -28,6 +28,10 @@ class Cohort:
     delay: Ints
     research_delay: Ints
 
+    @property
+    def role(self) -> str:
+        return "market_maker" if self.makes_markets else self.settings.kind
+
 
 def whole_numbers(draws: Draws, purpose: str, keys: Keys, span: tuple[int, int]) -> Ints:
     """For each key, a number from the inclusive range."""

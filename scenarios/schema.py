@@ -6,8 +6,10 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
 from ..runtime.faults import Fault
+from ..runtime.models.settings import DEFAULT, ModelSettings
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
+from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
@@ -79,6 +81,12 @@ class Scenario(Settings):
     approvals: Approvals = Approvals()
     events: list[Event] = Field([], max_length=MAX_EVENTS)
     event_files: list[EventFile] = Field([], max_length=100)
+    model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")
+    models: dict[Name, ModelSettings] = Field({}, max_length=100, description="Further models, by a name of yours.")
+    news: ModelRole = ModelRole()
+    narrative: ModelRole = ModelRole()
+    budget: Budget = Budget()
+    rates: Rates = Rates()
     faults: list[Fault] = Field([], max_length=10_000)
 
     @property
@@ -88,6 +96,28 @@ class Scenario(Settings):
     def groups(self) -> list[tuple[tuple[str, int], TraderSettings]]:
         """Every group of traders and market makers, with its place in the scenario."""
         return [((key, i), group) for key in ("traders", "market_makers") for i, group in enumerate(getattr(self, key))]
+
+    def models_named(self, *, needed: bool = False) -> dict[tuple[str | int, ...], str]:
+        """The models that may be asked, or are sure to be `needed`, each under the key that names it."""
+        named: dict[tuple[str | int, ...], str] = {
+            (*place, *key): alias
+            for place, group in self.groups()
+            if group.count and (group.needs_model() or not needed)
+            for key, alias in group.models_named().items()
+        }
+        roles = {"news": self.news, "narrative": self.narrative}
+        return named | {(key, "model"): role.model for key, role in roles.items() if role.model}
+
+    @model_validator(mode="after")
+    def _models_exist(self) -> Self:
+        for reserved in {DEFAULT, "rule"} & set(self.models):
+            raise SettingError(
+                ("models", reserved), "this name is reserved; the default model's settings go in `model`"
+            )
+        for path, alias in self.models_named().items():
+            if alias not in (aliases := [DEFAULT, *self.models]):
+                raise SettingError(path, f"no such entry in `models`. {nearest(alias, aliases)}")
+        return self
 
     @model_validator(mode="after")
     def _symbols_agree(self) -> Self:

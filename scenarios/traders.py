@@ -1,6 +1,7 @@
 """The settings that every group of traders has. Each kind registers a model that adds its own."""
 
-from typing import Annotated, ClassVar
+from pathlib import Path
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
@@ -28,6 +29,8 @@ class TraderSettings(Settings):
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""
+    waits: ClassVar[bool] = False
+    """Whether a turn waits on something outside, and so is worth a thread of its own."""
 
     def is_due(self, tick: int) -> bool:
         """Whether the group has any business in this tick."""
@@ -35,6 +38,18 @@ class TraderSettings(Settings):
 
     def check(self, tick_sizes: dict[str, float]) -> None:
         """Raise `SettingError` for what is wrong given the scenario's symbols and their price grids."""
+
+    def models_named(self) -> dict[tuple[str, ...], str]:
+        """The models that it may ask, each under the key that names it."""
+        return {}
+
+    def needs_model(self) -> bool:
+        """Whether it is sure to ask them, so that a run should not start without."""
+        return True
+
+    def with_files(self, folder: Path) -> Self:
+        """The settings with a copy of each file that they name."""
+        return self
 
 
 TRADER_SETTINGS: dict[str, type[TraderSettings]] = {}

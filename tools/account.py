@@ -44,15 +44,19 @@ class Account(Result):
 @tool(PositionArguments)
 def query_position(desk: Desk, call: Call) -> Account:
     """Your cash, equity, buying power, shares held (negative when short) and open orders."""
-    market, agents = desk.market, desk.agents[call.members]
+    return account_of(desk, call.members, list_orders=any(call["list_orders"]))
+
+
+def account_of(desk: Desk, members: Ints, *, list_orders: bool = False) -> Account:
+    market, agents = desk.market, desk.agents[members]
     standing = desk.standing()
     rows = agents - standing.first_agent
-    marks = market.tape.at(market.tick - desk.delay[call.members]).close
+    marks = market.tape.at(market.tick - desk.delay[members]).close
     cash, position = market.accounts.cash[agents], standing.position[rows]
     equity = cash + (position * marks).sum(axis=1)
     seen = replace(standing, marks=marks, equity=equity, position=position, open_value=standing.open_value[:, rows])
     money = np.round(np.array([cash, equity, seen.buying_power(desk.limits)]) / SCALE, 2)
-    listed = [_open_orders(desk, agent) for agent in agents.tolist()] if any(call["list_orders"]) else None
+    listed = [_open_orders(desk, agent) for agent in agents.tolist()] if list_orders else None
     return Account(market.setup.symbols, money[0], money[1], money[2], position, listed)
 
 

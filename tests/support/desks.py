@@ -11,7 +11,7 @@ import numpy as np
 import tickgraph
 from tickgraph.agents import kinds as kinds
 from tickgraph.agents.trader import Seat
-from tickgraph.market.draws import Draws
+from tickgraph.checkpoints.memory import Notebook
 from tickgraph.market.exchange import Market
 from tickgraph.market.orders import Orders, OrderType
 from tickgraph.market.tape import Bars
@@ -81,8 +81,7 @@ class Floor:
     def decide(self, group=0, seats=None, liquidity=1.0):
         """The orders that the group's own strategy places."""
         turn = self.turn(group, seats)
-        cohort, draws = self.desk.cohort, Draws(self.scenario.seed, self.desk.tick)
-        cohort.settings.take_turn(Seat(turn, cohort.keys[self.desk.seats], draws, liquidity))
+        self.desk.cohort.settings.take_turn(Seat(turn, self.desk, liquidity, Notebook({}, turn.actor), models=None))
         return self.staged()
 
 

@@ -1,0 +1,118 @@
+"""A language model in a trader's or a market maker's seat."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from langchain_core.messages import BaseMessage
+from pydantic import Field, model_validator
+
+from ..checkpoints.memory import Slot
+from ..runtime.gateway import TurnFailedError
+from ..runtime.models.json_mode import ToolSpec
+from ..runtime.models.loop import converse
+from ..runtime.models.settings import DEFAULT
+from ..runtime.tool import Outcome
+from ..scenarios.fields import Name, Number, SettingError, Settings, Whole
+from ..scenarios.risk import Fraction
+from ..scenarios.schema import Trader as AnyTrader
+from ..tools.offer import offer
+from . import prompts
+from .fundamental import Fundamental
+from .market_maker import MarketMaker
+from .trader import Seat, Trader, trader_kind
+
+RULE = "rule"
+_NOTE_CHARS = 300
+
+
+@dataclass
+class Recollection:
+    last_turn: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+RECOLLECTION = Slot("recollection", Recollection)
+
+
+class Prompted(Trader):
+    """What the seats that are given a prompt have in common."""
+
+    model: Name = Field(DEFAULT, description="`default`, or a name in `models`.")
+    persona: str | None = Field(None, max_length=20_000, description="Added to its instructions.")
+    prompt: str | None = Field(None, max_length=20_000, description="Replaces the standard instructions.")
+    memory: Whole = Field(3, ge=0, le=50, description="How many of its past turns it is reminded of.")
+    max_calls: Whole = Field(12, ge=1, le=100, description="Model calls in one turn.")
+    decoys: bool = Field(False, description="Offer it the forbidden tools. They never run.")
+    research_error: Number | None = Field(
+        0.003, ge=0.0001, le=1, description="Standard error of its estimate of value. With null, it gets none."
+    )
+
+    solo: ClassVar[bool] = True
+    waits: ClassVar[bool] = True
+
+    def models_named(self) -> dict[tuple[str, ...], str]:
+        return {("model",): self.model}
+
+    def take_turn(self, seat: Seat) -> None:
+        past, note = seat.notebook.read(RECOLLECTION), None
+        try:
+            self.act(seat, past)
+        except TurnFailedError as failure:
+            note = f"Tick {seat.tick}: your turn failed, and nothing was sent" if failure.forfeit else None
+            raise
+        finally:
+            notes = [*past.notes, note or _note(seat)][-self.memory :] if self.memory else []
+            seat.notebook.write(RECOLLECTION, Recollection(seat.tick, notes))
+
+    @abstractmethod
+    def act(self, seat: Seat, past: Recollection) -> None: ...
+
+    def briefing(self, seat: Seat, past: Recollection) -> tuple[list[BaseMessage], list[ToolSpec]]:
+        standard = prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER
+        opening = prompts.opening(self.prompt or standard, self.persona, seat.turn.actor, seat.tick, past.notes)
+        return opening, offer(seat.turn.role, seat.symbols, decoys=self.decoys)
+
+
+class Routing(Settings):
+    routine: Name = Field(RULE, description="Who takes routine turns: `rule`, or a name in `models`.")
+    policy: AnyTrader | None = Field(None, description="The rule. Unset, a fundamental trader or a market maker.")
+    near_limit: Fraction = Field(0.8, description="The share of a risk limit from which a turn is not routine.")
+
+    @model_validator(mode="after")
+    def _policy_is_a_rule(self) -> "Routing":
+        if self.policy and self.policy.solo:
+            raise SettingError(("policy", "kind"), "expected a rule, such as fundamental or momentum")
+        return self
+
+
+@trader_kind("model")
+class ModelTrader(Prompted):
+    routing: Routing | None = Field(None, description="Unset, its model takes every turn.")
+
+    def models_named(self) -> dict[tuple[str, ...], str]:
+        cheap = self.routing.routine if self.routing else RULE
+        return super().models_named() | ({} if cheap == RULE else {("routing", "routine"): cheap})
+
+    def act(self, seat: Seat, past: Recollection) -> None:
+        routing = self.routing
+        cues = seat.cues(past.last_turn, routing.near_limit) if routing else []
+        route = routing.routine if routing and not cues else self.model
+        seat.turn.routed("rule" if route == RULE else "model", route, cues)
+        if routing and route == RULE:
+            default = MarketMaker(kind="market_maker") if seat.makes_markets else Fundamental(kind="fundamental")
+            (routing.policy if isinstance(routing.policy, Trader) else default).take_turn(seat)
+        else:
+            converse(seat.turn, seat.chat(route, self.max_calls), *self.briefing(seat, past))
+
+
+def _note(seat: Seat) -> str:
+    """From the trace, so that an agent remembers what it did rather than what it meant to."""
+    done = [step for step in seat.turn.steps() if step.outcome is Outcome.OK]
+    orders = [
+        " ".join(str(step.arguments[key]) for key in ("side", "quantity", "symbol", "price") if step.arguments.get(key))
+        for step in done
+        if step.tool == "submit_order_or_hold" and step.arguments["side"] != "hold"
+    ]
+    said = [str(step.arguments["text"]) for step in done if step.tool == "write_event"]
+    return ". ".join([f"Tick {seat.tick}: {', '.join(orders) or 'no order'}", *said])[:_NOTE_CHARS]

@@ -1,0 +1,67 @@
+"""A seat for a user's own agent. A scenario that has one runs that user's code."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, model_validator
+
+from ..checkpoints.errors import InputError
+from ..runtime.code import Code
+from ..runtime.deadline import DeadlineError
+from ..runtime.gateway import TurnFailedError
+from ..runtime.models.guest import OWN_AGENT, Factory, Guest
+from ..scenarios.fields import Number, SettingError, nearest
+from .model_trader import Prompted, Recollection
+from .trader import Seat, trader_kind
+
+
+@trader_kind("agent")
+class OwnAgent(Prompted):
+    factory: str = Field(description="FILE.py:FUNCTION, relative to the scenario file.")
+    timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn.")
+    code: Code | None = Field(None, description="Filled in from the file.")
+
+    @model_validator(mode="after")
+    def _names_a_function(self) -> Self:
+        file, _, function = self.factory.rpartition(":")
+        if not (file and function.isidentifier()):
+            raise SettingError(("factory",), "expected a file and a function in it, such as my_agent.py:build")
+        return self
+
+    def with_files(self, folder: Path) -> Self:
+        loaded = self.model_copy(update={"code": Code.read(folder / self.factory.rpartition(":")[0])})
+        loaded._factory()
+        return loaded
+
+    def needs_model(self) -> bool:
+        return False
+
+    def act(self, seat: Seat, past: Recollection) -> None:
+        turn = seat.turn
+        turn.routed("model", OWN_AGENT, [])
+        # Such an agent need not act alike twice, so a turn that it has finished is played back, not asked for again.
+        if turn.play_back():
+            return
+        assert self.code is not None
+        factory, chat = self._factory(), seat.chat(self.model, self.max_calls)
+        opening, tools = self.briefing(seat, past)
+        try:
+            Guest(turn, chat, tools).play(factory, opening, self.timeout)
+        except (Exception, SystemExit) as error:
+            if isinstance(error, TurnFailedError):
+                raise
+            cause = f"took longer than {self.timeout:g} s" if isinstance(error, DeadlineError) else "crashed"
+            detail = "" if isinstance(error, DeadlineError) else f" with {self.code.describe(error)}"
+            raise TurnFailedError(chat.models.redact(f"the agent {cause}{detail}"), forfeit=True) from error
+        finally:
+            chat.raise_if_dropped()
+
+    def _factory(self) -> Factory:
+        assert self.code is not None
+        names: dict[str, Any] = vars(self.code.module())
+        function = self.factory.rpartition(":")[2]
+        if not callable(names.get(function)):
+            defined = [name for name, value in names.items() if getattr(value, "__module__", "") == names["__name__"]]
+            raise InputError(f"{self.code.path} has no function {function!r}. {nearest(function, defined)}")
+        factory: Factory = names[function]
+        return factory

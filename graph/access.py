@@ -1,0 +1,118 @@
+"""Settles which model each seat asks, and where: from flags, the scenario, the environment, or Python objects."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from langchain_core.language_models import BaseChatModel
+
+from ..checkpoints.errors import InputError
+from ..nodes.context import RunContext
+from ..runtime.models.endpoint import Endpoint
+from ..runtime.models.environment import variable
+from ..runtime.models.pool import Models
+from ..runtime.models.settings import DEFAULT, ModelSettings, checked_url
+from ..scenarios.fields import nearest
+from ..scenarios.schema import Scenario
+
+ModelChoice = str | BaseChatModel | Mapping[str, str | BaseChatModel] | None
+"""For the default model, or by alias: a name at an OpenAI-compatible endpoint, or any LangChain chat model."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """What the caller chose, over and above the scenario."""
+
+    model: ModelChoice = None
+    base_url: str | None = None
+
+    @property
+    def choices(self) -> Mapping[str, str | BaseChatModel]:
+        choices = self.model if isinstance(self.model, Mapping) else {} if self.model is None else {DEFAULT: self.model}
+        for choice in choices.values():
+            if not isinstance(choice, str | BaseChatModel) or choice == "":
+                raise InputError(
+                    f"A model is a name or a LangChain chat model, not {type(choice).__name__} {choice!s:.20}."
+                )
+        return choices
+
+    @property
+    def objects(self) -> dict[str, BaseChatModel]:
+        return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
+
+
+def prepared(scenario: Scenario, access: Access) -> Scenario:
+    """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
+    scenario = _chosen(scenario, access)
+    settings = _located(scenario, last_url=None)
+    for alias in dict.fromkeys(scenario.models_named(needed=True).values()):
+        Endpoint(settings[alias], access.objects.get(alias))
+    return scenario
+
+
+def connect(run: RunContext, access: Access) -> None:
+    """The endpoint is the caller's, else the run's own, else the environment's, else the one that it last used."""
+    file, journal, scenario = run.file, run.models.journal, _chosen(run.scenario, access)
+    if not scenario.models_named():
+        return
+    if missing := set(file.fact("python_models") or ()) - set(access.choices):
+        raise InputError(
+            f"This run's model `{min(missing)}` was made in Python. Carry on from there, and pass it again as `model`."
+        )
+    settings = _located(scenario, file.fact("last_url"))
+    for alias, before in run.models.settings.items():
+        if before.name != settings[alias].name and journal.has_answered(before.name):
+            raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
+    run.scenario, run.models = scenario, Models(journal, settings, access.objects)
+    for alias in scenario.models_named(needed=True).values():
+        run.models.endpoint(alias)
+    stored = scenario.model_dump(mode="json")
+    file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=settings[DEFAULT].base_url)
+
+
+def _chosen(scenario: Scenario, access: Access) -> Scenario:
+    used = set(scenario.models_named().values())
+    if not used:
+        if access.choices:
+            raise InputError(
+                f"{scenario.name} has no seat for a model. Try: tickgraph run llm-desk --model NAME, "
+                "or add a trader of `kind: model`."
+            )
+        return scenario
+    settings = {DEFAULT: scenario.model, **scenario.models}
+    if unknown := [alias for alias in access.choices if alias not in used]:
+        raise InputError(
+            f"No seat in {scenario.name} uses the model `{unknown[0]}`. {nearest(unknown[0], sorted(used))}"
+        )
+    for alias, before in settings.items():
+        fallback = variable("OPENAI_MODEL") if alias == DEFAULT else alias
+        name = _name(access.choices[alias]) if alias in access.choices else before.name or fallback
+        url = _url(access.base_url, "--base-url") if alias == DEFAULT else None
+        settings[alias] = before.model_copy(update={"name": name, "base_url": url or before.base_url})
+    return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
+
+
+def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
+    """A model with no address of its own shares the default model's, and its key."""
+    default = scenario.model
+    if not scenario.models_named():
+        return {}
+    url = default.base_url or _url(variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), "OPENAI_BASE_URL") or last_url
+    shared = {"base_url": url, "api_key_env": default.api_key_env}
+    return {
+        alias: settings if settings.base_url else settings.model_copy(update=shared)
+        for alias, settings in {DEFAULT: default, **scenario.models}.items()
+    }
+
+
+def _name(choice: str | BaseChatModel) -> str:
+    if isinstance(choice, str):
+        return choice[:200]
+    names = (getattr(choice, key, None) for key in ("model_name", "model", "model_id"))
+    return next((name[:200] for name in names if name and isinstance(name, str)), type(choice).__name__)
+
+
+def _url(url: str | None, where: str) -> str | None:
+    try:
+        return None if url is None else checked_url(url)
+    except ValueError as error:
+        raise InputError(f"{where}: {error}.") from None

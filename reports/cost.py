@@ -1,0 +1,114 @@
+"""`cost.json`: what the run cost in models, tools, compute and people, and how much of it was wasted."""
+
+from collections import Counter
+
+from pydantic import BaseModel
+
+from ..checkpoints.journal import Journal, Usage
+from ..checkpoints.runfile import RunFile
+from ..runtime.approvals import Approvals
+from ..runtime.tool import Outcome
+from ..runtime.trace import Trace, trajectory
+from ..scenarios.models import Rates
+from .summary import ModelUsage, model_usage
+
+_IN_A_FAILED_TURN = "(tick, agent) in (select tick, actor from trace where failure is not null)"
+
+
+class Waste(BaseModel):
+    """Each reply is counted once, under the first heading that fits."""
+
+    invalid: Usage
+    repeated: Usage
+    failed_turns: Usage
+    attempts_without_reply: dict[str, int]
+    """By cause."""
+    unanswered_usd: float | None
+    """An estimate for the requests that timed out, broke off or were in flight at a crash. A provider may bill them,
+    so each is taken to cost what an average reply did. It is not part of the model's cost."""
+    usd: float | None
+
+
+class CostReport(BaseModel):
+    """Dollars. Null is unknown."""
+
+    total_usd: float | None
+    model_usd: float | None
+    tool_usd: float
+    compute_usd: float
+    review_usd: float
+    rates: Rates
+    model: ModelUsage
+    tool_calls: int
+    cpu_seconds: float
+    human_reviews: int
+    routes: dict[str, int]
+    """The turns of model seats, by who took them."""
+    retries_per_tool: dict[str, int]
+    """Calls that a model made of a tool after its last call of it in that turn had failed."""
+    waste: Waste
+    by_role: dict[str, Usage]
+    by_agent: dict[str, Usage]
+    by_model: dict[str, Usage]
+    by_tick: dict[str, Usage]
+
+
+def cost_report(file: RunFile) -> CostReport:
+    journal, model, rates = Journal(file), model_usage(file), Rates(**file.fact("scenario")["rates"])
+    ((tool_calls,),) = file.rows("select coalesce(sum(calls), 0) from trace")
+    ((cpu_seconds,),) = file.rows("select round(total(cpu_seconds), 3) from ticks")
+    reviews = sum(decision.by == "person" for _, decision in Approvals(file).decided())
+    parts = {
+        "model_usd": model.cost_usd,
+        "tool_usd": round(tool_calls * rates.million_tool_calls / 1e6, 10),
+        "compute_usd": round(cpu_seconds * rates.cpu_hour / 3600, 10),
+        "review_usd": reviews * rates.review,
+    }
+    return CostReport.model_validate(
+        {
+            "total_usd": total(*parts.values()),
+            **parts,
+            "rates": rates,
+            "model": model,
+            "tool_calls": tool_calls,
+            "cpu_seconds": cpu_seconds,
+            "human_reviews": reviews,
+            "routes": dict(file.rows("select route, count(*) from trace where route is not null group by 1")),
+            "retries_per_tool": _retries(Trace(file)),
+            "waste": _waste(file, journal, model),
+            **{f"by_{column}": journal.usage_by(column) for column in ("role", "agent", "model", "tick")},
+        }
+    )
+
+
+def total(*dollars: float | None) -> float | None:
+    return None if None in dollars else round(sum(filter(None, dollars)), 10)
+
+
+def _retries(trace: Trace) -> dict[str, int]:
+    retries: Counter[str] = Counter()
+    for turn in trace.turns(decider="model"):
+        failed: dict[str, bool] = {}
+        for step in trajectory(turn, turn["actor"]):
+            retries[step.tool] += failed.get(step.tool, False)
+            failed[step.tool] = step.outcome is not Outcome.OK
+    return dict(sorted((+retries).items()))
+
+
+def _waste(file: RunFile, journal: Journal, model: ModelUsage) -> Waste:
+    invalid, repeated = (journal.usage("waste = ?", (why,)) for why in ("invalid", "repeated"))
+    failed = journal.usage(f"waste is null and {_IN_A_FAILED_TURN}")
+    causes: Counter[str] = Counter()
+    for (cause,) in file.stream("select cause from model_calls where outcome != 'reply'"):
+        causes[(cause or "in flight when cut off").partition(":")[0]] += 1
+    unanswered = sum(count for cause, count in causes.items() if not cause.startswith(("HTTP", "no connection")))
+    average = model.cost_usd / model.calls if model.calls and model.cost_usd is not None else None
+    estimate = 0.0 if not unanswered else None if average is None else round(unanswered * average, 10)
+    return Waste(
+        invalid=invalid,
+        repeated=repeated,
+        failed_turns=failed,
+        attempts_without_reply=dict(sorted(causes.items())),
+        unanswered_usd=estimate,
+        usd=total(invalid.cost_usd, repeated.cost_usd, failed.cost_usd, estimate),
+    )

@@ -1,0 +1,63 @@
+"""A user's Python file. A run keeps its own copy, so that editing or moving the file changes nothing."""
+
+import hashlib
+import linecache
+import sys
+import threading
+import traceback
+from importlib.util import decode_source
+from pathlib import Path
+from types import ModuleType
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from ..checkpoints.errors import InputError
+
+MAX_CODE_BYTES = 2**20
+
+_LOADING = threading.RLock()
+
+
+class Code(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    path: str
+    source: str
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        try:
+            if path.stat().st_size > MAX_CODE_BYTES or not path.is_file():
+                raise InputError(f"{path} is not a Python file of at most {MAX_CODE_BYTES // 2**20} MB.")
+            return cls(path=str(path.resolve()), source=decode_source(path.read_bytes()))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        except (SyntaxError, ValueError) as error:
+            raise InputError(f"Cannot read {path}: save it as UTF-8 ({error}).") from error
+
+    def module(self) -> ModuleType:
+        """Run the file, once for each process. It can import the modules that lie beside the original."""
+        name = f"tickgraph_user_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
+        with _LOADING:
+            if name not in sys.modules:
+                self._run(name)
+            return sys.modules[name]
+
+    def describe(self, error: BaseException) -> str:
+        """An exception, with the last line of this file that it passed through."""
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
+        place = f" ({Path(self.path).name}, line {lines[-1]})" if lines else ""
+        return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode() + place
+
+    def _run(self, name: str) -> None:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = self.path
+        linecache.cache[self.path] = (len(self.source), None, self.source.splitlines(keepends=True), self.path)
+        if (folder := str(Path(self.path).parent)) not in sys.path:
+            sys.path.append(folder)
+        try:
+            exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+        except (Exception, SystemExit) as error:
+            del sys.modules[name]
+            raise InputError(f"{self.path} cannot be loaded. {self.describe(error)}") from error

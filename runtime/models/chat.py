@@ -1,0 +1,91 @@
+"""One agent's use of one model for one turn. The journal is asked first, and the endpoint only if it has no answer."""
+
+import contextlib
+import hashlib
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterator
+
+from langchain_core.messages import AIMessage
+
+from ...checkpoints.journal import Journal, Request
+from ..gateway import TurnFailedError
+from . import replies
+from .endpoint import Prompt
+from .pool import Models
+from .retrying import ask_endpoint
+
+
+class Chat:
+    def __init__(self, models: Models, alias: str, tick: int, agent: str, role: str, max_calls: int) -> None:
+        self.models = models
+        self._alias = alias
+        self._turn = (tick, agent, role)
+        self._max_calls = max_calls
+        self._asked: Counter[str] = Counter()
+        self._last: int | None = None
+        self._closed = False
+        self._dropped: Exception | None = None
+        self._lock = threading.RLock()
+
+    def ask(self, prompt: Prompt) -> AIMessage:
+        """Raises `TurnFailedError` at the turn's limit, or when the endpoint gave no reply."""
+        request = self._request(prompt)
+        try:
+            with self._journal() as journal:
+                answer = journal.answer(request)
+            answer = answer or ask_endpoint(
+                self.models, self.models.endpoint(self._alias), request, prompt, self._journal
+            )
+        except TurnFailedError:
+            raise
+        except Exception as error:
+            self._dropped = error
+            self.models.halt(error)  # the other turns would only meet the same
+            raise
+        if answer.reply is None:
+            raise TurnFailedError(f"the model gave no reply ({answer.cause})")
+        self._last = answer.id
+        return replies.load(answer.reply)
+
+    def wasted(self, why: str) -> None:
+        """Note that the last reply was paid for and brought nothing."""
+        with self._journal() as journal:
+            journal.wasted(self._last or 0, why)
+
+    def raise_if_dropped(self) -> None:
+        """What stopped the run during this turn is not the agent's failure, even if its code caught it."""
+        if self._dropped:
+            raise self._dropped
+
+    def close(self) -> None:
+        """An abandoned turn may still be running. From here on it cannot touch the run file."""
+        with self._lock:
+            self._closed = True
+
+    @contextlib.contextmanager
+    def _journal(self) -> Iterator[Journal]:
+        with self._lock:
+            if self._closed:
+                raise TurnFailedError("the turn has ended")
+            yield self.models.journal
+
+    def _request(self, prompt: Prompt) -> Request:
+        """Ids of messages and calls are random, so the hash leaves them out."""
+        settings = self.models.settings[self._alias]
+        messages = [
+            [
+                message.type,
+                message.content,
+                [[call["name"], call["args"]] for call in getattr(message, "tool_calls", ())],
+            ]
+            for message in prompt.messages
+        ]
+        shown = json.dumps([settings.identity(), messages, prompt.tools, prompt.options], sort_keys=True, default=repr)
+        digest = hashlib.sha256(shown.encode()).hexdigest()[:32]
+        with self._lock:
+            if self._asked.total() >= self._max_calls:
+                raise TurnFailedError(f"it reached the limit of {self._max_calls} model calls")
+            self._asked[digest] += 1
+            return Request(*self._turn, self._asked.total(), f"{digest}/{self._asked[digest]}", settings.name or "")

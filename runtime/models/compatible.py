@@ -1,0 +1,74 @@
+"""`ChatOpenAI`, made to get on with the endpoints that are only nearly OpenAI's."""
+
+import re
+from typing import Any
+
+from langchain_core.language_models import LanguageModelInput
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatResult
+from langchain_openai import ChatOpenAI
+from pydantic import SecretStr
+
+from .replies import with_calls
+
+# What providers attach to a reply, or to one of its calls, and need back within the turn.
+_ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+
+
+def connect(name: str, base_url: str, key: str | None, timeout: float) -> "CompatibleChatOpenAI":
+    return CompatibleChatOpenAI(
+        model=name,
+        base_url=base_url,
+        api_key=SecretStr(key or "no-key"),
+        timeout=timeout,
+        max_retries=0,  # there is one retry layer, and it is ours
+        disable_streaming=True,
+        use_responses_api=False,
+    )
+
+
+class CompatibleChatOpenAI(ChatOpenAI):
+    def _get_request_payload(
+        self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
+    ) -> dict[str, Any]:
+        payload = super()._get_request_payload(input_, stop=stop, **kwargs)
+        for message, sent in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
+            if isinstance(message, AIMessage):
+                _restore(message, sent)
+        # The SDK sends `extra_body` as it is. It would check these against its type hints, at a cost of most of a
+        # call's CPU time, and turn a cut reply in a JSON schema into an exception.
+        bulky = {key: payload.pop(key) for key in ("messages", "tools", "response_format") if key in payload}
+        return payload | {"messages": [], "extra_body": bulky | (payload.get("extra_body") or {})}
+
+    def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
+        body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
+        if not (isinstance(body, dict) and body.get("choices")):
+            raise ValueError(
+                f"not a chat completion: {str((isinstance(body, dict) and body.get('error')) or body)[:200]}"
+            )
+        raw = body["choices"][0]["message"]
+        calls = raw.get("tool_calls") or []
+        body["choices"] = [body["choices"][0] | {"message": {"role": "assistant", "content": raw.get("content")}}]
+        result = super()._create_chat_result(body, generation_info)
+
+        generation = result.generations[0]
+        assert isinstance(generation.message, AIMessage)
+        generation.message.response_metadata |= generation.generation_info or {}
+        generation.message.additional_kwargs |= {"echo": [_echoed(part) for part in (raw, *calls)]}
+        named = [(call.get("id"), call.get("function") or {}) for call in calls]
+        generation.message = with_calls(generation.message, [(i, f.get("name"), f.get("arguments")) for i, f in named])
+        return result
+
+
+def _echoed(part: dict[str, Any]) -> dict[str, Any]:
+    return {key: part[key] for key in _ECHOED if part.get(key) is not None}
+
+
+def _restore(message: AIMessage, sent: dict[str, Any]) -> None:
+    calls = sent.get("tool_calls", [])
+    for part, echo in zip((sent, *calls), message.additional_kwargs.get("echo", []) if calls else [], strict=False):
+        part.update(echo)
+    for call in calls:
+        call["function"]["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", call["function"]["name"])[:64]
+    if not calls and not sent["content"]:
+        sent["content"] = "(nothing)"

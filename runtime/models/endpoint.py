@@ -1,0 +1,98 @@
+"""One model as a run reaches it: a single attempt, in whichever dialect the endpoint has turned out to speak."""
+
+import ipaddress
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage
+
+from ...checkpoints.errors import InputError
+from ..deadline import within
+from . import json_mode
+from .environment import redacted, variable
+from .json_mode import ToolSpec
+from .settings import ModelSettings
+
+OPENAI_URL = "https://api.openai.com/v1"
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: Sequence[BaseMessage]
+    tools: Sequence[ToolSpec] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Further parameters of the request, such as `tool_choice`."""
+
+
+class Endpoint:
+    def __init__(self, settings: ModelSettings, given: BaseChatModel | None = None) -> None:
+        """`given` is a model made in Python, which brings its own address, key and parameters."""
+        self.settings = settings
+        self.address = type(given).__name__ if given else settings.base_url or OPENAI_URL
+        self.slots = threading.BoundedSemaphore(settings.concurrency)
+        self.unsupported: set[str] = set()
+        self.failures_in_a_row = 0
+        self._given = given is not None
+        self._chat = given or self._connect()
+        values = [getattr(self._chat, name) for name in type(self._chat).model_fields]
+        self._secrets = [value.get_secret_value() for value in values if hasattr(value, "get_secret_value")]
+
+    def phrase(self, prompt: Prompt) -> Prompt:
+        """The prompt as it will be sent."""
+        messages, tools, options = prompt.messages, prompt.tools, {**self._parameters(), **prompt.options}
+        if tools and (self.settings.mode == "json" or "tools" in self.unsupported):
+            messages, tools = json_mode.prompt(messages, tools), ()
+            options.pop("tool_choice", None)
+            options |= {} if self._given else {"response_format": json_mode.schema(prompt.tools)}
+        return Prompt(messages, tools, {key: value for key, value in options.items() if key not in self.unsupported})
+
+    def send(self, sent: Prompt) -> AIMessage:
+        options = dict(sent.options)
+        if self._given:
+            chat = self._chat.bind_tools(sent.tools, **options) if sent.tools else self._chat.bind(**options)
+            return within(self.settings.timeout, lambda: chat.invoke(sent.messages))
+        body: dict[str, Any] = {"tools": sent.tools} if sent.tools else {}
+        # ChatOpenAI would rename `max_tokens`, and Ollama knows it by no other name.
+        body["extra_body"] = {key: options.pop(key) for key in ["max_tokens"] if key in options}
+        body["extra_body"] |= self.settings.extra_body
+        return within(self.settings.timeout, lambda: self._chat.invoke(sent.messages, **options, **body))
+
+    def redact(self, text: str) -> str:
+        """Some servers quote the key back."""
+        return redacted(text, self._secrets)
+
+    def _parameters(self) -> dict[str, Any]:
+        if self._given:
+            return {}
+        modern = self.address == OPENAI_URL or "max_tokens" in self.unsupported
+        limit = self.settings.max_tokens or (1_024 if _is_loopback(self.address) else 8_192)
+        parameters = {"max_completion_tokens" if modern else "max_tokens": limit}
+        return parameters | ({} if self.settings.temperature is None else {"temperature": self.settings.temperature})
+
+    def _connect(self) -> BaseChatModel:
+        name, key = self.settings.name, variable(self.settings.api_key_env)
+        if name is None:
+            raise InputError("No model is named. Pass --model NAME, or set model.name or OPENAI_MODEL.")
+        if key is None and self.address == OPENAI_URL:
+            raise InputError(
+                f"There is no key for {name}. Set {self.settings.api_key_env} in the environment or in .env, "
+                "or pass --base-url URL for a local server, such as http://127.0.0.1:11434/v1 for Ollama."
+            )
+        if key and not (key.isascii() and key.isprintable()):
+            raise InputError(f"{self.settings.api_key_env} holds a character that no key has. Copy it again.")
+
+        from .compatible import connect  # it takes a second to import, which runs without a model are spared
+
+        return connect(name, self.address, key, self.settings.timeout)
+
+
+def _is_loopback(url: str) -> bool:
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

@@ -1,0 +1,45 @@
+"""The variables that configure a model: the process's own, and below them those of `.env`."""
+
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from ...checkpoints.errors import InputError
+
+MAX_ENV_BYTES = 2**20
+_SHORTEST_SECRET = 8
+
+
+def variable(*names: str) -> str | None:
+    """The value of the first of these that is set."""
+    for source in (os.environ, _dotenv()):
+        for name in names:
+            if value := (source.get(name) or "").strip():
+                return value
+    return None
+
+
+def redacted(text: str, secrets: Iterable[str | None]) -> str:
+    """A placeholder such as `none`, which local servers take for a key, is left alone."""
+    for secret in secrets:
+        if secret and len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return text
+
+
+def _dotenv() -> dict[str, str | None]:
+    path = Path(".env")
+    if not path.is_file():
+        return {}
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_ENV_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path.absolute()}: {error.strerror}.") from error
+    if len(raw) > MAX_ENV_BYTES:
+        raise InputError(f"{path.absolute()} is larger than {MAX_ENV_BYTES // 2**20} MB. Keep only settings in it.")
+    wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # as Windows PowerShell writes it
+    return dotenv_values(stream=io.StringIO(raw.decode("utf-16" if wide else "utf-8-sig", "replace"), newline=None))

@@ -1,0 +1,136 @@
+"""A turn taken by a user's own Runnable or graph, with the same gateway and journal as everyone else's."""
+
+import contextvars
+import inspect
+import json
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel, LanguageModelInput
+from langchain_core.messages import AIMessage, BaseMessage, ToolCall
+from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
+from langchain_core.tools import BaseTool, StructuredTool
+from langchain_core.utils.function_calling import convert_to_openai_tool
+
+from ..deadline import within
+from ..gateway import Turn
+from ..trace import NO_CALL
+from .chat import Chat
+from .endpoint import Prompt
+from .json_mode import ToolSpec
+from .loop import result_text
+from .replies import broken_calls, read_arguments, why_no_call
+
+OWN_AGENT = "own agent"
+"""The route of such a turn."""
+
+Factory = Callable[..., Runnable[Any, Any]]
+"""Called for each turn with the tools and, if it takes a second argument, the model."""
+
+
+class Guest:
+    def __init__(self, turn: Turn[Any], chat: Chat, offered: Sequence[ToolSpec]) -> None:
+        self._turn = turn
+        self._chat = chat
+        self._offered = {tool["function"]["name"]: tool["function"] for tool in offered}
+        self._pending: deque[tuple[AIMessage, ToolCall, bool]] = deque()
+        self._lock = threading.RLock()
+
+    def play(self, factory: Factory, opening: Sequence[BaseMessage], seconds: float) -> None:
+        # In our context it would inherit the run's checkpointer, and through `Runtime.context` the true values. So it
+        # starts in an empty one, with only the tracing callbacks. One worker applies a reply's calls in their order.
+        config = RunnableConfig(callbacks=ensure_config().get("callbacks"), max_concurrency=1)
+        arguments = [[self._tool(name) for name in self._offered], JournalledChatModel(ask=self._ask)]
+
+        def work() -> None:
+            agent = factory(*arguments[: 1 if len(inspect.signature(factory).parameters) == 1 else 2])
+            if not isinstance(agent, Runnable):
+                raise TypeError(f"the factory returned {type(agent).__name__}, not a Runnable or a compiled graph")
+            agent.invoke({"messages": list(opening)}, config)
+
+        try:
+            within(seconds, work, context=contextvars.Context(), on_expiry=self._dismiss)
+        finally:
+            self._dismiss()
+
+    def _dismiss(self) -> None:
+        self._chat.close()
+        with self._lock:
+            self._record_strays()
+            self._offered = {}
+
+    def _tool(self, name: str) -> BaseTool:
+        def call(**arguments: Any) -> str:
+            with self._lock:
+                if not self._offered:
+                    raise RuntimeError("the turn has ended")
+                asked = self._record_strays(until=name)
+                plain, problem = read_arguments(self._chat.models.redact(json.dumps(arguments, default=str)))
+                problem = problem or (broken_calls(asked[0]).get(asked[1]["id"] or "") if asked else None)
+                return result_text(
+                    self._turn.refuse(name, problem) if problem else self._turn.call_by_name(name, plain)
+                )
+
+        # With a JSON schema, LangChain leaves the checking of arguments to the gateway, which records what is wrong.
+        about = self._offered[name]
+        return StructuredTool(name=name, description=about["description"], args_schema=about["parameters"], func=call)
+
+    def _ask(self, prompt: Prompt) -> AIMessage:
+        with self._lock:
+            self._record_strays()
+            if self._turn.ended:
+                return AIMessage("The turn has ended.")
+        reply = self._chat.ask(prompt)
+        known = {tool["function"]["name"] for tool in prompt.tools}
+        with self._lock:
+            self._pending.extend((reply, call, call["name"] not in known) for call in reply.tool_calls)
+            if self._offered and known & set(self._offered) and not reply.tool_calls and not self._turn.steps():
+                self._turn.refuse(NO_CALL, why_no_call(reply))
+                self._chat.wasted("invalid")
+        return reply
+
+    def _record_strays(self, until: str | None = None) -> tuple[AIMessage, ToolCall] | None:
+        """Calls of tools that the agent does not have never reach the gateway, so they are recorded here, in order.
+
+        Returns the model's next call of the tool `until`.
+        """
+        while self._pending and self._offered:
+            if until and all(call["name"] != until for _, call, _ in self._pending):
+                return None
+            reply, call, stray = self._pending.popleft()
+            if call["name"] == until:
+                return reply, call
+            if stray:
+                self._turn.refuse(call["name"], "the agent was not given this tool", call["args"])
+        return None
+
+
+class JournalledChatModel(BaseChatModel):
+    """The run's model as LangChain code expects one."""
+
+    ask: Callable[[Prompt], AIMessage]
+
+    @property
+    def _llm_type(self) -> str:
+        return "tickgraph"
+
+    def bind_tools(
+        self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
+    ) -> Runnable[LanguageModelInput, AIMessage]:
+        specs = [convert_to_openai_tool(tool) for tool in tools]
+        if tool_choice in [spec["function"]["name"] for spec in specs]:
+            specs = [spec for spec in specs if spec["function"]["name"] == tool_choice]
+        choice = (
+            {} if tool_choice in (None, "auto") else {"tool_choice": "none" if tool_choice == "none" else "required"}
+        )
+        return self.bind(tools=specs, **choice)
+
+    def _generate(
+        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
+    ) -> ChatResult:
+        tools = kwargs.pop("tools", ())
+        reply = self.ask(Prompt(messages, tools, kwargs | ({"stop": stop} if stop else {})))
+        return ChatResult(generations=[ChatGeneration(message=reply)])

@@ -1,0 +1,84 @@
+"""The tool-calling loop. The model chooses its calls; nothing here forces an order on them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+from pydantic import BaseModel
+
+from ..gateway import Turn, TurnFailedError
+from ..tool import Outcome
+from ..trace import NO_CALL, Step
+from .chat import Chat
+from .endpoint import Prompt
+from .json_mode import ToolSpec
+from .replies import broken_calls, is_cut, why_no_call
+
+REPAIRS = 2
+"""Unreadable replies in one turn that are answered with the reason and another chance."""
+IDLE_REPLIES = 2
+"""Replies in a row that only repeat earlier calls, to the same results, before the turn is ended."""
+
+
+def converse(turn: Turn[Any], chat: Chat, opening: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> None:
+    """Play a turn to its end: a tool that ends it, a reply with no call, or a limit, which is a failure."""
+    messages, unreadable, idle = list(opening), 0, 0
+    earlier: list[Step] = []
+    while not turn.ended:
+        reply = chat.ask(Prompt(messages, tools))
+        steps = [apply(turn, reply, call) for call in reply.tool_calls]
+        results = zip(reply.tool_calls, steps, strict=True)
+        messages += [reply, *(ToolMessage(result_text(step), tool_call_id=call["id"]) for call, step in results)]
+
+        problem = next(iter(broken_calls(reply).values()), None)
+        if not steps:
+            if any(step.outcome is Outcome.OK for step in earlier) and not is_cut(reply):
+                return
+            problem = why_no_call(reply)
+            turn.refuse(NO_CALL, problem)
+            messages.append(HumanMessage(f"That did nothing: {problem}. Call one of your tools."))
+
+        repeated = bool(steps) and all(step in earlier for step in steps)
+        if repeated or all(step.outcome is not Outcome.OK for step in steps):
+            chat.wasted("repeated" if repeated else "invalid")
+        earlier += steps
+        unreadable, idle = unreadable + bool(problem), (idle + 1) * repeated
+        if unreadable > REPAIRS and not turn.ended:
+            raise TurnFailedError(f"{unreadable} replies could not be read; in the last, {problem}")
+        if idle >= IDLE_REPLIES and not problem:
+            raise TurnFailedError(f"it reached the limit of {IDLE_REPLIES} replies that only repeat earlier calls")
+
+
+def apply(turn: Turn[Any], reply: AIMessage, call: ToolCall) -> Step:
+    if problem := broken_calls(reply).get(call["id"] or ""):
+        return turn.refuse(call["name"], problem)
+    return turn.call_by_name(call["name"], call["args"])
+
+
+def result_text(step: Step) -> str:
+    """JSON, so that any outside text in it is quoted."""
+    result = step.result if step.outcome is Outcome.OK else {"status": step.outcome.value, "error": step.error}
+    return json.dumps(result, separators=(",", ":"), ensure_ascii=False)
+
+
+def spec(
+    name: str, description: str, arguments: type[BaseModel], narrowed: Mapping[str, Any] | None = None
+) -> ToolSpec:
+    """A tool as a model is shown it, in few tokens. `narrowed` adds to the schemas of the arguments that it names."""
+    full = arguments.model_json_schema()
+
+    def brief(schema: dict[str, Any], argument: str = "") -> dict[str, Any]:
+        schema = schema | next((choice for choice in schema.get("anyOf", []) if choice.get("type") != "null"), {})
+        schema = schema | full.get("$defs", {}).get(schema.get("$ref", "").rpartition("/")[2], {})
+        kept = {
+            key: value for key, value in schema.items() if key not in ("title", "anyOf", "default", "$ref", "$defs")
+        }
+        if "items" in kept:
+            kept["items"] = brief(kept["items"])
+        if "properties" in kept:
+            kept["properties"] = {key: brief(value, key) for key, value in kept["properties"].items()}
+            kept.pop("description", None)
+        return kept | dict((narrowed or {}).get(argument, {}))
+
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": brief(full)}}

@@ -1,0 +1,60 @@
+"""A run's models, and what its turns share in using them."""
+
+import threading
+from collections.abc import Mapping
+
+from langchain_core.language_models import BaseChatModel
+
+from ...checkpoints.errors import RunError
+from ...checkpoints.journal import Journal
+from .endpoint import Endpoint
+from .environment import redacted, variable
+from .settings import ModelSettings
+
+
+class HaltedError(Exception):
+    """The run was interrupted, so a turn is dropped unfinished. A resume takes it again from the journal."""
+
+
+class Models:
+    def __init__(
+        self,
+        journal: Journal,
+        settings: Mapping[str, ModelSettings],
+        given: Mapping[str, BaseChatModel] | None = None,
+        *,
+        offline: bool = False,
+    ) -> None:
+        """Both mappings are by alias. An `offline` run has only its journal."""
+        self.journal = journal
+        self.settings = settings
+        self.offline = offline
+        self._given = given or {}
+        self._endpoints: dict[str, Endpoint] = {}
+        self._lock = threading.Lock()
+        self._halted = threading.Event()
+        self._reason: BaseException = HaltedError()
+
+    def endpoint(self, alias: str) -> Endpoint:
+        if self.offline:
+            raise RunError("the journal holds no reply to a request that the replay makes")
+        with self._lock:
+            if alias not in self._endpoints:
+                self._endpoints[alias] = Endpoint(self.settings[alias], self._given.get(alias))
+            return self._endpoints[alias]
+
+    def redact(self, text: str) -> str:
+        for endpoint in list(self._endpoints.values()):
+            text = endpoint.redact(text)
+        return redacted(text, [variable(settings.api_key_env) for settings in self.settings.values()])
+
+    def halt(self, reason: BaseException | None = None) -> None:
+        """Let the calls in flight be journalled, and start no more."""
+        if not self._halted.is_set():
+            self._reason = reason or self._reason
+            self._halted.set()
+
+    def pause(self, seconds: float = 0) -> None:
+        """Wait, unless the run is halted: then raise the reason."""
+        if self._halted.wait(seconds):
+            raise self._reason

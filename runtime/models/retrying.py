@@ -1,0 +1,115 @@
+"""The one retry layer. Every attempt is in the journal, and every wait is announced."""
+
+import logging
+import random
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from ...checkpoints.errors import RunError
+from ...checkpoints.journal import Answer, Journal, Request
+from . import json_mode, replies
+from .endpoint import Endpoint, Prompt
+from .pool import Models
+from .prices import bill_for
+from .scripted import FINGERPRINT
+from .trouble import Trouble, diagnose
+
+FIRST_BACKOFF = 0.25
+LONGEST_WAIT = 300
+THROTTLED_ATTEMPTS = 10
+FAILURES_TO_STOP = 5
+
+log = logging.getLogger("tickgraph")
+
+Writing = Callable[[], AbstractContextManager[Journal]]
+
+
+def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: Prompt, writing: Writing) -> Answer:
+    """A reply or a final failure, already journalled. What no retry can mend raises `RunError`."""
+    setbacks = 0
+    while True:
+        with endpoint.slots:
+            models.pause()
+            sent = endpoint.phrase(prompt)
+            with writing() as journal:
+                attempt = journal.sending(request, _recorded(endpoint, sent))
+            began = time.perf_counter()
+            try:
+                reply = endpoint.send(sent)
+                reply = json_mode.read(reply) if prompt.tools and not sent.tools else reply
+                stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
+            except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
+                trouble = diagnose(error, {*sent.options, *(["tools"] if sent.tools else [])})
+            else:
+                endpoint.failures_in_a_row = 0
+                scripted = reply.response_metadata.get("system_fingerprint") == FINGERPRINT
+                with writing() as journal:
+                    return journal.replied(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
+
+        seconds, cause = time.perf_counter() - began, endpoint.redact(trouble.cause).encode(errors="replace").decode()
+        setbacks += trouble.parameter is None
+        wait = _wait(trouble, setbacks, endpoint)
+        stop = None if wait is not None else _why_stop(trouble, endpoint, models.journal)
+        with writing() as journal:
+            answer = journal.failed(attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop)
+        if stop:
+            raise RunError(f"{stop} ({cause})")
+        if wait is None:
+            log.warning("Tick %d, %s: the turn failed (%s).", request.tick, request.agent, cause)
+            return answer
+        if trouble.parameter is None:
+            log.warning("Tick %d, %s: %s. Waiting %.1f s to try again.", request.tick, request.agent, cause, wait)
+        elif trouble.parameter not in endpoint.unsupported:
+            endpoint.unsupported.add(trouble.parameter)
+            log.warning("%s rejects `%s`, so requests now do without it (%s).", request.model, trouble.parameter, cause)
+        models.pause(wait)
+
+
+def _wait(trouble: Trouble, setbacks: int, endpoint: Endpoint) -> float | None:
+    """Seconds until the next attempt, or None if there is to be none."""
+    if trouble.parameter:
+        return 0.0
+    allowed = {"transient": endpoint.settings.attempts, "throttled": THROTTLED_ATTEMPTS}.get(trouble.kind, 1)
+    backoff = min(FIRST_BACKOFF * 2 ** (setbacks - 1), 30) * random.uniform(1, 1.25)
+    wait = backoff if trouble.retry_after is None else trouble.retry_after
+    return wait if setbacks < allowed and wait <= LONGEST_WAIT else None
+
+
+def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | None:
+    """None if only this turn need fail. A run in which every turn would fail is stopped instead."""
+    name, address, settings = endpoint.settings.name, endpoint.address, endpoint.settings
+    match trouble.kind:
+        case "key":
+            return f"{address} does not accept the API key. Put the right one in {settings.api_key_env}, then resume."
+        case "quota":
+            return f"The account at {address} has no credit left. Add some, then resume."
+        case "not_found":
+            return (
+                f"{address} has no model {name!r}, or is not an OpenAI-compatible address (most end in /v1). "
+                "Resume with --model NAME or --base-url URL."
+            )
+        case "unreachable":
+            return (
+                f"Cannot connect to {address}: nothing is listening. Start the server, or resume with --base-url URL."
+            )
+        case "throttled":
+            asked = f" for {trouble.retry_after:,.0f} s" if trouble.retry_after else ""
+            return f"{address} is still limiting the rate of requests{asked}. Resume later."
+        case "rejected" if not journal.has_answered(name):
+            return (
+                f"{address} rejects the first request to {name}. Check the name, and the scenario's `model` settings."
+            )
+    endpoint.failures_in_a_row += 1
+    if endpoint.failures_in_a_row >= FAILURES_TO_STOP:
+        return f"{FAILURES_TO_STOP} calls in a row to {name} at {address} have failed. Resume when it works again."
+    return None
+
+
+def _recorded(endpoint: Endpoint, sent: Prompt) -> dict[str, object]:
+    messages = [
+        {"role": message.type, "text": endpoint.redact(message.text)}
+        | ({"calls": [[c["name"], c["args"]] for c in calls]} if (calls := getattr(message, "tool_calls", ())) else {})
+        for message in sent.messages
+    ]
+    return {"messages": messages, "tools": [tool["function"]["name"] for tool in sent.tools]}

@@ -1,0 +1,77 @@
+"""What a failed attempt means, and so what to do about it."""
+
+import contextlib
+import re
+import time
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Literal
+
+from langchain_core.exceptions import ContextOverflowError, ModelAuthenticationError, ModelError, ModelNotFoundError
+
+Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "rejected"]
+
+_OPTIONAL = {
+    "temperature": r"temperature",
+    "max_completion_tokens": r"max_completion_tokens",
+    "max_tokens": r"max_tokens",
+    "response_format": r"response_format|json.schema|grammar|structured output",
+    "tool_choice": r"tool_choice",
+    "tools": r"\btools\b|tool.choice|tool.call(ing|s)? .*(support|enable)|support.* (tool|function)|function.calling",
+}
+_UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|requires?\b|not (allowed|permitted|enabled)|--jinja"
+_NO_ROUTE = ("ConnectError", "ConnectionRefusedError", "gaierror", "UnsupportedProtocol", "ProxyError")
+
+
+@dataclass(frozen=True)
+class Trouble:
+    kind: Kind
+    cause: str
+    retry_after: float | None = None
+    parameter: str | None = None
+    """One that was sent, that the endpoint objects to, and that a request can do without."""
+
+
+def diagnose(error: Exception, sent: set[str]) -> Trouble:
+    status = getattr(error, "status_code", None)
+    body = getattr(error, "body", None)
+    said = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())[:300]
+    cause = f"HTTP {status}: {said}" if status else f"{type(error).__name__}: {said}"
+    words = f"{said} {getattr(error, 'param', '')} {getattr(error, 'code', '')}".lower()
+
+    if status in (401, 403) or isinstance(error, ModelAuthenticationError):
+        return Trouble("key", cause)
+    if status == 402 or "insufficient_quota" in words:
+        return Trouble("quota", cause)
+    if status == 429:
+        return Trouble("throttled", cause, _retry_after(error))
+    if isinstance(error, ContextOverflowError) or (status == 400 and re.search(r"context.(size|length|window)", words)):
+        return Trouble("rejected", cause)
+    if status in (400, 422) or (status and re.search(_UNSUPPORTED, words)):
+        for parameter, pattern in _OPTIONAL.items():
+            if parameter in sent and re.search(pattern, words):
+                return Trouble("rejected", cause, parameter=parameter)
+    if status in (404, 405) or isinstance(error, ModelNotFoundError):
+        return Trouble("not_found", cause)
+    if root := next((link for link in _chain(error) if type(link).__name__ in _NO_ROUTE), None):
+        return Trouble("unreachable", f"no connection: {root}")
+    refused = (
+        400 <= status < 500 and status not in (408, 409)
+        if status
+        else isinstance(error, ModelError) and not error.is_retryable
+    )
+    return Trouble("rejected", cause) if refused else Trouble("transient", cause, _retry_after(error))
+
+
+def _retry_after(error: Exception) -> float | None:
+    headers = getattr(getattr(error, "response", None), "headers", {})
+    for name, scale in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        with contextlib.suppress(KeyError, ValueError):
+            return max(0.0, float(headers[name]) * scale)
+    with contextlib.suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return None
+
+
+def _chain(error: BaseException | None) -> list[BaseException]:
+    return [] if error is None else [error, *_chain(error.__cause__)]
