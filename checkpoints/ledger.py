@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 from pydantic import JsonValue, TypeAdapter
+from pydantic_core import to_json
 from sqlite_utils import Database
 
 from ..market.accounts import InvariantError
@@ -133,9 +134,10 @@ class Ledger:
             with self._file.transaction() as db:
                 db.execute("insert or ignore into snapshots values (?, ?)", [market.tick, state])
 
-    def charge(self, tick: int, cpu_seconds: float) -> None:
+    def charge(self, tick: int, cpu_seconds: float, path: object) -> None:
         with self._file.transaction() as db:
-            db.execute("update ticks set cpu_seconds = coalesce(cpu_seconds, ?) where tick = ?", [cpu_seconds, tick])
+            update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
+            db.execute(update, [cpu_seconds, to_json(path).decode(), tick])
 
     def _write_tick(
         self, db: Database, market: Market, orders: Orders, outcome: Outcome, inputs: _Inputs, decisions: int
@@ -145,7 +147,8 @@ class Ledger:
         decided, traded = totals or (0, 0)
         saved = _INPUTS.dump_json(inputs, exclude_defaults=True).decode()
         row = (tick, market.digest, decided + decisions, market.next_order_id - 1, traded + len(outcome.trades), saved)
-        _insert(db, "ticks", [(*row, None)])
+        _insert(db, "ticks", [(*row, None, None)])
+        _insert(db, "books", _numbered(tick, ([to_json(side).decode() for side in book] for book in outcome.levels)))
         placed = zip(outcome.placed, orders.matrix().T.tolist(), strict=True)
         _insert(db, "order_rows", [(o.id, tick, *columns, o.remaining, int(o.status)) for o, columns in placed])
         db.conn.executemany(
@@ -166,7 +169,7 @@ class Ledger:
         _insert(db, "marks", _numbered(tick, np.diff(running[:, self._edges]).T.tolist()))
 
 
-def _numbered(tick: int, rows: Iterable[list[int]]) -> list[tuple[int, ...]]:
+def _numbered(tick: int, rows: Iterable[Sequence[object]]) -> list[tuple[object, ...]]:
     return [(tick, i, *row) for i, row in enumerate(rows)]
 
 

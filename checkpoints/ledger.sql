@@ -11,7 +11,8 @@ create table ticks (
     last_order integer not null,
     last_trade integer not null,
     inputs text not null,         -- JSON: the cancels, shocks, limits and memory that came with the orders
-    cpu_seconds real
+    cpu_seconds real,
+    path text                     -- JSON: for each node that ran, its name, actor, start and seconds
 );
 
 create table order_rows (
@@ -54,6 +55,15 @@ create table bars (
     volume integer not null,
     depth integer not null,
     value integer not null,
+    primary key (tick, asset)
+) without rowid;
+
+-- The best levels at the close of each tick, as JSON lists of [price, shares].
+create table books (
+    tick integer not null,
+    asset integer not null,
+    bids text not null,
+    asks text not null,
     primary key (tick, asset)
 ) without rowid;
 

@@ -42,8 +42,14 @@ class RunFile:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Database]:
-        with self._lock, self._db.atomic():
-            yield self._db
+        """One inside another is part of it. It takes the write lock at once, since only then does SQLite wait."""
+        with self._lock:
+            if self.connection.in_transaction:
+                yield self._db
+                return
+            self.connection.execute("begin immediate")
+            with self.connection:
+                yield self._db
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock:

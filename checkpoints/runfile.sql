@@ -23,6 +23,7 @@ create table trace (
     turns integer not null,
     calls integer not null,
     failure text,
+    shapes text not null,    -- JSON: each distinct sequence of tools and outcomes, and who made it
     record blob not null,    -- one line of JSON, gzipped
     primary key (tick, actor)
 );
@@ -52,6 +53,15 @@ create table model_calls (
     prompt blob not null     -- JSON, gzipped
 );
 create index model_calls_by_turn on model_calls (tick, agent, key);
+
+-- What reviewers have written. Nothing here reaches an agent, the digest or an artifact.
+create table notes (
+    id integer primary key,
+    tick integer not null,
+    agent text,              -- null for a note on the whole tick
+    text text not null,
+    time real not null
+);
 
 create table incidents (
     id integer primary key,

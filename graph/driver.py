@@ -17,7 +17,7 @@ from ..checkpoints.errors import InputError
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
 from ..nodes.questions import checked
-from ..nodes.state import STATE_TYPES, TickInput
+from ..nodes.state import STATE_TYPES, TickInput, TickState
 from ..runtime.approvals import Approver, Decision, Question
 from ..runtime.models.pool import HaltedError
 from .wiring import Host, build_graph
@@ -51,15 +51,17 @@ class Driver:
         first = committed if self._has_begun(committed) else committed + 1
         for tick in range(first, until + 1):
             began = time.process_time()
-            if ending := self._play(tick):
-                return ending
+            state = self._play(tick)
+            if state is None or state["stopped"]:
+                return "waiting" if state is None else "stopped"
             with self._run.file.transaction():
-                self._run.ledger.charge(tick, time.process_time() - began)
+                self._run.ledger.charge(tick, time.process_time() - began, state["path"])
                 self._saver.delete_thread(_thread(tick))
             on_tick(tick, until)
         return "completed"
 
-    def _play(self, tick: int) -> Ending | None:
+    def _play(self, tick: int) -> TickState | None:
+        """The tick's final state, or None if it waits for an answer."""
         step: TickInput | Command[None] | None = None if self._has_begun(tick) else TickInput()
         while True:
             with _draining_on_ctrl_c(self._run.models.halt) as control:
@@ -72,11 +74,11 @@ class Driver:
                     version="v2",
                 )
             if not output.interrupts:
-                return "stopped" if output.value["stopped"] else None
+                return output.value
             (pending,) = output.interrupts
             decision = self._decide(Question.model_validate(pending.value))
             if decision is None:
-                return "waiting"
+                return None
             self._run.faults.trip("decision", tick)
             # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
             step = Command(resume={pending.id: decision.model_dump()})

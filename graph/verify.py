@@ -25,6 +25,7 @@ _RECORDS = {
     "from order_rows",
     "trades": "select tick, * from trade_rows",
     "prices": "select * from bars",
+    "books": "select * from books",
     "accounts": "select * from marks",
     "events": "select * from events",
     "alerts": "select * from alerts",

@@ -7,12 +7,13 @@ open_tick -> [approve_scenario] -> interpret_news -> detect_regime -+-> traders 
 A bracketed node is reached only when there is a question, and once for each.
 """
 
+import time
 from collections.abc import Callable
 from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Overwrite, Send
 
 from ..nodes.approve import approve_risk, approve_scenario
 from ..nodes.close_tick import close_tick
@@ -96,7 +97,10 @@ def _hosted(name: str, node: Node, host: Host) -> Any:
     def run(state: Any, runtime: Runtime[Any]) -> TickUpdate:
         runtime = host.services(runtime)
         host.before(name, runtime.context, state.get("tick"))
+        began = time.time()
         update = node(state, runtime)
+        visit = [(name, state.get("actor"), round(began, 4), round(time.time() - began, 4))]
+        update["path"] = Overwrite(visit) if name == "open_tick" else visit
         host.after(name, runtime.context, update)
         runtime.context.faults.trip(name, update.get("tick") or state["tick"])
         return update

@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from .tape import Bars, Tape
 from .units import BUY, SELL, Floats, Ints
 from .values import Dynamics, Shock, Values
 
+SHOWN_LEVELS = 10
 DEPTH_BAND = 0.01
 """Depth counts the shares within this fraction of each side's best price."""
 
@@ -58,6 +59,8 @@ class Outcome:
     changed: list[Order]
     """Orders of earlier ticks that traded or ended."""
     trades: Trades
+    levels: list[list[list[tuple[int, int]]]]
+    """For each asset, the price and shares of the best bids and of the best asks at the close."""
 
 
 class Market:
@@ -115,13 +118,14 @@ class Market:
         placed, trades = self._match(batch.orders, touched)
         self.accounts.settle(trades, setup.fees)
         self.tape.record(self.tick, self._bars(trades, marks), self.values.prices())
+        levels = [[list(islice(book.levels(side), SHOWN_LEVELS)) for side in (BUY, SELL)] for book in self.books]
         np.maximum(self.accounts.peak_equity, self.accounts.equity(self.marks), out=self.accounts.peak_equity)
         touched.update((order.id, order) for book in self.books for order in book.expire(self.tick))
 
         if self.accounts.totals() != self._conserved:
             raise InvariantError(f"cash or shares were not conserved in tick {self.tick}")
         self.digest = self._chain(batch, trades)
-        return Outcome(placed, [order for order in touched.values() if order.id < first_id], trades)
+        return Outcome(placed, [order for order in touched.values() if order.id < first_id], trades, levels)
 
     def _match(self, orders: Orders, touched: dict[int, Order]) -> tuple[list[Order], Trades]:
         placed, trades = [], []

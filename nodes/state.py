@@ -1,9 +1,10 @@
 """The messages of one tick. The book, the accounts and all history are in the ledger, never here."""
 
 import operator
-from typing import Annotated, NamedTuple, TypedDict
+from typing import Annotated, NamedTuple
 
 from langgraph.types import Overwrite
+from typing_extensions import TypedDict  # on Python 3.11, Studio gets no schema from typing.TypedDict
 
 from ..checkpoints.ledger import LogEntry
 from ..market.risk import Limits
@@ -19,6 +20,10 @@ class Submission(NamedTuple):
     orders: bytes
     """Packed `Orders`: a checkpoint stores bytes as they are, and each array far more slowly."""
     cancels: list[int]
+
+
+Visit = tuple[str, str | None, float, float]
+"""A node, the cohort or agent whose turn it was, when it began, and its seconds."""
 
 
 class TickState(TypedDict):
@@ -39,6 +44,7 @@ class TickState(TypedDict):
 
     memory: Annotated[dict[str, str], operator.or_]
     log: Annotated[list[LogEntry], operator.add]
+    path: Annotated[list[Visit], operator.add]
 
 
 class TickUpdate(TypedDict, total=False):
@@ -56,6 +62,7 @@ class TickUpdate(TypedDict, total=False):
     cleared: Submission | None
     memory: dict[str, str] | Overwrite
     log: list[LogEntry] | Overwrite
+    path: list[Visit] | Overwrite
 
 
 class TickInput(TypedDict):
@@ -73,6 +80,7 @@ class Assignment(TypedDict):
     """What `Send` gives one turn."""
 
     tick: int
+    actor: str
     cohort: int
     member: int | None
     """None for the whole cohort."""

@@ -32,6 +32,7 @@ def assign_turns(state: TickState, runtime: Runtime[RunContext]) -> list[Send]:
         for member in active.tolist() if cohort.settings.solo else [None] * bool(len(active)):
             assignment = Assignment(
                 tick=tick,
+                actor=cohort.name if member is None else cohort.agents[member],
                 cohort=index,
                 member=member,
                 limits=state["limits"],
@@ -45,10 +46,9 @@ def assign_turns(state: TickState, runtime: Runtime[RunContext]) -> list[Send]:
 
 def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     """Let the agents act through the gateway, and pass on what their tools staged."""
-    run, tick, member = runtime.context, state["tick"], state["member"]
+    run, tick, actor, member = runtime.context, state["tick"], state["actor"], state["member"]
     cohort, draws = run.cohorts[state["cohort"]], Draws(run.scenario.seed, tick)
     seats = _active(cohort, draws) if member is None else np.array([member])
-    actor = cohort.name if member is None else cohort.agents[member]
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
     desk = Desk(run.market, state["limits"], bulletin, cohort, seats)
     turn = Turn(run.gateway, desk, role_of(cohort), tick, actor, [cohort.agents[seat] for seat in seats.tolist()])

@@ -3,9 +3,10 @@
 import gzip
 import json
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from pydantic import JsonValue
 from pydantic_core import PydanticSerializationError, to_json
@@ -75,6 +76,31 @@ def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
     ]
 
 
+class Shape(NamedTuple):
+    """A trajectory without its arguments and results. Most scores and every search for violations need no more."""
+
+    steps: list[tuple[str, Outcome]]
+    turns: int
+    members: list[int] | None
+    """Indices into the turn's agents. None, for the commonest shape, means all who are in no other."""
+
+
+def shapes(turn: TurnRecord) -> list[Shape]:
+    count, calls = len(turn["agents"]), turn["calls"]
+    if all(call["members"] is None and not call["refusals"] for call in calls):
+        return [Shape([(call["tool"], Outcome.OK) for call in calls], count, None)]
+    steps: list[list[tuple[str, Outcome]]] = [[] for _ in range(count)]
+    for call in calls:
+        refused = {row: Outcome(outcome) for row, outcome, _ in call["refusals"]}
+        for row, member in enumerate(range(count) if call["members"] is None else call["members"]):
+            steps[member].append((call["tool"], refused.get(row, Outcome.OK)))
+    groups = defaultdict(list)
+    for member, own in enumerate(steps):
+        groups[tuple(own)].append(member)
+    ranked = sorted(groups.items(), key=lambda group: -len(group[1]))
+    return [Shape(list(own), len(members), members if rank else None) for rank, (own, members) in enumerate(ranked)]
+
+
 def _encode(turn: TurnRecord) -> bytes:
     try:
         return to_json(turn, inf_nan_mode="strings")
@@ -91,8 +117,9 @@ class Trace:
         agents = turn["agents"]
         calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
         about = [turn["tick"], turn["actor"], turn["role"], turn["decider"], turn["route"], len(agents), calls]
+        row = [*about, turn["failure"], json.dumps(shapes(turn), separators=(",", ":")), line]
         with self._file.transaction() as db:
-            db.execute("replace into trace values (?, ?, ?, ?, ?, ?, ?, ?, ?)", [*about, turn["failure"], line])
+            db.execute("replace into trace values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def turn(self, tick: int, actor: str) -> TurnRecord | None:
         rows = self._file.rows("select record from trace where (tick, actor) = (?, ?)", [tick, actor])

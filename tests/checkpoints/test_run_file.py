@@ -8,6 +8,7 @@ import tickgraph
 from support.runs import cli, column, committed, history, query, saved, tamper, tiny
 from tickgraph.checkpoints.ledger import Ledger
 from tickgraph.graph import lifecycle
+from tickgraph.graph.access import Access
 from tickgraph.market.book import Status
 from tickgraph.market.orders import OrderType, Reason
 from tickgraph.runtime.approvals import approver_for
@@ -43,7 +44,7 @@ def test_a_failed_commit_leaves_no_half_changed_market_in_memory(monkeypatch):
     def full(*_):
         raise sqlite3.OperationalError("database or disk is full")
 
-    with lifecycle.created(Path("run"), lifecycle.load(tiny(), {})) as run:
+    with lifecycle.created(Path("run"), lifecycle.load(tiny(), {}, Access()), Access()) as run:
         with monkeypatch.context() as patch:
             patch.setattr(Ledger, "_write_marks", full)
             with pytest.raises(sqlite3.OperationalError):

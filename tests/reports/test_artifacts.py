@@ -1,4 +1,4 @@
-"""One small run, worked out by hand.
+"""One small run, worked out in this table.
 
 tick  what happens                          close  mid  desk's equity
    0                                          100  100  10,000
@@ -33,7 +33,8 @@ def worked(tmp_path_factory):
     orders = [order(2, "buy", 50, 105), order(4, "sell", 20), order(6, "sell", 10, 90), order(6, "buy", 1, 500)]
     return run(
         script("desk", *orders, cash=10_000),
-        market_makers=[script("dealer", *quotes), {"name": "idle", "activity": 0}],
+        script("dealer", *quotes),
+        market_makers=[{"name": "idle", "activity": 0}],
         market={"taker_fee_bps": 10},
         events=[{"tick": 3, "symbol": "ACME", "value_change": -0.05, "volatility": 2}],
         ticks=6,

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from tickgraph.checkpoints.runfile import writing
 from tickgraph.runtime.columns import Coded, Keyed
-from tickgraph.runtime.gateway import Gateway, Role, ToolRefusedError, Turn
+from tickgraph.runtime.gateway import Gateway, Role, ToolRefusedError, Turn, TurnFailedError
 from tickgraph.runtime.tool import Outcome, Result, tool
 from tickgraph.runtime.trace import Step, Trace, trajectory
 
@@ -133,7 +133,7 @@ def test_calls_after_the_last_tool_are_late_and_forbidden_ones_still_forbidden(b
 
 def test_a_closed_turn_runs_no_tool(begin, kitchen):
     turn = begin("ann")
-    turn.close("timed out")
+    turn.close(TurnFailedError("timed out"))
     with pytest.raises(ToolRefusedError, match="bake: the turn has ended"):
         turn.call(bake, trays=1)
     assert kitchen == []
@@ -170,7 +170,7 @@ def test_a_turn_taken_again_replaces_its_record(begin, trace):
     for trays, failure in [(1, None), (2, "burnt")]:
         turn = begin("ann")
         turn.call(bake, trays=trays)
-        turn.close(failure)
+        turn.close(failure and TurnFailedError(failure))
     assert [record["failure"] for record in trace.turns(1, 1)] == ["burnt"]
     assert steps(trace, "ann") == [baked(2, "small")]
 

@@ -1,0 +1,1 @@
+"""Evaluators, the scorecard, sweeps and comparisons."""
