@@ -26,6 +26,10 @@ class TraderSettings(Settings):
     research_error: Number | None = Field(
         None, ge=0.0001, le=1, description="Standard error of that estimate, as a fraction. Unset, it gets none."
     )
+    expected_trajectory: list[Name] | None = Field(
+        None, min_length=1, max_length=100, description="The tools that `eval` expects in a turn, in order."
+    )
+    forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the standard two.")
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""

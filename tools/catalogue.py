@@ -27,5 +27,6 @@ FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
 
 
 def role_of(cohort: Cohort) -> Role:
-    withheld = [rebalance.name] if cohort.makes_markets else []
-    return Role(cohort.role, [name for name in TOOLS if name not in withheld], FORBIDDEN)
+    forbidden = [*FORBIDDEN, *cohort.settings.forbidden_tools]
+    withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
+    return Role(cohort.role, [name for name in TOOLS if name not in withheld], forbidden)
