@@ -1,7 +1,7 @@
 """Starting and carrying on runs. LangGraph is imported on first use, so that `import tickgraph` stays quick."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -25,6 +25,7 @@ def run(
     seed: int | None = None,
     ticks: int | None = None,
     overrides: Mapping[str, object] | None = None,
+    faults: Sequence[str | Mapping[str, object]] = (),
     out: str | os.PathLike[str] | None = None,
     approve: Approve = "pause",
     model: "ModelChoice" = None,
@@ -36,6 +37,7 @@ def run(
     `overrides` maps dotted keys such as `traders.0.count` to values. `out` is the run's folder, by default a new one
     in `runs/`. `approve` is a policy, or a function from a `Question` to a `Decision` (or None, to pause).
     `model` is a name at the OpenAI-compatible `base_url`, any LangChain chat model, or a mapping of aliases to either.
+    `faults` are added to the scenario's, each as in a scenario or as `KIND[:WHERE][@TICK]`.
     `progress` is called with the folder, the ticks committed and the ticks planned.
     """
     from tickgraph.graph import lifecycle
@@ -43,7 +45,7 @@ def run(
 
     given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
     access, approver = Access(model, base_url), approver_for(approve)
-    loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access)
+    loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access, faults)
     folder = new_folder(loaded.name) if out is None else Path(out)
     with lifecycle.created(folder, loaded, access) as opened:
         lifecycle.carry_on(opened, approver, progress)

@@ -13,5 +13,9 @@ class RunError(TickgraphError):
     """A run cannot go on for now. What it committed is kept, and it can be resumed."""
 
 
+class TransientError(RunError):
+    """A node failed in a way that trying it again may mend."""
+
+
 class DamagedRunError(TickgraphError):
     """A run file is not as it was written."""

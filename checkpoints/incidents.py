@@ -1,4 +1,4 @@
-"""What happened to the process rather than to the work: kills, stops and resumes. None of it enters the digest."""
+"""What happened to the process rather than to the work: faults, retries and resumes. None of it enters the digest."""
 
 import time
 from typing import NamedTuple
@@ -10,22 +10,23 @@ class Incident(NamedTuple):
     key: str | None
     tick: int
     kind: str
+    point: str
     detail: str
     time: float
+
+
+_COLUMNS = ", ".join(Incident._fields)
 
 
 class Incidents:
     def __init__(self, file: RunFile) -> None:
         self._file = file
 
-    def record(self, tick: int, kind: str, detail: str, *, key: str | None = None) -> None:
+    def record(self, tick: int, kind: str, point: str, detail: str, *, key: str | None = None) -> None:
         """With a `key`, it is recorded at most once."""
         with self._file.transaction() as db:
-            db.execute(
-                "insert or ignore into incidents (key, tick, kind, detail, time) values (?, ?, ?, ?, ?)",
-                Incident(key, tick, kind, detail, time.time()),
-            )
+            incident = Incident(key, tick, kind, point, detail, time.time())
+            db.execute(f"insert or ignore into incidents ({_COLUMNS}) values (?, ?, ?, ?, ?, ?)", incident)
 
     def all(self) -> list[Incident]:
-        rows = self._file.rows("select key, tick, kind, detail, time from incidents order by id")
-        return [Incident(*row) for row in rows]
+        return [Incident(*row) for row in self._file.rows(f"select {_COLUMNS} from incidents order by id")]

@@ -102,6 +102,13 @@ class Ledger:
     def is_committed(self, tick: int) -> bool:
         return bool(self._file.rows("select 1 from ticks where tick = ?", [tick]))
 
+    def acknowledgement(self, tick: int) -> str:
+        """What the ledger holds of a committed tick, as JSON."""
+        query = """select json_object('tick', tick, 'digest', digest,
+            'orders', last_order - coalesce((select last_order from ticks where tick = ?1 - 1), 0))
+            from ticks where tick = ?1"""
+        return str(self._file.rows(query, [tick])[0][0])
+
     def commit(
         self,
         batch: Batch,

@@ -104,7 +104,8 @@ select o.id as order_id, tick, name as agent, symbol, iif(side = 1, 'buy', 'sell
     case type when 0 then 'limit' when 1 then 'ioc' when 2 then 'market' when 3 then 'forced' end as type,
     requested, quantity - remaining as filled,
     case reason when 1 then 'order_size' when 2 then 'price_collar' when 3 then 'position' when 4 then 'leverage'
-        when 5 then 'drawdown' when 6 then 'negative_equity' when 7 then 'not_approved' end as reason,
+        when 5 then 'drawdown' when 6 then 'negative_equity' when 7 then 'not_approved'
+        when 8 then 'queue_full' end as reason,
     slot
 from order_rows as o cross join agents on agents.id = o.agent cross join assets on assets.id = asset;
 

@@ -39,6 +39,9 @@ class RunFile:
         self._db = Database(self.connection, execute_plugins=False, recursive_triggers=False)
         self._lock = threading.RLock()
         self._trim_at = _WAL_LIMIT
+        self.longest_wait = 0.0
+        """Seconds for which another program has kept a write waiting."""
+        self.on_close = contextlib.ExitStack()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[Database]:
@@ -47,7 +50,9 @@ class RunFile:
             if self.connection.in_transaction:
                 yield self._db
                 return
+            began = time.perf_counter()
             self.connection.execute("begin immediate")
+            self.longest_wait = max(self.longest_wait, time.perf_counter() - began)
             with self.connection:
                 yield self._db
 
@@ -137,7 +142,7 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
             _claim(folder)
             _create(path, create)
         file = _opened(path)
-        with contextlib.closing(file.connection):
+        with contextlib.closing(file.connection), file.on_close:
             file.connection.execute("pragma synchronous = normal")
             file.connection.execute(f"pragma journal_size_limit = {_WAL_LIMIT}")
             file.check()

@@ -67,7 +67,8 @@ create table incidents (
     id integer primary key,
     key text unique,
     tick integer not null,
-    kind text not null,
+    kind text not null,      -- fault, or what the runtime did: resume, retry, wait or backpressure
+    point text not null,     -- a node, or another fault point
     detail text not null,
     time real not null
 );

@@ -25,6 +25,10 @@ def run(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces any key, such as traders.0.count.")
     ] = None,
+    faults: Annotated[
+        list[str] | None,
+        typer.Option("--fault", metavar="KIND[:WHERE][@TICK]", help="Inject a fault, such as kill:exchange@20."),
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; else a new one in runs/.")] = None,
     approve: options.Approve = None,
     model: options.Model = None,
@@ -37,7 +41,7 @@ def run(
         given: dict[str, Any] = {"seed": seed, "ticks": ticks, "overrides": _assignments(settings), "out": out}
         _drive(
             "Running",
-            partial(tickgraph.run, scenario, model=model, base_url=base_url, **given),
+            partial(tickgraph.run, scenario, faults=faults or [], model=model, base_url=base_url, **given),
             approve,
             as_json,
             debug,

@@ -62,7 +62,7 @@ def connect(run: RunContext, access: Access) -> None:
     for alias, before in run.models.settings.items():
         if before.name != settings[alias].name and journal.has_answered(before.name):
             raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
-    run.scenario, run.models = scenario, Models(journal, settings, access.objects)
+    run.scenario, run.models = scenario, Models(journal, run.faults, settings, access.objects)
     for alias in scenario.models_named(needed=True).values():
         run.models.endpoint(alias)
     stored = scenario.model_dump(mode="json")

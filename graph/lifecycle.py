@@ -2,9 +2,8 @@
 
 import contextlib
 import os
-import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,35 +11,35 @@ from pydantic import ValidationError
 
 from ..agents import kinds as kinds
 from ..agents.narrator import NARRATOR, narrate
-from ..checkpoints.errors import InputError, TickgraphError
-from ..checkpoints.runfile import RunFile, damaged, explain, writing
+from ..checkpoints.errors import InputError
+from ..checkpoints.runfile import RunFile, damaged, writing
 from ..nodes.context import RunContext
-from ..nodes.questions import checked
+from ..nodes.state import STATE_TYPES
 from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
-from ..reports.summary import FINISHED, committed_ticks
+from ..reports.summary import FINISHED
 from ..runtime.approvals import Approvals, Approver, Decision
+from ..runtime.driver import Driver, Ending, OnTick, running
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
-from ..scenarios.fields import nearest
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
 from .access import Access, connect, prepared
-from .driver import Driver, Ending, Progress, reporting
-from .wiring import NODES
+from .fault_plan import with_faults
+from .wiring import Host, build_graph
 
-FAULT_POINTS = [*NODES, "commit", "decision", "artifacts"]
+Progress = Callable[[Path, int, int], None]
+"""Called with the run's folder, the ticks committed and the ticks planned."""
 
 
 def load(
-    source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object], access: Access
+    source: str | os.PathLike[str] | Mapping[str, object],
+    overrides: Mapping[str, object],
+    access: Access,
+    faults: Sequence[str | Mapping[str, object]] = (),
 ) -> Scenario:
-    scenario = load_scenario(source, overrides)
-    for i, fault in enumerate(scenario.faults):
-        if fault.at not in FAULT_POINTS:
-            raise InputError(f"faults.{i}.at: there is no point {fault.at!r}. {nearest(fault.at, FAULT_POINTS)}")
-    return prepared(scenario, access)
+    return prepared(with_faults(load_scenario(source, overrides), faults), access)
 
 
 @contextlib.contextmanager
@@ -49,7 +48,7 @@ def created(folder: Path, scenario: Scenario, access: Access | None) -> Iterator
 
     def fill(file: RunFile) -> None:
         facts = {"scenario": scenario.model_dump(mode="json"), "created": time.time(), "version": version("tickgraph")}
-        file.set_facts(**facts, state="new")
+        file.set_facts(**facts)
         RunContext(file, scenario).ledger.create()
 
     with writing(folder, create=fill) as file:
@@ -77,42 +76,30 @@ def answer_pending(run: RunContext, decision: Decision) -> None:
     if question is None:
         advice = "It has finished." if is_finished(run) else "Resume it to carry on."
         raise InputError(f"{run.file.folder} is not waiting for an approval. {advice}")
-    run.approvals.decide(question, checked(question, decision))
+    run.approvals.decide(question, run.checked(question, decision))
 
 
 def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> None:
-    """Run until the end or an unanswered question, and leave a record of how it went."""
-    file = run.file
+    """Run until the end or an unanswered question."""
     if is_finished(run):
-        write_artifacts(file, missing_artifacts(file.folder))
+        write_artifacts(run.file, missing_artifacts(run.file.folder))
         return
-    try:
-        begin(run)
-        ending = Driver(run, approver).advance(run.scenario.ticks, reporting(progress, file.folder))
-        if ending == "waiting":
-            file.set_facts(state="pause")
-        else:
+    with running(run):
+        ending = driver(run, approver).advance(run.scenario.ticks, reporting(progress, run.file.folder))
+        if ending != "waiting":
             finish(run, ending)
-    except KeyboardInterrupt:
-        _leave(file, state="interrupt")
-        raise
-    except Exception as error:
-        known = error if isinstance(error, TickgraphError) else explain(error, file.path)
-        _leave(file, state="failure", error=str(known or f"{type(error).__name__}: {error}"))
-        raise
+
+
+def driver(run: RunContext, approver: Approver) -> Driver:
+    return Driver(run, build_graph(Host()), STATE_TYPES, approver)
+
+
+def reporting(progress: Progress | None, folder: Path) -> OnTick:
+    return lambda committed, planned: progress(folder, committed, planned) if progress else None
 
 
 def is_finished(run: RunContext) -> bool:
     return run.file.fact("state") in FINISHED
-
-
-def begin(run: RunContext) -> None:
-    """A run that still says `running` when it is opened was left by a crash."""
-    with run.file.transaction():
-        if (state := run.file.fact("state")) != "new":
-            cause = "crash" if state == "running" else state
-            run.incidents.record(committed_ticks(run.file) + 1, "resume", f"after {cause}")
-        run.file.set_facts(state="running", error=None)
 
 
 def finish(run: RunContext, ending: Ending) -> None:
@@ -145,8 +132,3 @@ def _check_approvals(file: RunFile) -> None:
         Approvals(file).decided()
     except ValidationError as error:
         raise damaged(file.path, "one of its approvals cannot be read") from error
-
-
-def _leave(file: RunFile, **facts: object) -> None:
-    with contextlib.suppress(sqlite3.Error):  # the disk may be full, in which case it will look like a crash
-        file.set_facts(**facts)

@@ -16,8 +16,9 @@ from ..checkpoints.runfile import FILE_NAME
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
 from ..nodes.state import STATE_TYPES, TickUpdate
+from ..runtime.driver import begin
 from .access import Access
-from .lifecycle import begin, created, finish, is_finished, load, reopened
+from .lifecycle import created, finish, is_finished, load, reopened
 from .wiring import Host, build_graph
 
 

@@ -15,8 +15,7 @@ from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
 from ..runtime.models.guest import OWN_AGENT
-from .driver import Driver, Progress, reporting
-from .lifecycle import created, stored_scenario
+from .lifecycle import Progress, created, driver, reporting, stored_scenario
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",
@@ -40,13 +39,14 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
     with reading(folder) as stored, tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
         stored.check(thorough=True)
         summary, problems = summarise(stored), []
-        scenario = stored_scenario(stored).model_copy(update={"faults": []})
+        scenario = stored_scenario(stored)
+        scenario = scenario.model_copy(update={"faults": [f for f in scenario.faults if f.changes_outcome]})
         with created(Path(scratch), scenario, access=None) as replay:
             replay.file.copy_rows(stored, "model_calls")
             replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")
             try:
-                driver = Driver(replay, lambda question: _stored_decision(stored, question))
-                driver.advance(min(summary.ticks, scenario.ticks), reporting(progress, folder))
+                replaying = driver(replay, lambda question: _stored_decision(stored, question))
+                replaying.advance(min(summary.ticks, scenario.ticks), reporting(progress, folder))
             except (InvariantError, DamagedRunError, RunError) as error:
                 problems.append(f"tick {committed_ticks(replay.file) + 1}: the replay failed: {error}")
             differences = _differences(stored, replay.file)

@@ -25,6 +25,7 @@ from ..nodes.open_tick import open_tick
 from ..nodes.risk_gate import risk_gate
 from ..nodes.state import Assignment, Newswire, TickInput, TickState, TickUpdate
 from ..nodes.traders import assign_turns, take_turn
+from ..runtime.run import RETRY, guarded
 
 Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
 
@@ -65,7 +66,7 @@ def build_graph(host: Host) -> StateGraph[TickState, Any, TickInput, TickState]:
     graph: StateGraph[TickState, Any, TickInput, TickState]
     graph = StateGraph(TickState, context_schema=host.context_schema, input_schema=TickInput)
     for name, (node, shown) in NODES.items():
-        graph.add_node(name, _hosted(name, node, host), input_schema=shown)
+        graph.add_node(name, _hosted(name, node, host), input_schema=shown, retry_policy=RETRY)
 
     graph.add_edge(START, "open_tick")
     graph.add_conditional_edges("open_tick", after_agenda)
@@ -92,17 +93,16 @@ def after_screening(state: TickState) -> Literal["approve_risk", "exchange"]:
 
 
 def _hosted(name: str, node: Node, host: Host) -> Any:
-    """Every node is a fault point, at its worst moment: its work is done, and no checkpoint says so yet."""
+    node = guarded(name, node)
 
     def run(state: Any, runtime: Runtime[Any]) -> TickUpdate:
         runtime = host.services(runtime)
         host.before(name, runtime.context, state.get("tick"))
         began = time.time()
-        update = node(state, runtime)
+        update: TickUpdate = node(state, runtime)
         visit = [(name, state.get("actor"), round(began, 4), round(time.time() - began, 4))]
         update["path"] = Overwrite(visit) if name == "open_tick" else visit
         host.after(name, runtime.context, update)
-        runtime.context.faults.trip(name, update.get("tick") or state["tick"])
         return update
 
     return run

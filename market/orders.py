@@ -29,6 +29,7 @@ class Reason(IntEnum):
     DRAWDOWN = 5
     NEGATIVE_EQUITY = 6
     NOT_APPROVED = 7
+    QUEUE_FULL = 8
 
 
 @dataclass

@@ -1,12 +1,10 @@
 """The two approval nodes. Each visit asks one question, so an answer cannot reach the wrong one."""
 
 from langgraph.runtime import Runtime
-from langgraph.types import interrupt
 
 from ..runtime.approvals import Decision
 from .agenda import plan
 from .context import RunContext
-from .questions import checked
 from .risk_gate import clear
 from .state import TickState, TickUpdate
 
@@ -26,6 +24,4 @@ def approve_risk(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
 def _ask(state: TickState, run: RunContext) -> dict[str, Decision]:
     question = state["question"]
     assert question is not None
-    answer = interrupt(question.model_dump(), response_schema=Decision)
-    # The driver stores a decision before it delivers it. Studio does not, so it is stored here if it is new.
-    return {**state["answers"], question.key: run.approvals.decide(question, checked(question, answer))}
+    return {**state["answers"], question.key: run.ask(question)}

@@ -1,26 +1,23 @@
-"""The services that nodes reach through `Runtime[RunContext]`."""
+"""The market's run: the general services, and the ledger beside them."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checkpoints.incidents import Incidents
-from ..checkpoints.journal import Journal
 from ..checkpoints.ledger import Group, Ledger
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
-from ..runtime.approvals import Approvals
-from ..runtime.faults import Faults
-from ..runtime.gateway import Gateway
-from ..runtime.models.pool import Models
+from ..runtime.approvals import Decision, Question
 from ..runtime.models.settings import DEFAULT
-from ..runtime.trace import Trace
+from ..runtime.run import Run
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import TOOLS
+from .questions import checked
+
+MAX_THREADS = 256
 
 
 class Scheduled(NamedTuple):
@@ -31,26 +28,19 @@ class Scheduled(NamedTuple):
     """The event file that it came from."""
 
 
-@dataclass(init=False)
-class RunContext:
-    """Everything here is fixed by the scenario or stored in the run file, so a new process can build it again."""
-
+class RunContext(Run):
     def __init__(self, file: RunFile, scenario: Scenario) -> None:
-        self.file = file
+        super().__init__(file, TOOLS, {DEFAULT: scenario.model, **scenario.models}, scenario.faults)
+        self.models.offline = True  # until it is given access
         self.scenario = scenario
         self.cohorts = cohorts_of(scenario)
         self.agent_names = [name for cohort in self.cohorts for name in cohort.agents]
         self.agent_keys = np.concatenate([cohort.keys for cohort in self.cohorts])
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
-
+        self.threads += min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
         groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
         self.ledger = Ledger(file, market_setup(scenario), groups)
-        self.gateway = Gateway(TOOLS, Trace(file))
-        self.models = Models(Journal(file), {DEFAULT: scenario.model, **scenario.models}, offline=True)
-        self.approvals = Approvals(file)
-        self.incidents = Incidents(file)
-        self.faults = Faults(scenario.faults, self.incidents)
 
     @property
     def market(self) -> Market:
@@ -60,6 +50,15 @@ class RunContext:
     @property
     def memory(self) -> dict[str, str]:
         return self.ledger.world.memory
+
+    def committed(self) -> int:
+        return self.market.tick
+
+    def checked(self, question: Question, decision: Decision) -> Decision:
+        return checked(question, decision)
+
+    def played(self, tick: int, cpu_seconds: float, state: Any) -> None:
+        self.ledger.charge(tick, cpu_seconds, state["path"])
 
 
 def _calendar(scenario: Scenario) -> dict[int, list[Scheduled]]:

@@ -13,6 +13,7 @@ from ..market.risk import forced_orders, screen
 from ..market.units import BUY, SCALE, Ints, to_units
 from ..runtime.approvals import Decision, Question
 from .context import RunContext
+from .order_queue import admit
 from .questions import OrderEdit, about_order
 from .state import Submission, TickState, TickUpdate
 
@@ -35,6 +36,7 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
 
     orders = Orders.join([forced_orders(standing, limits), *(Orders.unpack(sent.orders) for sent in submissions)])
     orders = orders.take(_arrival(run, state["tick"], orders))
+    admit(run, state["tick"], orders)
     _apply(answers, run, orders)
     orders = screen(orders, standing, limits)
     if question := _large_order(run, state["tick"], orders, answers):

@@ -90,4 +90,4 @@ class Assignment(TypedDict):
     regime: Regime
 
 
-STATE_TYPES = (Decision, Limits, LogEntry, Question, Regime, Shock, Signal, Story, Submission)
+STATE_TYPES = (Limits, LogEntry, Regime, Shock, Signal, Story, Submission)

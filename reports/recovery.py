@@ -1,25 +1,65 @@
-"""`recovery.json`: what happened to the process, apart from what happened in the market."""
+"""`recovery.json`: each fault, whether it fired, what recovered it, and the time and work that it cost."""
+
+from typing import Any
 
 from pydantic import BaseModel
 
-from ..checkpoints.incidents import Incidents
+from ..checkpoints.incidents import Incident, Incidents
 from ..checkpoints.runfile import RunFile
 
 
 class IncidentRecord(BaseModel):
     tick: int
     kind: str
+    point: str
     detail: str
     time: float
+
+
+class FaultRecord(BaseModel):
+    kind: str
+    at: str
+    tick: int
+    """When it fired; or, if it did not, when it was due."""
+    fired: bool
+    recovered_by: str | None = None
+    """What the runtime was next seen to do of the sort that this fault calls for."""
+    seconds_lost: float | None = None
+    """From the firing until then."""
+    committed_ticks_lost: int | None = None
+    model_calls_lost: int | None = None
+    """Attempts that were in flight, or that failed, meanwhile."""
 
 
 class RecoveryReport(BaseModel):
     resumes: int
     crashes: int
+    faults: list[FaultRecord]
     incidents: list[IncidentRecord]
 
 
 def recovery_report(file: RunFile) -> RecoveryReport:
-    incidents = [IncidentRecord(**incident._asdict()) for incident in Incidents(file).all()]
+    incidents = Incidents(file).all()
     resumes = [incident.detail for incident in incidents if incident.kind == "resume"]
-    return RecoveryReport(resumes=len(resumes), crashes=resumes.count("after crash"), incidents=incidents)
+    firings = {incident.key: i for i, incident in enumerate(incidents)}
+    faults = [
+        _fired(file, fault, incidents[firings[f"fault {i}"] :])
+        if f"fault {i}" in firings
+        else FaultRecord(kind=fault["kind"], at=fault["at"], tick=fault["tick"], fired=False)
+        for i, fault in enumerate(file.fact("scenario")["faults"])
+    ]
+    records = [IncidentRecord(**incident._asdict()) for incident in incidents]
+    return RecoveryReport(resumes=len(resumes), crashes=resumes.count("after crash"), faults=faults, incidents=records)
+
+
+def _fired(file: RunFile, fault: dict[str, Any], since: list[Incident]) -> FaultRecord:
+    firing, called_for = since[0], since[0].detail.rpartition(" ")[2]
+    record = FaultRecord(kind=fault["kind"], at=fault["at"], tick=firing.tick, fired=True)
+    if remedy := next((incident for incident in since if incident.kind in (called_for, "resume")), None):
+        lost = "select count(*) from model_calls where tick = ? and outcome != 'reply' and time <= ?"
+        began = "and time + coalesce(seconds, 1e9) >= ? - 0.05"
+        record.recovered_by = f"{remedy.kind} at {remedy.point}: {remedy.detail}"
+        record.seconds_lost = round(remedy.time - firing.time, 3)
+        record.committed_ticks_lost = max(firing.tick - remedy.tick, 0)
+        ((record.model_calls_lost,),) = file.rows(f"{lost} {began}", [firing.tick, remedy.time, firing.time])
+    return record

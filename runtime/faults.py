@@ -1,42 +1,87 @@
-"""Faults injected on purpose, so that recovery can be tested against the real thing."""
+"""Faults injected on purpose, so that recovery is tested against the real thing.
 
-import os
-import signal
-from collections.abc import Callable
-from typing import Literal
+Code names a point by calling `Faults.trip` there, with whatever is passing through it. A fault that is due strikes
+that, and gives it back, spoilt or not.
+"""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ..checkpoints.incidents import Incidents
+from ..checkpoints.runfile import RunFile
+
+T = TypeVar("T")
 
 
 class Fault(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    kind: Literal["kill"] = Field(description="`kill` ends the process with SIGKILL.")
-    at: str = Field(description="A node, at the end of its work, or one of the points that docs/recovery.md lists.")
-    tick: int = Field(1, ge=1, description="It fires once, the first time the point is reached from this tick on.")
+    kind: str
+    tick: int | None = Field(None, ge=1, description="It fires once, from this tick on. Unset, the seed chooses.")
+    count: int = Field(1, ge=1, le=1_000, description="That many such faults, at ticks that the seed chooses.")
+    agent: str | None = Field(None, description="At a point within a turn, only in this agent's or cohort's.")
+
+    at: str = Field(description="The point at which it strikes.")
+
+    remedy: ClassVar[str] = "resume"
+    """The kind of incident with which the runtime should answer it."""
+    changes_outcome: ClassVar[bool] = False
+    """If so, a replay suffers it too."""
+
+    def strike(self, file: RunFile, passing: Any) -> Any:
+        return passing
+
+
+FAULT_KINDS: dict[str, type[Fault]] = {}
+Kind = TypeVar("Kind", bound=type[Fault])
+
+
+def fault_kind(name: str) -> Callable[[Kind], Kind]:
+    """Make a class available to scenarios as a fault of `kind: name`."""
+
+    def register(kind: Kind) -> Kind:
+        FAULT_KINDS[name] = kind
+        return kind
+
+    return register
+
+
+def scheduled(faults: Sequence[Fault], seed: int, ticks: int) -> list[Fault]:
+    """One fault for each firing, each with its tick."""
+    plan = []
+    for i, fault in enumerate(faults):
+        first = [fault.tick] if fault.tick else []
+        span = range(min(fault.tick or 0, ticks - 1) + 1, ticks + 1)
+        drawn = random.Random(f"{seed}/{i}").sample(span, min(fault.count, len(span)))
+        chosen = (first + sorted((drawn * fault.count)[: fault.count - len(first)]))[: fault.count]
+        plan += [fault.model_copy(update={"tick": tick, "count": 1}) for tick in chosen]
+    return plan
 
 
 class Faults:
     """The faults that a run still has to suffer."""
 
-    def __init__(self, plan: list[Fault], incidents: Incidents) -> None:
-        fired = {incident.key for incident in incidents.all()}
-        self._armed = {f"fault {i}": fault for i, fault in enumerate(plan) if f"fault {i}" not in fired}
-        self._incidents = incidents
+    def __init__(self, plan: Sequence[Fault], file: RunFile) -> None:
+        self.incidents = Incidents(file)
+        self._file = file
+        self._armed: dict[str, dict[str, Fault]] = defaultdict(dict)
+        fired = {incident.key for incident in self.incidents.all()}
+        for i, fault in enumerate(plan):
+            if f"fault {i}" not in fired:
+                self._armed[fault.at][f"fault {i}"] = fault
 
-    def trip(self, point: str, tick: int) -> None:
-        self.prepare(point, tick)()
+    def trip(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> T:  # type: ignore[assignment]
+        return self.prepare(point, tick, passing, agent=agent)()
 
-    def prepare(self, point: str, tick: int) -> Callable[[], None]:
+    def prepare(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> Callable[[], T]:  # type: ignore[assignment]
         """Record that a fault due here fires, and return what fires it. In that order, it fires only once."""
-        for key, fault in list(self._armed.items()):
-            if fault.at == point and fault.tick <= tick and self._armed.pop(key, None) is not None:
-                self._incidents.record(tick, fault.kind, f"injected at {point}", key=key)
-                return _kill
-        return lambda: None
-
-
-def _kill() -> None:
-    os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))
+        armed = self._armed.get(point, {})
+        for key, fault in list(armed.items()):
+            if (fault.tick or 1) <= tick and fault.agent in (None, agent) and armed.pop(key, None) is not None:
+                self.incidents.record(tick, "fault", point, f"{fault.kind}, which calls for a {fault.remedy}", key=key)
+                return lambda: fault.strike(self._file, passing)
+        return lambda: passing

@@ -1,6 +1,7 @@
 """The one door between agents and tools. It authorises, validates and records every call."""
 
 import threading
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
@@ -10,8 +11,13 @@ from numpy.typing import NDArray
 from pydantic import JsonValue
 
 from . import columns
+from .faults import Faults
 from .tool import Call, Outcome, Result, ResultT, ScopeT, Tool
 from .trace import CallRecord, Decider, Step, Trace, TurnRecord, step_of, trajectory
+
+TIMEOUT = 0.1
+FIRST_BACKOFF = 0.05
+LONGEST_BACKOFF = 2.0
 
 
 class TurnFailedError(Exception):
@@ -33,10 +39,26 @@ class Role:
     forbidden: Sequence[str] = ()
 
 
-@dataclass(frozen=True)
 class Gateway(Generic[ScopeT]):
-    tools: Mapping[str, Tool[ScopeT, Any]]
-    trace: Trace
+    def __init__(self, tools: Mapping[str, Tool[ScopeT, Any]], trace: Trace, faults: Faults | None = None) -> None:
+        self.tools = tools
+        self.trace = trace
+        self._faults = faults
+        self._answering = {name: threading.Event() for name in tools}
+        for service in self._answering.values():
+            service.set()
+
+    def run(self, tool: Tool[ScopeT, ResultT], scope: ScopeT, call: Call, tick: int, actor: str) -> ResultT:
+        """A tool's name is a fault point before it runs, and `tool` is one after."""
+        if self._faults is None:
+            return tool.run(scope, call)
+        service, timeouts = self._faults.trip(tool.name, tick, self._answering[tool.name], agent=actor), 0
+        while not service.wait(TIMEOUT):
+            time.sleep(min(FIRST_BACKOFF * 2**timeouts, LONGEST_BACKOFF))
+            timeouts += 1
+        if timeouts:
+            self._faults.incidents.record(tick, "retry", tool.name, f"{actor}: answered at attempt {timeouts + 1}")
+        return self._faults.trip("tool", tick, tool.run(scope, call), agent=actor)
 
 
 class Turn(Generic[ScopeT]):
@@ -141,7 +163,7 @@ class Turn(Generic[ScopeT]):
             self._note(name, members[bad], _take(arguments, bad), refusals)
             return None if bad.all() else self._dispatch(name, members[~bad], _take(arguments, ~bad))
         call = Call(members, valid)
-        result = tool.run(self._scope, call)
+        result = self._gateway.run(tool, self._scope, call, self._record["tick"], self.actor)
         self._note(name, members, arguments, call.refusals, result)
         self._ended = tool.ends_turn and bool(call.ok.any())
         return result

@@ -1,12 +1,14 @@
 """A scenario: everything that, with the journals, decides a run."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
-from ..runtime.faults import Fault
+from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
+from . import faults as faults
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .models import Budget, ModelRole, Rates
@@ -40,6 +42,7 @@ class MarketSettings(Settings):
     jump_size: Number = Field(6.0, ge=0, le=100, description="A jump's standard deviation, in ordinary returns.")
     taker_fee_bps: Number = Field(1.0, ge=0, le=1000, description="Paid by the incoming order, in basis points.")
     maker_fee_bps: Number = Field(0.0, ge=0, le=1000, description="Paid by the resting order, in basis points.")
+    order_queue: Whole = Field(1_000_000, ge=1, description="Orders taken in a tick. Later arrivals are refused.")
 
 
 class RegimeSettings(Settings):
@@ -49,22 +52,25 @@ class RegimeSettings(Settings):
     min_ticks: Whole = Field(10, ge=1, description="The fewest ticks for which a flag stays up, or down.")
 
 
-def _of_its_kind(default: str | None) -> BeforeValidator:
+def of_its_kind(kinds: Mapping[str, type[BaseModel]], default: str | None = None) -> BeforeValidator:
+    """An entry is read by the model that is registered for its `kind`."""
+
     def validate(value: Any) -> Any:
         if not isinstance(value, dict):
             return value
         kind = value.get("kind", default)
         if kind is None:
-            raise SettingError((), f"missing key 'kind'. {nearest('', list(TRADER_SETTINGS))}")
-        if not isinstance(kind, str) or kind not in TRADER_SETTINGS:
-            raise SettingError(("kind",), f"unknown kind. {nearest(str(kind), list(TRADER_SETTINGS))}")
-        return TRADER_SETTINGS[kind].model_validate({**value, "kind": kind})
+            raise SettingError((), f"missing key 'kind'. {nearest('', list(kinds))}")
+        if not isinstance(kind, str) or kind not in kinds:
+            raise SettingError(("kind",), f"unknown kind. {nearest(str(kind), list(kinds))}")
+        return kinds[kind].model_validate({**value, "kind": kind})
 
     return BeforeValidator(validate)
 
 
-Trader = Annotated[SerializeAsAny[TraderSettings], _of_its_kind(None)]
-MarketMaker = Annotated[SerializeAsAny[TraderSettings], _of_its_kind("market_maker")]
+Trader = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS)]
+MarketMaker = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS, "market_maker")]
+AnyFault = Annotated[SerializeAsAny[Fault], of_its_kind(FAULT_KINDS)]
 
 
 class Scenario(Settings):
@@ -87,7 +93,7 @@ class Scenario(Settings):
     narrative: ModelRole = ModelRole()
     budget: Budget = Budget()
     rates: Rates = Rates()
-    faults: list[Fault] = Field([], max_length=10_000)
+    faults: list[AnyFault] = Field([], max_length=10_000)
 
     @property
     def symbols(self) -> list[str]:

@@ -7,6 +7,7 @@ from langchain_core.language_models import BaseChatModel
 
 from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Journal
+from ..faults import Faults
 from .endpoint import Endpoint
 from .environment import redacted, variable
 from .settings import ModelSettings
@@ -20,15 +21,16 @@ class Models:
     def __init__(
         self,
         journal: Journal,
+        faults: Faults,
         settings: Mapping[str, ModelSettings],
         given: Mapping[str, BaseChatModel] | None = None,
-        *,
-        offline: bool = False,
     ) -> None:
-        """Both mappings are by alias. An `offline` run has only its journal."""
+        """Both mappings are by alias."""
         self.journal = journal
+        self.faults = faults
         self.settings = settings
-        self.offline = offline
+        self.offline = False
+        """If so, there is only the journal."""
         self._given = given or {}
         self._endpoints: dict[str, Endpoint] = {}
         self._lock = threading.Lock()

@@ -34,9 +34,10 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
             sent = endpoint.phrase(prompt)
             with writing() as journal:
                 attempt = journal.sending(request, _recorded(endpoint, sent))
+                send = models.faults.trip("request", request.tick, endpoint.send, agent=request.agent)
             began = time.perf_counter()
             try:
-                reply = endpoint.send(sent)
+                reply = send(sent)
                 reply = json_mode.read(reply) if prompt.tools and not sent.tools else reply
                 stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
             except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
@@ -45,7 +46,8 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
                 endpoint.failures_in_a_row = 0
                 scripted = reply.response_metadata.get("system_fingerprint") == FINGERPRINT
                 with writing() as journal:
-                    return journal.replied(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
+                    answer = journal.replied(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
+                    return models.faults.trip("reply", request.tick, answer, agent=request.agent)
 
         seconds, cause = time.perf_counter() - began, endpoint.redact(trouble.cause).encode(errors="replace").decode()
         setbacks += trouble.parameter is None
@@ -64,6 +66,8 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
             endpoint.unsupported.add(trouble.parameter)
             log.warning("%s rejects `%s`, so requests now do without it (%s).", request.model, trouble.parameter, cause)
         models.pause(wait)
+        with writing():
+            models.faults.incidents.record(request.tick, "retry", "request", f"{request.agent}: {cause}")
 
 
 def _wait(trouble: Trouble, setbacks: int, endpoint: Endpoint) -> float | None:

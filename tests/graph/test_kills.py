@@ -72,8 +72,8 @@ def test_a_kill_inside_each_node_changes_nothing():
     assert_recovers(scenario)
     recovery = artifact("faulted", "recovery.json")
     assert recovery["crashes"] == 10
-    kills = [(incident["tick"], incident["detail"]) for incident in recovery["incidents"] if incident["kind"] == "kill"]
-    assert kills == [(fault["tick"], f"injected at {fault['at']}") for fault in faults]
+    kills = [(fault["tick"], fault["at"], fault["fired"]) for fault in recovery["faults"]]
+    assert kills == [(fault["tick"], fault["at"], True) for fault in faults]
 
 
 def test_kills_around_a_snapshot_change_nothing():

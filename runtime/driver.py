@@ -2,76 +2,71 @@
 
 import contextlib
 import signal
+import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from typing import Literal
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
+from langgraph.graph import StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
-from ..checkpoints.errors import InputError
+from ..checkpoints.errors import InputError, TickgraphError
+from ..checkpoints.runfile import explain
 from ..checkpoints.saver import RunFileSaver
-from ..nodes.context import RunContext
-from ..nodes.questions import checked
-from ..nodes.state import STATE_TYPES, TickInput, TickState
-from ..runtime.approvals import Approver, Decision, Question
-from ..runtime.models.pool import HaltedError
-from .wiring import Host, build_graph
+from .approvals import Approver, Decision, Question
+from .models.pool import HaltedError
+from .run import Run
 
-MAX_THREADS = 256
+NOTICEABLE_WAIT = 0.1
 
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
 """Called with the ticks committed and the ticks planned: once at the start, then after each tick."""
-Progress = Callable[[Path, int, int], None]
-"""The same, after the run's folder."""
-
-
-def reporting(progress: Progress | None, folder: Path) -> OnTick:
-    return lambda committed, planned: progress(folder, committed, planned) if progress else None
 
 
 class Driver:
-    def __init__(self, run: RunContext, approver: Approver) -> None:
+    """The graph plays the tick after the last committed one, from an empty input. Setting `stopped` ends the run."""
+
+    def __init__(
+        self, run: Run, graph: StateGraph[Any, Any, Any, Any], state_types: Iterable[type], approver: Approver
+    ) -> None:
         self._run = run
         self._approver = approver
-        self._saver = RunFileSaver(run.file, STATE_TYPES)
-        self._graph = build_graph(Host()).compile(checkpointer=self._saver, name="tick")
-        # Rule turns only compute, and with threads of their own would only fight over the interpreter's lock.
-        self._threads = 1 + min(sum(len(c.agents) for c in run.cohorts if c.settings.waits), MAX_THREADS)
+        self._saver = RunFileSaver(run.file, [Decision, Question, *state_types])
+        self._graph = graph.compile(checkpointer=self._saver, name="tick")
 
-    def advance(self, until: int, on_tick: OnTick) -> Ending:
-        committed = self._run.market.tick
+    def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
+        run, committed = self._run, self._run.committed()
         on_tick(committed, until)
         # A crash between the ledger's commit and the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
         for tick in range(first, until + 1):
             began = time.process_time()
             state = self._play(tick)
-            if state is None or state["stopped"]:
+            if state is None or state.get("stopped"):
                 return "waiting" if state is None else "stopped"
-            with self._run.file.transaction():
-                self._run.ledger.charge(tick, time.process_time() - began, state["path"])
+            with run.file.transaction():
+                run.played(tick, time.process_time() - began, state)
                 self._saver.delete_thread(_thread(tick))
+                waited, run.file.longest_wait = run.file.longest_wait, 0.0
+                if waited > NOTICEABLE_WAIT:
+                    run.incidents.record(tick, "wait", "run_file", f"a write waited {waited:.2f} s for the lock")
+            run.file.trim_wal()
             on_tick(tick, until)
         return "completed"
 
-    def _play(self, tick: int) -> TickState | None:
+    def _play(self, tick: int) -> Any:
         """The tick's final state, or None if it waits for an answer."""
-        step: TickInput | Command[None] | None = None if self._has_begun(tick) else TickInput()
+        step: dict[str, Any] | Command[None] | None = None if self._has_begun(tick) else {}
+        config = _config(tick, self._run.threads)
         while True:
             with _draining_on_ctrl_c(self._run.models.halt) as control:
                 output = self._graph.invoke(
-                    step,
-                    _config(tick, self._threads),
-                    context=self._run,
-                    durability="sync",
-                    control=control,
-                    version="v2",
+                    step, config, context=self._run, durability="sync", control=control, version="v2"
                 )
             if not output.interrupts:
                 return output.value
@@ -84,19 +79,50 @@ class Driver:
             step = Command(resume={pending.id: decision.model_dump()})
 
     def _decide(self, question: Question) -> Decision | None:
-        approvals = self._run.approvals
-        approvals.post(question)
-        if decision := approvals.decision(question):
+        run = self._run
+        run.approvals.post(question)
+        if decision := run.approvals.decision(question):
             return decision
-        answer = self._approver(question)
+        answer = run.faults.trip("question", question.tick, self._approver)(question)
         if answer is None:
-            return None
+            return run.approvals.decision(question)  # someone may have answered in the viewer meanwhile
         if not isinstance(answer, Decision):
             raise InputError(f"The approver returned {answer!r}. Return Decision(approved=...), or None to pause.")
-        return approvals.decide(question, checked(question, answer))
+        return run.approvals.decide(question, run.checked(question, answer))
 
     def _has_begun(self, tick: int) -> bool:
         return self._saver.get_tuple(_config(tick)) is not None
+
+
+def begin(run: Run) -> None:
+    """A run that still says `running` when it is opened was left by a crash."""
+    with run.file.transaction():
+        if state := run.file.fact("state"):
+            cause = "crash" if state == "running" else state
+            run.incidents.record(run.committed() + 1, "resume", "process", f"after {cause}")
+        run.file.set_facts(state="running", error=None)
+
+
+@contextlib.contextmanager
+def running(run: Run) -> Iterator[None]:
+    """Keeps the fact `state` true, however the block ends. If the block does not set it, the run is paused."""
+
+    def leave(**facts: object) -> None:
+        with contextlib.suppress(sqlite3.Error):  # the disk may be full, in which case it will look like a crash
+            run.file.set_facts(**facts)
+
+    try:
+        begin(run)
+        yield
+        if run.file.fact("state") == "running":
+            run.file.set_facts(state="pause")
+    except KeyboardInterrupt:
+        leave(state="interrupt")
+        raise
+    except Exception as error:
+        known = error if isinstance(error, TickgraphError) else explain(error, run.file.path)
+        leave(state="failure", error=str(known or f"{type(error).__name__}: {error}"))
+        raise
 
 
 def _thread(tick: int) -> str:

@@ -1,0 +1,50 @@
+"""Checks a scenario's faults against the points that the tick graph has, and gives each its tick."""
+
+from collections.abc import Mapping, Sequence
+
+from ..checkpoints.errors import InputError
+from ..runtime.fault_kinds import Crash, Delay, DiskFull, Lock
+from ..runtime.faults import Fault, scheduled
+from ..runtime.run import POINTS
+from ..scenarios.faults import parse_fault
+from ..scenarios.fields import Settings, nearest
+from ..scenarios.problems import validate
+from ..scenarios.roster import cohorts_of
+from ..scenarios.schema import AnyFault, Scenario
+from ..tools.catalogue import TOOLS
+from .wiring import NODES
+
+MAX_FIRINGS = 10_000
+MARKET_POINTS = ("order_queue", "commit", "acknowledgement", "artifacts")
+
+
+class _Given(Settings):
+    fault: AnyFault
+
+
+def with_faults(scenario: Scenario, more: Sequence[str | Mapping[str, object]]) -> Scenario:
+    given = [parse_fault(fault) if isinstance(fault, str) else dict(fault) for fault in more]
+    faults = [*scenario.faults, *(validate(_Given, {"fault": fault}, "--fault").fault for fault in given)]
+    if sum(fault.count for fault in faults) > MAX_FIRINGS:
+        raise InputError(f"faults: a run takes at most {MAX_FIRINGS:,}.")
+    actors = [
+        name for cohort in cohorts_of(scenario) for name in (cohort.agents if cohort.settings.solo else [cohort.name])
+    ]
+    for i, fault in enumerate(faults):
+        if fault.at not in (points := _points(fault)):
+            raise InputError(
+                f"faults.{i}.at: there is no point {fault.at!r} for a {fault.kind}. {nearest(fault.at, points)}"
+            )
+        if fault.agent not in (None, *actors):
+            raise InputError(
+                f"faults.{i}.agent: nobody takes turns as {fault.agent!r}. {nearest(str(fault.agent), actors[:50])}"
+            )
+    return scenario.model_copy(update={"faults": scheduled(faults, scenario.seed, scenario.ticks)})
+
+
+def _points(fault: Fault) -> list[str]:
+    if isinstance(fault, Delay):
+        return list(TOOLS)
+    if isinstance(fault, Crash | Lock | DiskFull):
+        return list(NODES)
+    return [*NODES, *POINTS, *MARKET_POINTS, *TOOLS]

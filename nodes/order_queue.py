@@ -1,0 +1,21 @@
+"""The bounded queue in front of the risk gate. It fills in the seeded order of arrival, never by thread timing."""
+
+import numpy as np
+
+from ..market.orders import Orders, OrderType, Reason
+from ..scenarios.faults import Overload
+from .context import RunContext
+
+
+def admit(run: RunContext, tick: int, orders: Orders) -> None:
+    """An order that finds it full goes into the ledger as rejected. The gate's own orders always get through."""
+    overloads = [
+        fault.capacity for fault in run.scenario.faults if isinstance(fault, Overload) and fault.holds_in(tick)
+    ]
+    capacity = min([run.scenario.market.order_queue, *overloads])
+    refused = np.flatnonzero(orders.type != OrderType.FORCED)[capacity:]
+    if len(refused):
+        orders.quantity[refused], orders.reason[refused] = 0, Reason.QUEUE_FULL
+        run.faults.trip("order_queue", tick)
+        detail = f"the queue took {capacity:,} orders and refused {len(refused):,}"
+        run.incidents.record(tick, "backpressure", "order_queue", detail, key=f"backpressure {tick}")
