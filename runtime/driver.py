@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
-from langgraph.graph import StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import RunControl
 from langgraph.types import Command
 
@@ -38,6 +38,8 @@ class Driver:
         self._approver = approver
         self._saver = RunFileSaver(run.file, [Decision, Question, *state_types])
         self._graph = graph.compile(checkpointer=self._saver, name="tick")
+        if run.file.fact("graph") is None:
+            run.file.set_facts(graph=_outline(graph))
 
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
         run, committed = self._run, self._run.committed()
@@ -123,6 +125,17 @@ def running(run: Run) -> Iterator[None]:
         known = error if isinstance(error, TickgraphError) else explain(error, run.file.path)
         leave(state="failure", error=str(known or f"{type(error).__name__}: {error}"))
         raise
+
+
+def _outline(graph: StateGraph[Any, Any, Any, Any]) -> dict[str, object]:
+    """Stored with the run, so that it can be drawn without running the code that built it."""
+    routes = [
+        (source, target, True)
+        for source, branches in graph.branches.items()
+        for branch in branches.values()
+        for target in (branch.ends or {}).values()
+    ]
+    return {"nodes": [START, *graph.nodes, END], "edges": sorted([*((*edge, False) for edge in graph.edges), *routes])}
 
 
 def _thread(tick: int) -> str:
