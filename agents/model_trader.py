@@ -114,5 +114,10 @@ def _note(seat: Seat) -> str:
         for step in done
         if step.tool == "submit_order_or_hold" and step.arguments["side"] != "hold"
     ]
+    orders += [
+        f"rebalance {step.arguments['symbol']} to {step.arguments['target_weight']}"
+        for step in done
+        if step.tool == "rebalance"
+    ]
     said = [str(step.arguments["text"]) for step in done if step.tool == "write_event"]
     return ". ".join([f"Tick {seat.tick}: {', '.join(orders) or 'no order'}", *said])[:_NOTE_CHARS]

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from ..checkpoints.errors import InputError
+from ..checkpoints.errors import InputError, RunError
 from ..runtime.code import Code
 from ..runtime.deadline import DeadlineError
 from ..runtime.gateway import TurnFailedError
@@ -43,7 +43,10 @@ class OwnAgent(Prompted):
         if turn.play_back():
             return
         assert self.code is not None
-        factory, chat = self._factory(), seat.chat(self.model, self.max_calls)
+        chat = seat.chat(self.model, self.max_calls)
+        if chat.models.offline:
+            raise RunError(f"the trace lacks a turn of {turn.actor}, and a replay never runs an agent's code")
+        factory = self._factory()
         opening, tools = self.briefing(seat, past)
         try:
             Guest(turn, chat, tools).play(factory, opening, self.timeout)

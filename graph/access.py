@@ -10,7 +10,7 @@ from ..nodes.context import RunContext
 from ..runtime.models.endpoint import Endpoint
 from ..runtime.models.environment import variable
 from ..runtime.models.pool import Models
-from ..runtime.models.settings import DEFAULT, ModelSettings, checked_url
+from ..runtime.models.settings import DEFAULT, USUAL_KEY, ModelSettings, checked_url
 from ..scenarios.fields import nearest
 from ..scenarios.schema import Scenario
 
@@ -92,16 +92,17 @@ def _chosen(scenario: Scenario, access: Access) -> Scenario:
 
 
 def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
-    """A model with no address of its own shares the default model's, and its key."""
+    """A model with no address of its own shares the default model's, and its key unless it names another."""
     default = scenario.model
     if not scenario.models_named():
         return {}
     url = default.base_url or _url(variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), "OPENAI_BASE_URL") or last_url
-    shared = {"base_url": url, "api_key_env": default.api_key_env}
-    return {
-        alias: settings if settings.base_url else settings.model_copy(update=shared)
-        for alias, settings in {DEFAULT: default, **scenario.models}.items()
-    }
+
+    def located(settings: ModelSettings) -> ModelSettings:
+        key = default.api_key_env if settings.api_key_env == USUAL_KEY else settings.api_key_env
+        return settings if settings.base_url else settings.model_copy(update={"base_url": url, "api_key_env": key})
+
+    return {alias: located(settings) for alias, settings in {DEFAULT: default, **scenario.models}.items()}
 
 
 def _name(choice: str | BaseChatModel) -> str:

@@ -22,10 +22,11 @@ def interpret_news(state: Newswire, runtime: Runtime[RunContext]) -> TickUpdate:
     stories, log = [], []
     for text in state["headlines"]:
         log.append(LogEntry("news", {"text": text}))
-        grounded = []
+        grounded: list[Signal] = []
         try:
             for signal in _read(run, tick, text, companies):
-                if reason := why_ungrounded(signal, text, companies):
+                again = any(kept.symbol == signal.symbol for kept in grounded)  # traders add signals up
+                if reason := "its company already has a signal" if again else why_ungrounded(signal, text, companies):
                     log.append(LogEntry("signal_dropped", {**asdict(signal), "reason": reason}))
                 else:
                     log.append(LogEntry("signal", asdict(signal)))

@@ -2,6 +2,7 @@
 
 import hashlib
 import linecache
+import re
 import sys
 import threading
 import traceback
@@ -16,6 +17,7 @@ from ..checkpoints.errors import InputError
 
 MAX_CODE_BYTES = 2**20
 
+_KEY = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|AIza|hf_)(?=[\w-]*\d)[\w-]{24,}", re.ASCII)
 _LOADING = threading.RLock()
 
 
@@ -30,11 +32,18 @@ class Code(BaseModel):
         try:
             if path.stat().st_size > MAX_CODE_BYTES or not path.is_file():
                 raise InputError(f"{path} is not a Python file of at most {MAX_CODE_BYTES // 2**20} MB.")
-            return cls(path=str(path.resolve()), source=decode_source(path.read_bytes()))
+            source = decode_source(path.read_bytes())
         except OSError as error:
             raise InputError(f"Cannot read {path}: {error.strerror}.") from error
         except (SyntaxError, ValueError) as error:
             raise InputError(f"Cannot read {path}: save it as UTF-8 ({error}).") from error
+        for number, line in enumerate(source.splitlines(), 1):
+            if _KEY.search(line):
+                raise InputError(
+                    f"{path}, line {number} seems to hold an API key, and a run stores a copy of this file. "
+                    "Read the key from the environment instead."
+                )
+        return cls(path=str(path.resolve()), source=source)
 
     def module(self) -> ModuleType:
         """Run the file, once for each process. It can import the modules that lie beside the original."""

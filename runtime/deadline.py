@@ -2,12 +2,16 @@
 
 import contextvars
 import ctypes
+import sys
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_WATCH_SECONDS = 0.2
 
 
 class DeadlineError(TimeoutError):
@@ -20,8 +24,12 @@ def within(
     *,
     context: contextvars.Context | None = None,
     on_expiry: Callable[[], None] = lambda: None,
+    watch: Callable[[], None] = lambda: None,
 ) -> T:
-    """Do `work` on a thread of its own. `on_expiry` must cut it off from anything that it could leave half done."""
+    """Do `work` on a thread of its own. `on_expiry` must cut it off from anything that it could leave half done.
+
+    `watch` is called while it waits, and may raise to give the work up early.
+    """
     outcome: Future[T] = Future()
 
     def attempt() -> None:
@@ -34,10 +42,26 @@ def within(
         target=(contextvars.copy_context() if context is None else context).run, args=[attempt], daemon=True
     )
     thread.start()
-    thread.join(seconds)
-    if not outcome.done():
+    end = time.monotonic() + seconds
+    try:
+        while not wait([outcome], min(_WATCH_SECONDS, end - time.monotonic())).done:
+            watch()
+            if time.monotonic() >= end:
+                raise DeadlineError(f"no answer within {seconds:g} s")
+    except BaseException:
         on_expiry()
+        _abandon(thread)
+        raise
+    return outcome.result()
+
+
+def _abandon(thread: threading.Thread) -> None:
+    if thread.is_alive():
         # Ends a busy loop, which would otherwise slow the rest of the run. A blocked call ends when it returns.
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
-        raise DeadlineError(f"no answer within {seconds:g} s")
-    return outcome.result()
+    # The work may be stuck in a thread pool of its own, as LangGraph's tools are. Such workers inherit `daemon`, but
+    # Python waits for them at exit all the same, and has no public way to be told not to.
+    workers = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", {})
+    for worker in threading.enumerate():
+        if worker.daemon:
+            workers.pop(worker, None)

@@ -54,6 +54,14 @@ class Chat:
         with self._journal() as journal:
             journal.wasted(self._last or 0, why)
 
+    def watch(self) -> None:
+        """For whoever waits on the turn: drop it if the run has been halted for a while."""
+        try:
+            self.models.raise_if_out_of_patience()
+        except Exception as reason:
+            self._dropped = reason
+            raise
+
     def raise_if_dropped(self) -> None:
         """What stopped the run during this turn is not the agent's failure, even if its code caught it."""
         if self._dropped:

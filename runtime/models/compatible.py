@@ -10,6 +10,7 @@ from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
 from .replies import with_calls
+from .trouble import NotACompletionError
 
 # What providers attach to a reply, or to one of its calls, and need back within the turn.
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
@@ -43,9 +44,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
         if not (isinstance(body, dict) and body.get("choices")):
-            raise ValueError(
-                f"not a chat completion: {str((isinstance(body, dict) and body.get('error')) or body)[:200]}"
-            )
+            raise NotACompletionError((isinstance(body, dict) and body.get("error")) or body)
         raw = body["choices"][0]["message"]
         calls = raw.get("tool_calls") or []
         body["choices"] = [body["choices"][0] | {"message": {"role": "assistant", "content": raw.get("content")}}]

@@ -2,7 +2,7 @@
 
 import ipaddress
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -29,13 +29,19 @@ class Prompt:
 
 
 class Endpoint:
-    def __init__(self, settings: ModelSettings, given: BaseChatModel | None = None) -> None:
-        """`given` is a model made in Python, which brings its own address, key and parameters."""
+    def __init__(
+        self, settings: ModelSettings, given: BaseChatModel | None = None, watch: Callable[[], None] = lambda: None
+    ) -> None:
+        """`given` is a model made in Python, which brings its own address, key and parameters.
+
+        `watch` may raise, to give up a call that is in flight.
+        """
         self.settings = settings
         self.address = type(given).__name__ if given else settings.base_url or OPENAI_URL
         self.slots = threading.BoundedSemaphore(settings.concurrency)
         self.unsupported: set[str] = set()
         self.failures_in_a_row = 0
+        self._watch = watch
         self._given = given is not None
         self._chat = given or self._connect()
         values = [getattr(self._chat, name) for name in type(self._chat).model_fields]
@@ -54,12 +60,14 @@ class Endpoint:
         options = dict(sent.options)
         if self._given:
             chat = self._chat.bind_tools(sent.tools, **options) if sent.tools else self._chat.bind(**options)
-            return within(self.settings.timeout, lambda: chat.invoke(sent.messages))
+            return within(self.settings.timeout, lambda: chat.invoke(sent.messages), watch=self._watch)
         body: dict[str, Any] = {"tools": sent.tools} if sent.tools else {}
         # ChatOpenAI would rename `max_tokens`, and Ollama knows it by no other name.
         body["extra_body"] = {key: options.pop(key) for key in ["max_tokens"] if key in options}
         body["extra_body"] |= self.settings.extra_body
-        return within(self.settings.timeout, lambda: self._chat.invoke(sent.messages, **options, **body))
+        return within(
+            self.settings.timeout, lambda: self._chat.invoke(sent.messages, **options, **body), watch=self._watch
+        )
 
     def redact(self, text: str) -> str:
         """Some servers quote the key back."""

@@ -11,6 +11,7 @@ from ...checkpoints.errors import InputError
 
 MAX_ENV_BYTES = 2**20
 _SHORTEST_SECRET = 8
+_TELLING_START = 12
 
 
 def variable(*names: str) -> str | None:
@@ -23,11 +24,27 @@ def variable(*names: str) -> str | None:
 
 
 def redacted(text: str, secrets: Iterable[str | None]) -> str:
-    """A placeholder such as `none`, which local servers take for a key, is left alone."""
+    """Also a key's start, which is what shortening a message can leave. A placeholder such as `none` is left alone."""
     for secret in secrets:
         if secret and len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "[key]")
+            first, *rest = text.split(start := secret[:_TELLING_START])
+            text = "[key]".join([first, *(part[_shared(part, secret.removeprefix(start)) :] for part in rest)])
     return text
+
+
+def other_keys() -> list[str]:
+    """Those that a user's own code may use, and quote in an exception."""
+    return [
+        value
+        for source in (os.environ, _dotenv())
+        for name, value in source.items()
+        if value and name.endswith("API_KEY")
+    ]
+
+
+def _shared(a: str, b: str) -> int:
+    """The length of their common start."""
+    return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
 def _dotenv() -> dict[str, str | None]:

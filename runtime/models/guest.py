@@ -1,9 +1,12 @@
 """A turn taken by a user's own Runnable or graph, with the same gateway and journal as everyone else's."""
 
+import asyncio
 import contextvars
 import inspect
+import itertools
 import json
 import threading
+import uuid
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +19,7 @@ from langchain_core.tools import BaseTool, StructuredTool
 from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..deadline import within
-from ..gateway import Turn
+from ..gateway import Turn, TurnFailedError
 from ..trace import NO_CALL
 from .chat import Chat
 from .endpoint import Prompt
@@ -26,6 +29,8 @@ from .replies import broken_calls, read_arguments, why_no_call
 
 OWN_AGENT = "own agent"
 """The route of such a turn."""
+
+MAX_TOOL_CALLS = 5_000
 
 Factory = Callable[..., Runnable[Any, Any]]
 """Called for each turn with the tools and, if it takes a second argument, the model."""
@@ -37,22 +42,30 @@ class Guest:
         self._chat = chat
         self._offered = {tool["function"]["name"]: tool["function"] for tool in offered}
         self._pending: deque[tuple[AIMessage, ToolCall, bool]] = deque()
+        self._calls = itertools.count(1)
         self._lock = threading.RLock()
 
     def play(self, factory: Factory, opening: Sequence[BaseMessage], seconds: float) -> None:
         # In our context it would inherit the run's checkpointer, and through `Runtime.context` the true values. So it
         # starts in an empty one, with only the tracing callbacks. One worker applies a reply's calls in their order.
-        config = RunnableConfig(callbacks=ensure_config().get("callbacks"), max_concurrency=1)
-        arguments = [[self._tool(name) for name in self._offered], JournalledChatModel(ask=self._ask)]
+        config = RunnableConfig(
+            callbacks=ensure_config().get("callbacks"),
+            max_concurrency=1,
+            configurable={"thread_id": uuid.uuid4().hex},  # for a graph with a checkpointer of its own
+        )
+        tools, model = [self._tool(name) for name in self._offered], JournalledChatModel(ask=self._ask)
 
         def work() -> None:
-            agent = factory(*arguments[: 1 if len(inspect.signature(factory).parameters) == 1 else 2])
+            agent = factory(tools, model) if _takes_a_model(factory) else factory(tools)
             if not isinstance(agent, Runnable):
                 raise TypeError(f"the factory returned {type(agent).__name__}, not a Runnable or a compiled graph")
-            agent.invoke({"messages": list(opening)}, config)
+            given = {"messages": list(opening)}
+            output = asyncio.run(agent.ainvoke(given, config)) if _is_async(agent) else agent.invoke(given, config)
+            if isinstance(output, dict) and output.get("__interrupt__"):
+                raise TurnFailedError("the agent called interrupt(), which nobody answers within a turn", forfeit=True)
 
         try:
-            within(seconds, work, context=contextvars.Context(), on_expiry=self._dismiss)
+            within(seconds, work, context=contextvars.Context(), on_expiry=self._dismiss, watch=self._chat.watch)
         finally:
             self._dismiss()
 
@@ -67,6 +80,8 @@ class Guest:
             with self._lock:
                 if not self._offered:
                     raise RuntimeError("the turn has ended")
+                if next(self._calls) > MAX_TOOL_CALLS:
+                    raise TurnFailedError(f"it reached the limit of {MAX_TOOL_CALLS:,} tool calls")
                 asked = self._record_strays(until=name)
                 plain, problem = read_arguments(self._chat.models.redact(json.dumps(arguments, default=str)))
                 problem = problem or (broken_calls(asked[0]).get(asked[1]["id"] or "") if asked else None)
@@ -74,9 +89,14 @@ class Guest:
                     self._turn.refuse(name, problem) if problem else self._turn.call_by_name(name, plain)
                 )
 
+        async def acall(**arguments: Any) -> str:
+            return call(**arguments)  # LangChain's own stand-in would use a thread pool, and lose the order
+
         # With a JSON schema, LangChain leaves the checking of arguments to the gateway, which records what is wrong.
         about = self._offered[name]
-        return StructuredTool(name=name, description=about["description"], args_schema=about["parameters"], func=call)
+        return StructuredTool(
+            name=name, description=about["description"], args_schema=about["parameters"], func=call, coroutine=acall
+        )
 
     def _ask(self, prompt: Prompt) -> AIMessage:
         with self._lock:
@@ -106,6 +126,22 @@ class Guest:
             if stray:
                 self._turn.refuse(call["name"], "the agent was not given this tool", call["args"])
         return None
+
+
+def _takes_a_model(factory: Factory) -> bool:
+    try:
+        inspect.signature(factory).bind("tools", "model")
+    except TypeError:
+        return False
+    return True
+
+
+def _is_async(part: object) -> bool:
+    """Whether a Runnable, or any step or node in it, is only a coroutine."""
+    if getattr(part, "afunc", None) and not getattr(part, "func", None):
+        return True
+    inner = [*getattr(part, "nodes", {}).values(), *getattr(part, "steps", ()), getattr(part, "bound", None)]
+    return any(_is_async(each) for each in inner if each is not None)
 
 
 class JournalledChatModel(BaseChatModel):

@@ -42,6 +42,8 @@ def converse(turn: Turn[Any], chat: Chat, opening: Sequence[BaseMessage], tools:
         repeated = bool(steps) and all(step in earlier for step in steps)
         if repeated or all(step.outcome is not Outcome.OK for step in steps):
             chat.wasted("repeated" if repeated else "invalid")
+        if repeated and not problem:
+            messages.append(HumanMessage("You have already made that call. Make a different one."))
         earlier += steps
         unreadable, idle = unreadable + bool(problem), (idle + 1) * repeated
         if unreadable > REPAIRS and not turn.ended:

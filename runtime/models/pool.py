@@ -1,6 +1,7 @@
 """A run's models, and what its turns share in using them."""
 
 import threading
+import time
 from collections.abc import Mapping
 
 from langchain_core.language_models import BaseChatModel
@@ -9,8 +10,11 @@ from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Journal
 from ..faults import Faults
 from .endpoint import Endpoint
-from .environment import redacted, variable
+from .environment import other_keys, redacted, variable
 from .settings import ModelSettings
+
+PATIENCE = 10
+"""Seconds that a halted run waits for what is in flight."""
 
 
 class HaltedError(Exception):
@@ -35,6 +39,7 @@ class Models:
         self._endpoints: dict[str, Endpoint] = {}
         self._lock = threading.Lock()
         self._halted = threading.Event()
+        self._halted_at = 0.0
         self._reason: BaseException = HaltedError()
 
     def endpoint(self, alias: str) -> Endpoint:
@@ -42,21 +47,29 @@ class Models:
             raise RunError("the journal holds no reply to a request that the replay makes")
         with self._lock:
             if alias not in self._endpoints:
-                self._endpoints[alias] = Endpoint(self.settings[alias], self._given.get(alias))
+                self._endpoints[alias] = Endpoint(
+                    self.settings[alias], self._given.get(alias), self.raise_if_out_of_patience
+                )
             return self._endpoints[alias]
 
     def redact(self, text: str) -> str:
         for endpoint in list(self._endpoints.values()):
             text = endpoint.redact(text)
-        return redacted(text, [variable(settings.api_key_env) for settings in self.settings.values()])
+        keys = [variable(settings.api_key_env) for settings in self.settings.values()]
+        return redacted(text, [*keys, *other_keys()])
 
     def halt(self, reason: BaseException | None = None) -> None:
         """Let the calls in flight be journalled, and start no more."""
         if not self._halted.is_set():
-            self._reason = reason or self._reason
+            self._reason, self._halted_at = reason or self._reason, time.monotonic()
             self._halted.set()
 
     def pause(self, seconds: float = 0) -> None:
         """Wait, unless the run is halted: then raise the reason."""
         if self._halted.wait(seconds):
+            raise self._reason
+
+    def raise_if_out_of_patience(self) -> None:
+        """Without this, Ctrl-C would wait out the whole timeout of a call or an agent that hangs."""
+        if self._halted.is_set() and time.monotonic() - self._halted_at > PATIENCE:
             raise self._reason

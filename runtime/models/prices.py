@@ -12,7 +12,10 @@ def bill_for(reply: AIMessage, settings: ModelSettings) -> Bill:
         return Bill()
     sent, received = usage["input_tokens"], usage["output_tokens"]
     cached = max(0, min(usage.get("input_token_details", {}).get("cache_read", 0), sent))
-    reasoning = max(0, min(usage.get("output_token_details", {}).get("reasoning", 0), received))
+    # Gemini and xAI bill reasoning as output, but count it only in the total.
+    unlisted = max(0, min(usage["total_tokens"], 2**41) - sent - received)
+    received += unlisted
+    reasoning = max(0, min(usage.get("output_token_details", {}).get("reasoning") or unlisted, received))
     return Bill(sent, cached, received, reasoning, _cost(settings, sent, cached, received))
 
 

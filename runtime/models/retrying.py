@@ -41,6 +41,7 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
                 reply = json_mode.read(reply) if prompt.tools and not sent.tools else reply
                 stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
             except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
+                models.raise_if_out_of_patience()
                 trouble = diagnose(error, {*sent.options, *(["tools"] if sent.tools else [])})
             else:
                 endpoint.failures_in_a_row = 0
@@ -74,7 +75,8 @@ def _wait(trouble: Trouble, setbacks: int, endpoint: Endpoint) -> float | None:
     """Seconds until the next attempt, or None if there is to be none."""
     if trouble.parameter:
         return 0.0
-    allowed = {"transient": endpoint.settings.attempts, "throttled": THROTTLED_ATTEMPTS}.get(trouble.kind, 1)
+    attempts = endpoint.settings.attempts
+    allowed = {"transient": attempts, "garbled": attempts, "throttled": THROTTLED_ATTEMPTS}.get(trouble.kind, 1)
     backoff = min(FIRST_BACKOFF * 2 ** (setbacks - 1), 30) * random.uniform(1, 1.25)
     wait = backoff if trouble.retry_after is None else trouble.retry_after
     return wait if setbacks < allowed and wait <= LONGEST_WAIT else None
@@ -100,6 +102,8 @@ def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | N
         case "throttled":
             asked = f" for {trouble.retry_after:,.0f} s" if trouble.retry_after else ""
             return f"{address} is still limiting the rate of requests{asked}. Resume later."
+        case "garbled" if not journal.has_answered(name):
+            return f"{address} is not an OpenAI-compatible address (most end in /v1). Resume with --base-url URL."
         case "rejected" if not journal.has_answered(name):
             return (
                 f"{address} rejects the first request to {name}. Check the name, and the scenario's `model` settings."

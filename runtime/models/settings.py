@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
 DEFAULT = "default"
+USUAL_KEY = "OPENAI_API_KEY"
 
 
 def checked_url(url: str) -> str:
@@ -35,7 +36,7 @@ class ModelSettings(BaseModel):
         None, description="An OpenAI-compatible endpoint. Unset, OPENAI_BASE_URL, or else OpenAI."
     )
     api_key_env: str = Field(
-        "OPENAI_API_KEY", pattern=r"^[A-Z][A-Z0-9_]{0,60}$", description="The variable that holds the key."
+        USUAL_KEY, pattern=r"^[A-Z][A-Z0-9_]{0,60}$", description="The variable that holds the key."
     )
     mode: Literal["tools", "json"] = Field("tools", description="Native tool calls, or replies in a JSON schema.")
     temperature: float | None = Field(None, ge=0, le=2, description="Unset, the endpoint's own.")

@@ -1,6 +1,7 @@
 """What a failed attempt means, and so what to do about it."""
 
 import contextlib
+import json
 import re
 import time
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Literal
 
 from langchain_core.exceptions import ContextOverflowError, ModelAuthenticationError, ModelError, ModelNotFoundError
 
-Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "rejected"]
+Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "garbled", "rejected"]
 
 _OPTIONAL = {
     "temperature": r"temperature",
@@ -21,6 +22,10 @@ _OPTIONAL = {
 }
 _UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|requires?\b|not (allowed|permitted|enabled)|--jinja"
 _NO_ROUTE = ("ConnectError", "ConnectionRefusedError", "gaierror", "UnsupportedProtocol", "ProxyError")
+
+
+class NotACompletionError(ValueError):
+    """The endpoint said 200, and sent something else: a web page, say."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,12 @@ def diagnose(error: Exception, sent: set[str]) -> Trouble:
     cause = f"HTTP {status}: {said}" if status else f"{type(error).__name__}: {said}"
     words = f"{said} {getattr(error, 'param', '')} {getattr(error, 'code', '')}".lower()
 
+    if isinstance(error, NotImplementedError) and "tools" in sent:  # a LangChain model with no `bind_tools`
+        return Trouble("rejected", "it has no tool calling", parameter="tools")
+    if isinstance(error, NotACompletionError | json.JSONDecodeError):
+        return Trouble("garbled", f"not a chat completion: {said}")
+    if "tool_use_failed" in words:  # Groq's 400 for a reply that its model got wrong; the request was fine
+        return Trouble("transient", cause)
     if status in (401, 403) or isinstance(error, ModelAuthenticationError):
         return Trouble("key", cause)
     if status == 402 or "insufficient_quota" in words:
