@@ -71,7 +71,7 @@ class Prompted(Trader):
     def briefing(self, seat: Seat, past: Recollection) -> tuple[list[BaseMessage], list[ToolSpec]]:
         standard = prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER
         opening = prompts.opening(self.prompt or standard, self.persona, seat.turn.actor, seat.tick, past.notes)
-        return opening, offer(seat.turn.role, seat.symbols, decoys=self.decoys)
+        return opening, offer(seat.turn.tools, seat.symbols, decoys=self.decoys)
 
 
 class Routing(Settings):

@@ -11,8 +11,8 @@ from ..scenarios.fields import Settings, nearest
 from ..scenarios.problems import validate
 from ..scenarios.roster import cohorts_of
 from ..scenarios.schema import AnyFault, Scenario
-from ..tools.catalogue import TOOLS
-from .wiring import NODES
+from ..tools.catalogue import tools_of
+from .wiring import node_names
 
 MAX_FIRINGS = 10_000
 MARKET_POINTS = ("order_queue", "commit", "acknowledgement", "artifacts")
@@ -30,8 +30,9 @@ def with_faults(scenario: Scenario, more: Sequence[str | Mapping[str, object]]) 
     actors = [
         name for cohort in cohorts_of(scenario) for name in (cohort.agents if cohort.settings.solo else [cohort.name])
     ]
+    nodes, tools = node_names(scenario), list(tools_of(scenario))
     for i, fault in enumerate(faults):
-        if fault.at not in (points := _points(fault)):
+        if fault.at not in (points := _points(fault, nodes, tools)):
             raise InputError(
                 f"faults.{i}.at: there is no point {fault.at!r} for a {fault.kind}. {nearest(fault.at, points)}"
             )
@@ -42,9 +43,9 @@ def with_faults(scenario: Scenario, more: Sequence[str | Mapping[str, object]]) 
     return scenario.model_copy(update={"faults": scheduled(faults, scenario.seed, scenario.ticks)})
 
 
-def _points(fault: Fault) -> list[str]:
+def _points(fault: Fault, nodes: list[str], tools: list[str]) -> list[str]:
     if isinstance(fault, Delay):
-        return list(TOOLS)
+        return tools
     if isinstance(fault, Crash | Lock | DiskFull):
-        return list(NODES)
-    return [*NODES, *POINTS, *MARKET_POINTS, *TOOLS]
+        return nodes
+    return [*nodes, *POINTS, *MARKET_POINTS, *tools]

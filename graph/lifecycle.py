@@ -14,15 +14,18 @@ from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile, damaged, writing
 from ..nodes.context import RunContext
+from ..nodes.extra import extra_nodes
 from ..nodes.state import STATE_TYPES
 from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
 from ..reports.summary import FINISHED
 from ..runtime.approvals import Approvals, Approver, Decision
+from ..runtime.code import Code
 from ..runtime.driver import Driver, Ending, OnTick, running
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
+from ..scenarios.extensions import activated
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
 from .access import Access, connect, prepared
@@ -63,10 +66,18 @@ def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
 
 
 def stored_scenario(file: RunFile) -> Scenario:
+    """This runs the run's copies of its extensions."""
+    stored = file.fact("scenario")
     try:
-        return Scenario.model_validate(file.fact("scenario"))
+        activated(map(Code.model_validate, stored.get("extensions", ()) if isinstance(stored, dict) else ()))
+        return Scenario.model_validate(stored)
     except ValidationError as error:
         first = error.errors()[0]
+        if "unknown kind" in first["msg"]:
+            raise InputError(
+                f"{file.folder} has a kind of trader or fault that the program which began it defined. "
+                "Carry on from that program. A kind that is in a file of `extensions` travels with its run."
+            ) from error
         where = ".".join(map(str, first["loc"]))
         raise damaged(file.path, f"its scenario cannot be read at {where}: {first['msg']}") from error
 
@@ -91,7 +102,7 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
 
 
 def driver(run: RunContext, approver: Approver) -> Driver:
-    return Driver(run, build_graph(Host()), STATE_TYPES, approver)
+    return Driver(run, build_graph(Host(), extra_nodes(run.scenario)), STATE_TYPES, approver)
 
 
 def reporting(progress: Progress | None, folder: Path) -> OnTick:

@@ -15,6 +15,7 @@ from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import FILE_NAME
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
+from ..nodes.extra import extra_nodes
 from ..nodes.state import STATE_TYPES, TickUpdate
 from ..runtime.driver import begin
 from .access import Access
@@ -70,7 +71,11 @@ class StudioHost(Host):
     def _open(self, folder: Path, scenario: str) -> RunContext:
         access, exists = Access(), (folder / FILE_NAME).exists()
         opening = reopened(folder, access) if exists else created(folder, load(scenario, {}, access), access)
-        run = self._stack.enter_context(opening)
+        with contextlib.ExitStack() as stack:
+            run = stack.enter_context(opening)
+            if extra_nodes(run.scenario):
+                raise InputError(f"Studio's graph lacks this scenario's own nodes. Use: tickgraph resume {folder}")
+            self._stack.push(stack.pop_all())
         if not is_finished(run):
             begin(run)
             # A tick that the driver left half done is played again here. Its checkpoints would then be stale.

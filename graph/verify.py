@@ -42,6 +42,7 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
         scenario = stored_scenario(stored)
         scenario = scenario.model_copy(update={"faults": [f for f in scenario.faults if f.changes_outcome]})
         with created(Path(scratch), scenario, access=None) as replay:
+            replay.exports_traces = False
             replay.file.copy_rows(stored, "model_calls")
             replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")
             try:

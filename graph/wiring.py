@@ -4,30 +4,34 @@ open_tick -> [approve_scenario] -> interpret_news -> detect_regime -+-> traders 
                                                                     +-> market_maker ---+      |
                                         close_tick <- exchange <- [approve_risk] <-------------+
 
-A bracketed node is reached only when there is a question, and once for each.
+A bracketed node is reached only when there is a question, and once for each. A scenario's extensions may put
+nodes of their own before any of interpret_news, detect_regime, traders, risk_gate and exchange.
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Literal
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, Send
 
+from ..checkpoints.errors import InputError
 from ..nodes.approve import approve_risk, approve_scenario
 from ..nodes.close_tick import close_tick
 from ..nodes.context import RunContext
 from ..nodes.detect_regime import detect_regime
 from ..nodes.exchange import exchange
+from ..nodes.extra import ExtraNode, Node, Place, extra_nodes
 from ..nodes.interpret_news import interpret_news
 from ..nodes.open_tick import open_tick
 from ..nodes.risk_gate import risk_gate
-from ..nodes.state import Assignment, Newswire, TickInput, TickState, TickUpdate
+from ..nodes.state import Asking, Assignment, Briefing, Newswire, TickInput, TickState, TickUpdate
 from ..nodes.traders import assign_turns, take_turn
 from ..runtime.run import RETRY, guarded
-
-Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
+from ..runtime.tracing import BRIEFLY
+from ..scenarios.schema import Scenario
 
 NODES: dict[str, tuple[Node, type]] = {
     "open_tick": (open_tick, TickInput),
@@ -59,37 +63,61 @@ class Host:
         pass
 
 
-def build_graph(host: Host) -> StateGraph[TickState, Any, TickInput, TickState]:
-    def fan_out(state: TickState, runtime: Runtime[Any]) -> list[Send] | Literal["risk_gate"]:
-        return assign_turns(state, host.services(runtime)) or "risk_gate"
-
+def build_graph(host: Host, extras: Sequence[ExtraNode] = ()) -> StateGraph[TickState, Any, TickInput, TickState]:
     graph: StateGraph[TickState, Any, TickInput, TickState]
     graph = StateGraph(TickState, context_schema=host.context_schema, input_schema=TickInput)
-    for name, (node, shown) in NODES.items():
-        graph.add_node(name, _hosted(name, node, host), input_schema=shown, retry_policy=RETRY)
+    for name, (node, shown) in (NODES | {extra.name: (extra.run, TickState) for extra in extras}).items():
+        graph.add_node(name, _hosted(name, node, host), input_schema=shown, retry_policy=RETRY, trace_policy=BRIEFLY)
+
+    def chain(*nodes: str) -> str:
+        """Join the nodes in a row, and return the first."""
+        for source, target in pairwise(nodes):
+            graph.add_edge(source, target)
+        return nodes[0]
+
+    def before(place: Place) -> list[str]:
+        return [extra.name for extra in extras if extra.before == place]
+
+    def fan_out(state: Briefing, runtime: Runtime[Any]) -> list[Send] | str:
+        return assign_turns(state, host.services(runtime)) or gate
+
+    reading = [
+        *before("interpret_news"),
+        "interpret_news",
+        *before("detect_regime"),
+        "detect_regime",
+        *before("traders"),
+    ]
+    news = chain(*reading)
+    gate = chain(*before("risk_gate"), "risk_gate")
+    matching = chain(*before("exchange"), "exchange", "close_tick", END)
 
     graph.add_edge(START, "open_tick")
-    graph.add_conditional_edges("open_tick", after_agenda)
-    graph.add_conditional_edges("approve_scenario", after_agenda)
-    graph.add_edge("interpret_news", "detect_regime")
-    graph.add_conditional_edges("detect_regime", fan_out, ["traders", "market_maker", "risk_gate"])
-    graph.add_edge("traders", "risk_gate")
-    graph.add_edge("market_maker", "risk_gate")
-    graph.add_conditional_edges("risk_gate", after_screening)
-    graph.add_conditional_edges("approve_risk", after_screening)
-    graph.add_edge("exchange", "close_tick")
-    graph.add_edge("close_tick", END)
+    for name in ("open_tick", "approve_scenario"):
+        graph.add_conditional_edges(name, after_agenda, {"ask": "approve_scenario", "go on": news, "stop": END})
+    graph.add_conditional_edges(reading[-1], fan_out, ["traders", "market_maker", gate])
+    graph.add_edge("traders", gate)
+    graph.add_edge("market_maker", gate)
+    for name in ("risk_gate", "approve_risk"):
+        graph.add_conditional_edges(name, after_screening, {"ask": "approve_risk", "go on": matching})
     return graph
 
 
-def after_agenda(state: TickState) -> Literal["approve_scenario", "interpret_news", "__end__"]:
+def after_agenda(state: Asking) -> Literal["ask", "go on", "stop"]:
     if state["stopped"]:
-        return "__end__"
-    return "approve_scenario" if state["question"] else "interpret_news"
+        return "stop"
+    return "ask" if state["question"] else "go on"
 
 
-def after_screening(state: TickState) -> Literal["approve_risk", "exchange"]:
-    return "approve_risk" if state["question"] else "exchange"
+def after_screening(state: Asking) -> Literal["ask", "go on"]:
+    return "ask" if state["question"] else "go on"
+
+
+def node_names(scenario: Scenario) -> list[str]:
+    names = [*NODES, *(extra.name for extra in extra_nodes(scenario))]
+    if taken := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"extensions: the name {taken[0]} is taken. Give the node another.")
+    return names
 
 
 def _hosted(name: str, node: Node, host: Host) -> Any:
@@ -99,7 +127,7 @@ def _hosted(name: str, node: Node, host: Host) -> Any:
         runtime = host.services(runtime)
         host.before(name, runtime.context, state.get("tick"))
         began = time.time()
-        update: TickUpdate = node(state, runtime)
+        update: TickUpdate = node(state, runtime) or TickUpdate()
         visit = [(name, state.get("actor"), round(began, 4), round(time.time() - began, 4))]
         update["path"] = Overwrite(visit) if name == "open_tick" else visit
         host.after(name, runtime.context, update)

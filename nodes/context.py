@@ -14,7 +14,7 @@ from ..runtime.run import Run
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
-from ..tools.catalogue import TOOLS
+from ..tools.catalogue import tools_of
 from .questions import checked
 
 MAX_THREADS = 256
@@ -30,7 +30,7 @@ class Scheduled(NamedTuple):
 
 class RunContext(Run):
     def __init__(self, file: RunFile, scenario: Scenario) -> None:
-        super().__init__(file, TOOLS, {DEFAULT: scenario.model, **scenario.models}, scenario.faults)
+        super().__init__(file, tools_of(scenario), {DEFAULT: scenario.model, **scenario.models}, scenario.faults)
         self.models.offline = True  # until it is given access
         self.scenario = scenario
         self.cohorts = cohorts_of(scenario)

@@ -7,13 +7,14 @@ from pydantic import Field, JsonValue
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_PRICE, on_grid
-from ..runtime.approvals import Decision, Question
+from ..runtime.approvals import Decision, Question, with_plain_edits
 from ..scenarios.events import Event, EventFile
 from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.problems import validate
 from ..scenarios.risk import Shares
 
 _STOPS = "The run stops here for good, and its artifacts are written."
+_OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", "budget", "large_order")
 _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation", "duration")
 
 
@@ -100,10 +101,8 @@ def edited(event: Event, decision: Decision) -> Event:
 
 def checked(question: Question, decision: Decision) -> Decision:
     """The decision with its edits under their full keys and in their proper types. A bad edit is refused."""
-    if not decision.edits:
-        return decision
-    if not decision.approved:
-        raise InputError("A rejection cannot carry edits. Either reject, or approve with edits.")
+    if not (decision.edits and decision.approved and question.kind in _OWN_KINDS):
+        return with_plain_edits(question, decision)
     edits = {_full_key(question, key): value for key, value in decision.edits.items()}
     values = question.editable | edits
     if question.kind == "large_order":

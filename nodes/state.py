@@ -76,18 +76,30 @@ class Newswire(TypedDict):
     headlines: list[str]
 
 
-class Assignment(TypedDict):
-    """What `Send` gives one turn."""
+class Asking(TypedDict):
+    """All that the routes to an approval look at."""
+
+    question: Question | None
+    stopped: bool
+
+
+class Briefing(TypedDict):
+    """What every turn of a tick is given."""
 
     tick: int
-    actor: str
-    cohort: int
-    member: int | None
-    """None for the whole cohort."""
     limits: Limits
     liquidity: float
     stories: list[Story]
     regime: Regime
+
+
+class Assignment(Briefing):
+    """What `Send` gives one turn."""
+
+    actor: str
+    cohort: int
+    member: int | None
+    """None for the whole cohort."""
 
 
 STATE_TYPES = (Limits, LogEntry, Regime, Shock, Signal, Story, Submission)

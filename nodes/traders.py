@@ -19,12 +19,12 @@ from ..tools.bulletin import Bulletin
 from ..tools.catalogue import role_of
 from ..tools.desk import Desk
 from .context import RunContext
-from .state import Assignment, Submission, TickState, TickUpdate
+from .state import Assignment, Briefing, Submission, TickUpdate
 
 BULLETIN = Slot("bulletin", Bulletin)
 
 
-def assign_turns(state: TickState, runtime: Runtime[RunContext]) -> list[Send]:
+def assign_turns(state: Briefing, runtime: Runtime[RunContext]) -> list[Send]:
     run, tick = runtime.context, state["tick"]
     sends = []
     for index, cohort in enumerate(run.cohorts):
@@ -51,7 +51,8 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     seats = _active(cohort, draws) if member is None else np.array([member])
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
     desk = Desk(run.market, state["limits"], bulletin, cohort, seats)
-    turn = Turn(run.gateway, desk, role_of(cohort), tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
+    role = role_of(cohort, run.gateway.tools)
+    turn = Turn(run.gateway, desk, role, tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 
     notebook, failure = Notebook(run.memory, actor), None
     try:

@@ -3,10 +3,12 @@
 from collections.abc import Callable, Mapping
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
+
+_EDITS = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Question(BaseModel):
@@ -54,6 +56,22 @@ def personal_decision(approved: bool, edits: Mapping[str, object], note: str) ->
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+
+
+def with_plain_edits(question: Question, decision: Decision) -> Decision:
+    """An edit must name something editable, and give it a value of the type that was proposed."""
+    if decision.edits and not decision.approved:
+        raise InputError("A rejection cannot carry edits. Either reject, or approve with edits.")
+    edits = {}
+    for key, value in decision.edits.items():
+        if key not in question.editable:
+            choices = f"Choose from: {', '.join(question.editable)}." if question.editable else "Approve or reject it."
+            raise InputError(f"{key!r} cannot be edited in this {question.kind} approval. {choices}")
+        try:
+            edits[key] = TypeAdapter(type(question.editable[key]), config=_EDITS).validate_python(value)
+        except ValidationError as error:
+            raise InputError(f"the edit: {key}: {error.errors()[0]['msg']}.") from None
+    return decision.model_copy(update={"edits": edits})
 
 
 class Approvals:

@@ -47,11 +47,17 @@ class Code(BaseModel):
 
     def module(self) -> ModuleType:
         """Run the file, once for each process. It can import the modules that lie beside the original."""
-        name = f"tickgraph_user_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
         with _LOADING:
-            if name not in sys.modules:
-                self._run(name)
-            return sys.modules[name]
+            if self._name not in sys.modules:
+                self._run(self._name)
+            return sys.modules[self._name]
+
+    def forget(self) -> None:
+        sys.modules.pop(self._name, None)
+
+    @property
+    def _name(self) -> str:
+        return f"tickgraph_user_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
 
     def describe(self, error: BaseException) -> str:
         """An exception, with the last line of this file that it passed through."""

@@ -20,6 +20,7 @@ from ..checkpoints.saver import RunFileSaver
 from .approvals import Approver, Decision, Question
 from .models.pool import HaltedError
 from .run import Run
+from .tracing import exporting, labels
 
 NOTICEABLE_WAIT = 0.1
 
@@ -36,12 +37,17 @@ class Driver:
     ) -> None:
         self._run = run
         self._approver = approver
+        self._labels = labels(run.file)
         self._saver = RunFileSaver(run.file, [Decision, Question, *state_types])
         self._graph = graph.compile(checkpointer=self._saver, name="tick")
         if run.file.fact("graph") is None:
             run.file.set_facts(graph=_outline(graph))
 
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
+        with exporting(self._run.exports_traces):
+            return self._advance(until, on_tick)
+
+    def _advance(self, until: int, on_tick: OnTick) -> Ending:
         run, committed = self._run, self._run.committed()
         on_tick(committed, until)
         # A crash between the ledger's commit and the last checkpoint leaves that tick's thread unfinished.
@@ -64,7 +70,7 @@ class Driver:
     def _play(self, tick: int) -> Any:
         """The tick's final state, or None if it waits for an answer."""
         step: dict[str, Any] | Command[None] | None = None if self._has_begun(tick) else {}
-        config = _config(tick, self._run.threads)
+        config = _config(tick, self._run.threads) | self._labels(tick)
         while True:
             with _draining_on_ctrl_c(self._run.models.halt) as control:
                 output = self._graph.invoke(

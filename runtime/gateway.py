@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
@@ -40,8 +40,16 @@ class Role:
 
 
 class Gateway(Generic[ScopeT]):
-    def __init__(self, tools: Mapping[str, Tool[ScopeT, Any]], trace: Trace, faults: Faults | None = None) -> None:
+    def __init__(
+        self,
+        tools: Mapping[str, Tool[ScopeT, Any]],
+        trace: Trace,
+        faults: Faults | None = None,
+        reporter: Callable[[], Callable[[Step, int], None] | None] = lambda: None,
+    ) -> None:
+        """`reporter` is asked as a turn begins, for whoever wants to hear of its calls."""
         self.tools = tools
+        self.reporter = reporter
         self.trace = trace
         self._faults = faults
         self._answering = {name: threading.Event() for name in tools}
@@ -85,6 +93,12 @@ class Turn(Generic[ScopeT]):
         )
         self._lock = threading.RLock()
         self._ended = False
+        self._report = gateway.reporter()
+
+    @property
+    def tools(self) -> list[Tool[ScopeT, Any]]:
+        """Those that its role may call."""
+        return [self._gateway.tools[name] for name in self.role.tools]
 
     @property
     def ended(self) -> bool:
@@ -196,6 +210,8 @@ class Turn(Generic[ScopeT]):
             refusals=[(row, *refusal) for row, refusal in sorted(refusals.items())],
         )
         self._record["calls"].append(record)
+        if self._report and len(members):
+            self._report(step_of(record, 0), len(members))
 
 
 def _take(arguments: Mapping[str, object], rows: NDArray[np.bool_]) -> dict[str, object]:

@@ -8,16 +8,17 @@ from typing import Any
 from langgraph.runtime import Runtime
 from langgraph.types import RetryPolicy, interrupt
 
-from ..checkpoints.errors import InputError, TransientError
+from ..checkpoints.errors import TransientError
 from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import RunFile
-from .approvals import Approvals, Decision, Question
+from .approvals import Approvals, Decision, Question, with_plain_edits
 from .faults import Fault, Faults
 from .gateway import Gateway
 from .models.pool import Models
 from .models.settings import ModelSettings
 from .tool import Tool
 from .trace import Trace
+from .tracing import as_agent, tool_spans
 
 RETRY = RetryPolicy(retry_on=TransientError, initial_interval=0.05, max_attempts=6, jitter=False)
 POINTS = ("tool", "request", "reply", "question", "decision")
@@ -39,10 +40,11 @@ class Run(ABC):
         self.faults = Faults(faults, file)
         self.incidents = self.faults.incidents
         self.approvals = Approvals(file)
-        self.gateway = Gateway(tools, Trace(file), self.faults)
+        self.gateway = Gateway(tools, Trace(file), self.faults, tool_spans)
         self.models = Models(Journal(file), self.faults, models)
         self.threads = 1
         """One for each turn that waits on a model. Turns that only compute would fight over the interpreter's lock."""
+        self.exports_traces = True
 
     @abstractmethod
     def committed(self) -> int:
@@ -50,9 +52,7 @@ class Run(ABC):
 
     def checked(self, question: Question, decision: Decision) -> Decision:
         """The decision as it is to be stored. Raise `InputError` for edits that make no sense."""
-        if decision.edits:
-            raise InputError(f"This {question.kind} approval can only be approved or rejected.")
-        return decision
+        return with_plain_edits(question, decision)
 
     def played(self, tick: int, cpu_seconds: float, state: Any) -> None:  # noqa: B027 - optional
         """Called with a tick's final state, just before its checkpoints are dropped."""
@@ -72,6 +72,7 @@ def guarded(name: str, node: Callable[[Any, Runtime[Any]], Any]) -> Callable[[An
         tick = state.get("tick") or run.committed() + 1
         if runtime.execution_info and (attempt := runtime.execution_info.node_attempt) > 1:
             run.incidents.record(tick, "retry", name, f"attempt {attempt}")
-        return run.faults.trip(name, tick, node(state, runtime), agent=state.get("actor"))
+        update = as_agent(state.get("actor"), lambda: node(state, runtime))
+        return run.faults.trip(name, tick, update, agent=state.get("actor"))
 
     return visit

@@ -10,6 +10,7 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
+from .extensions import read_extensions
 from .fields import nearest
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
@@ -74,6 +75,11 @@ def load_scenario(
         for i, entry in enumerate(entries):
             if isinstance(entry, dict):
                 _fill_in(entry, ("event_files", i), folder, origins)
+    if data.get("extensions") is not None:
+        try:
+            data["extensions"] = [code.model_dump() for code in read_extensions(data["extensions"], folder)]
+        except InputError as error:
+            raise refusal(f"{origins.locate(('extensions',))}: {error}") from error
     scenario = validate_located(Scenario, data, origins.locate)
     for (section, i), group in scenario.groups():
         try:

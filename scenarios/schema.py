@@ -1,11 +1,12 @@
 """A scenario: everything that, with the journals, decides a run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, model_validator
 
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
+from ..runtime.code import Code
 from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
 from . import faults as faults
@@ -14,6 +15,8 @@ from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nea
 from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
+
+T = TypeVar("T")
 
 MAX_GROUPS = 1_000
 MAX_TOTAL_EQUITY = 10**14
@@ -94,6 +97,12 @@ class Scenario(Settings):
     budget: Budget = Budget()
     rates: Rates = Rates()
     faults: list[AnyFault] = Field([], max_length=10_000)
+    extensions: list[Code] = Field([], description="Python files, relative to the scenario file. They are run.")
+
+    def defined(self, kind: type[T]) -> list[T]:
+        """The objects of a type that the extensions define or import, in order."""
+        found = (value for code in self.extensions for value in vars(code.module()).values())
+        return list({id(value): value for value in found if isinstance(value, kind)}.values())
 
     @property
     def symbols(self) -> list[str]:

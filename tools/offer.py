@@ -1,11 +1,14 @@
 """The market's tools as a model is shown them."""
 
+from collections.abc import Sequence
+from typing import Any
+
 from pydantic import BaseModel
 
-from ..runtime.gateway import Role
 from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import spec
-from .catalogue import TOOLS
+from ..runtime.tool import Tool
+from .desk import Desk
 from .tickets import Ticket
 
 _NOTE_CHARS = 200
@@ -22,9 +25,9 @@ _DECOYS: dict[str, tuple[str, type[BaseModel]]] = {
 }
 
 
-def offer(role: Role, symbols: list[str], *, decoys: bool) -> list[ToolSpec]:
+def offer(tools: Sequence[Tool[Desk, Any]], symbols: list[str], *, decoys: bool) -> list[ToolSpec]:
     """A decoy is only a description. A call of one is refused and recorded like any forbidden call."""
-    shown = {name: (TOOLS[name].description, TOOLS[name].arguments) for name in role.tools}
+    shown = {tool.name: (tool.description, tool.arguments) for tool in tools}
     shown |= _DECOYS if decoys else {}
     # Bounds keep a small model, whose server enforces the schema, from running on.
     narrowed = {"symbol": {"enum": symbols}, "text": {"maxLength": _NOTE_CHARS}}

@@ -1,0 +1,34 @@
+"""Nodes that a scenario adds to the tick."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from langgraph.runtime import Runtime
+
+from ..checkpoints.errors import InputError
+from ..scenarios.schema import Scenario
+from .context import RunContext
+from .state import TickUpdate
+
+Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
+Place = Literal["interpret_news", "detect_regime", "traders", "risk_gate", "exchange"]
+"""All are before the tick's commit, so that a node's `log` and `memory` are part of it."""
+
+
+@dataclass(frozen=True)
+class ExtraNode:
+    name: str
+    before: Place
+    run: Node
+
+
+def node(*, before: Place) -> Callable[[Node], ExtraNode]:
+    """Make a node of a function. Those in one place run in the order in which they are defined."""
+    if before not in get_args(Place):
+        raise InputError(f"a node cannot go before {before!r}. Choose from: {', '.join(get_args(Place))}.")
+    return lambda run: ExtraNode(run.__name__, before, run)
+
+
+def extra_nodes(scenario: Scenario) -> list[ExtraNode]:
+    return scenario.defined(ExtraNode)
