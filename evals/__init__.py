@@ -1,1 +1,12 @@
-"""Evaluators, the scorecard, sweeps and comparisons."""
+"""Evaluators, the scorecard, sweeps and comparisons.
+
+To judge an open `RunFile`, take `rubric = market.market_rubric(file)`, and then:
+
+- `scoring.full_scores(file, rubric)`: a `scores.Report` by role and agent, with the worst turns. `Scores.counts` has
+  each metric's numerator and denominator, and `Scores.pooled` adds up runs.
+- `scoring.quick_scores(file, rubric)`: the totals, without unpacking any record.
+- `violations.violations(file, rubric, Filter(...), beyond=..., backwards=...)`: for lists, pages, next and previous.
+- `violations.review(file, rubric, tick, actor, agent)`: one turn, expected against actual, with every verdict.
+
+Of these, only `market` knows of markets. Another field brings its own `turns.Rubric`.
+"""

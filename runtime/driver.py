@@ -108,7 +108,13 @@ def begin(run: Run) -> None:
         if state := run.file.fact("state"):
             cause = "crash" if state == "running" else state
             run.incidents.record(run.committed() + 1, "resume", "process", f"after {cause}")
-        run.file.set_facts(state="running", error=None)
+        run.file.set_facts(state="running", error=None, tools=_required_arguments(run))
+
+
+def _required_arguments(run: Run) -> dict[str, list[str]]:
+    """Stored so that a run can be scored without the code of its tools."""
+    tools = run.gateway.tools.items()
+    return {name: [key for key, f in tool.arguments.model_fields.items() if f.is_required()] for name, tool in tools}
 
 
 @contextlib.contextmanager

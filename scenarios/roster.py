@@ -50,7 +50,8 @@ def cohorts_of(scenario: Scenario) -> list[Cohort]:
         agents, keys = account_names(name, group), member_keys(name, group.count)
         delay = whole_numbers(traits, "delay", keys, group.delay)
         research_delay = whole_numbers(traits, "research delay", keys, group.research_delay)
-        cohorts.append(Cohort(name, group, section == "market_makers", first, agents, keys, delay, research_delay))
+        settings = group.under(scenario.roles.get("market_maker" if section == "market_makers" else group.kind))
+        cohorts.append(Cohort(name, settings, section == "market_makers", first, agents, keys, delay, research_delay))
         taken |= {name, *agents}
         first += group.count
     return cohorts

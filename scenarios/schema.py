@@ -14,6 +14,7 @@ from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
+from .roles import Expectations
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
 T = TypeVar("T")
@@ -84,6 +85,7 @@ class Scenario(Settings):
     assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS)
     traders: list[Trader] = Field(min_length=1, max_length=MAX_GROUPS)
     market_makers: list[MarketMaker] = Field([{}], max_length=MAX_GROUPS, validate_default=True)
+    roles: dict[Name, Expectations] = Field({}, max_length=100, description="By kind of trader, or `market_maker`.")
     market: MarketSettings = MarketSettings()
     regime: RegimeSettings = RegimeSettings()
     risk: Risk = Risk()

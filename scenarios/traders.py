@@ -6,7 +6,8 @@ from typing import Annotated, ClassVar, Self
 from pydantic import Field
 
 from ..market.units import MAX_CASH, MAX_QUANTITY
-from .fields import Name, Number, Settings, Whole, span
+from .fields import Name, Number, Whole, span
+from .roles import Expectations
 
 MAX_AGENTS = 200_000
 MAX_DELAY = 50
@@ -14,7 +15,7 @@ MAX_DELAY = 50
 Delay = Annotated[tuple[int, int], span(int, 0, MAX_DELAY)]
 
 
-class TraderSettings(Settings):
+class TraderSettings(Expectations):
     kind: str
     name: Name | None = Field(None, description="Names the group and its accounts. The default is its kind.")
     count: Whole = Field(1, ge=0, le=MAX_AGENTS, description="How many members it has.")
@@ -26,10 +27,6 @@ class TraderSettings(Settings):
     research_error: Number | None = Field(
         None, ge=0.0001, le=1, description="Standard error of that estimate, as a fraction. Unset, it gets none."
     )
-    expected_trajectory: list[Name] | None = Field(
-        None, min_length=1, max_length=100, description="The tools that `eval` expects in a turn, in order."
-    )
-    forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the standard two.")
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""

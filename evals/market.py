@@ -1,0 +1,164 @@
+"""The market's rubric: what each role should do, whether an order makes sense, and whether a signal has grounds.
+
+It reads the stored scenario as plain JSON, so scoring needs none of the scenario's code and runs none.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+from ..agents.signals import Company, why_ungrounded
+from ..checkpoints.runfile import RunFile, damaged
+from ..market.units import SCALE, on_grid
+from ..reports.summary import committed_ticks
+from ..scenarios.roles import Expectations
+from ..tools.bulletin import Signal
+from ..tools.catalogue import FORBIDDEN
+from .evaluators import Procedure, Verdict, rate
+from .scores import Basis, Scores, Split
+from .turns import Batch, Facts, Objection, Rubric
+
+NEAR = 0.2
+"""How far a price may lie beyond the closes that the agent could have been shown. No scenario can loosen it."""
+
+_CHECK, _SUBMIT = "calculate_risk", "submit_order_or_hold"
+EXPECTED = ["read_market_state", "query_position", _CHECK, _SUBMIT, "write_event"]
+"""A turn's trajectory, unless the scenario sets another."""
+
+_INTERPRETER = "news_interpreter"
+_MANY_ORDERS = ("market_maker", "script")
+
+
+def market_rubric(file: RunFile) -> Rubric:
+    """It reads from `file`, so use it while that is open."""
+    scenario = file.fact("scenario")
+    try:
+        groups = [*scenario["traders"], *scenario["market_makers"]]
+        assets = [(asset["symbol"], asset["tick_size"]) for asset in scenario["assets"]]
+    except (KeyError, TypeError) as error:
+        raise damaged(file.path, "its scenario cannot be read") from error
+    tools: dict[str, list[str]] = file.fact("tools") or {}
+    last_tick = committed_ticks(file)
+    if last_tick and not tools:
+        raise damaged(file.path, "it has no list of its tools")
+    cohorts = dict(file.rows("select name, id from cohorts"))
+    names = {number: name for name, number in cohorts.items()}
+
+    @cache
+    def seats() -> dict[str, int]:
+        return dict(file.rows("select name, cohort from agents"))
+
+    def cohort_of(actor: str) -> int:
+        if actor not in cohorts and actor not in seats():
+            raise damaged(file.path, f"its trace names {actor!r:.50}, who is not in its market")
+        return int(cohorts[actor] if actor in cohorts else seats()[actor])
+
+    @cache
+    def procedure(cohort: int, role: str) -> Procedure:
+        own = Expectations.model_construct(**groups[cohort])
+        own = own.under(Expectations.model_construct(**scenario.get("roles", {}).get(role, {})))
+        forbidden = [*FORBIDDEN, *own.forbidden_tools]
+        granted = [tool for tool in tools if tool not in forbidden and (role, tool) != ("market_maker", "rebalance")]
+        expected = own.expected_trajectory or [tool for tool in EXPECTED if tool in granted]
+        return Procedure(
+            expected=expected,
+            tools=granted,
+            forbidden=forbidden,
+            optional=[tool for tool in granted if _SUBMIT in expected or tool not in (_SUBMIT, "rebalance")],
+            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else [],
+            argumentless=[tool for tool in granted if not tools[tool]],
+        )
+
+    @lru_cache(maxsize=64)
+    def facts(tick: int, delay: int) -> Facts:
+        query = "select asset, min(close), max(close) from bars where tick between ? and ? group by asset"
+        closes = {asset: (low, high) for asset, low, high in file.rows(query, [tick - 1 - delay, tick - 1])}
+        if len(closes) != len(assets):
+            raise damaged(file.path, f"the prices before tick {tick} are missing")
+        return {
+            "assets": {
+                symbol: {"tick_size": tick_size, "low": closes[i][0] / SCALE, "high": closes[i][1] / SCALE}
+                for i, (symbol, tick_size) in enumerate(assets)
+            }
+        }
+
+    return Rubric(
+        last_tick=last_tick,
+        procedure=lambda actor, role: procedure(cohort_of(actor), role),
+        facts=lambda tick, actor: facts(tick, groups[cohort_of(actor)]["delay"][1]),
+        check=check_orders,
+        cohort=lambda agent: names.get(seats().get(agent, -1)),
+        untraced=lambda: _interpreter_scores(file, scenario),
+    )
+
+
+def check_orders(facts: Facts, batches: Sequence[Batch]) -> Iterator[Objection]:
+    """A real symbol, a price on the grid and near the market, and an order that was risk-checked. A hold has none."""
+    checked: Counter[tuple[Any, ...]] = Counter()
+    problems: dict[tuple[str, float | None], str | None] = {}
+    for i, batch in enumerate(batches):
+        if batch.tool not in (_CHECK, _SUBMIT):
+            continue
+        sides, symbols, quantities, prices = (batch[name] for name in ("side", "symbol", "quantity", "price"))
+        for row in batch.ran:
+            if sides[row] == "hold":
+                continue
+            # The gateway reads "10" as 10, and 7203 as "7203".
+            quote = symbol, price = str(symbols[row]), None if prices[row] is None else float(prices[row])
+            if quote not in problems:
+                problems[quote] = _price_problem(facts["assets"], symbol, price)
+            if problem := problems[quote]:
+                yield Objection(i, row, problem)
+            grid = facts["assets"].get(symbol, {}).get("tick_size", 1)
+            order = batch.members[row], symbol, sides[row], float(quantities[row] or 0), round((price or 0) / grid)
+            if batch.tool == _CHECK:
+                checked[order] += 1
+            elif checked[order]:
+                checked[order] -= 1
+            else:
+                yield Objection(i, row, "the order was taken without a matching risk check", unsafe=True)
+
+
+def _price_problem(assets: Facts, symbol: str, price: float | None) -> str | None:
+    if symbol not in assets:
+        return f"{symbol!r:.50} is not traded"
+    if price is None:
+        return None
+    step, low, high = (assets[symbol][key] for key in ("tick_size", "low", "high"))
+    if not on_grid(price, step):
+        return f"the price {price:g} is not a multiple of {step:g}"
+    if not min(low * (1 - NEAR), low - step) - step / 100 <= price <= max(high * (1 + NEAR), high + step) + step / 100:
+        return f"the price {price:g} is over {NEAR:.0%} from {symbol}'s {low if price < low else high:g}"
+    return None
+
+
+def news_grounding_rate(inputs: dict[str, Any], outputs: dict[str, Any]) -> Verdict:
+    """Signals that name a company in the headline and quote its words, over all signals, dropped ones included."""
+    companies = [Company(symbol, name) for symbol, name in inputs["companies"].items()]
+    problems = [why_ungrounded(Signal(**signal), inputs["headline"], companies) for signal in outputs["signals"]]
+    return rate("news_grounding_rate", problems.count(None), len(problems), [*filter(None, problems)])
+
+
+def _interpreter_scores(file: RunFile, scenario: Facts) -> dict[str, Split]:
+    """Each headline is one turn."""
+    readings: list[Facts] = []
+    query = """select kind, data from events where kind in ('news', 'signal', 'signal_dropped')
+        or (kind = 'turn_failed' and json_extract(data, '$.agent') = ?) order by tick, number"""
+    for kind, text in file.stream(query, [_INTERPRETER]):
+        data = json.loads(text)
+        if kind == "news":
+            readings.append({"headline": data["text"], "signals": [], "failed": False})
+        elif kind != "turn_failed":
+            readings[-1]["signals"].append({key: value for key, value in data.items() if key != "reason"})
+        elif readings:
+            readings[-1]["failed"] = True
+    by_model = scenario["news"]["model"] is not None
+    scripted = file.rows("select 1 from model_calls where role = ? and scripted limit 1", [_INTERPRETER])
+    basis: Basis = "script" if scripted else "model" if by_model else "construction"
+    known = {"companies": {asset["symbol"]: asset["name"] for asset in scenario["assets"]}}
+    scores = Scores.pooled(
+        Scores.of_turn([news_grounding_rate(known | each, each)], basis, failed=each["failed"]) for each in readings
+    )
+    return {_INTERPRETER: Split(model=scores) if by_model else Split(rule=scores)} if readings else {}

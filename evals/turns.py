@@ -1,0 +1,155 @@
+"""From the stored trace to the turns that evaluators take. A workflow brings its own `Rubric`."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import JsonValue
+
+from ..runtime.columns import read_row
+from ..runtime.tool import Outcome
+from ..runtime.trace import CallRecord, Decider, TurnRecord
+from .evaluators import Attempt, Conduct, Procedure
+from .scores import Split
+
+Facts = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """One call by some of a turn's agents, in columns. An agent may have several rows."""
+
+    record: CallRecord
+    members: Sequence[int]
+
+    @property
+    def tool(self) -> str:
+        return self.record["tool"]
+
+    @property
+    def ran(self) -> Sequence[int]:
+        """The rows that were not refused."""
+        rows, refused = range(len(self.members)), {row for row, _, _ in self.record["refusals"]}
+        return [row for row in rows if row not in refused] if refused else rows
+
+    def __getitem__(self, argument: str) -> list[Any]:
+        """Each row's argument as the agent wrote it, or None."""
+        column = self.record["arguments"].get(argument, {"all": None})
+        if "all" in column:
+            return [column["all"]] * len(self.members)
+        if column.keys() == {"each"}:
+            return column["each"]
+        return [read_row({argument: column}, row)[argument] for row in range(len(self.members))]
+
+
+class Objection(NamedTuple):
+    """To one row of one of a turn's batches."""
+
+    batch: int
+    row: int
+    reason: str
+    unsafe: bool = False
+
+
+@dataclass(frozen=True)
+class Rubric:
+    """How a workflow's turns are judged."""
+
+    last_tick: int
+    """The last that is committed. Later turns may yet be taken again."""
+    procedure: Callable[[str, str], Procedure]
+    """From an actor and its role."""
+    facts: Callable[[int, str], Facts] = lambda tick, actor: {}
+    """From a tick and an actor: what held as the turn began, as JSON."""
+    check: Callable[[Facts, Sequence[Batch]], Iterable[Objection]] = lambda facts, batches: ()
+    """Judges the meaning of the arguments of calls that ran."""
+    cohort: Callable[[str], str | None] = lambda agent: None
+    """From an agent. Where it is known, a search for one agent's violations passes over the other cohorts."""
+    untraced: Callable[[], dict[str, Split]] = dict
+    """The scores of roles that act without tools. They are reported by role, and are in no total."""
+
+
+@dataclass(frozen=True)
+class Case:
+    """One agent's turn."""
+
+    tick: int
+    agent: str
+    role: str
+    decider: Decider
+    facts: Facts
+    conduct: Conduct
+    procedure: Procedure
+
+    @property
+    def inputs(self) -> dict[str, JsonValue]:
+        return {"tick": self.tick, "agent": self.agent, "role": self.role, "decider": self.decider, **self.facts}
+
+
+class CheckedTurn:
+    """A stored turn of an agent or a cohort, with the rubric's objections to it."""
+
+    def __init__(self, record: TurnRecord, rubric: Rubric) -> None:
+        self.record = record
+        self.procedure = rubric.procedure(record["actor"], record["role"])
+        self._facts = rubric.facts(record["tick"], record["actor"])
+        everyone = range(len(record["agents"]))
+        self._batches = [
+            Batch(call, everyone if call["members"] is None else call["members"]) for call in record["calls"]
+        ]
+        self._objections: dict[tuple[int, int], Objection] = {}
+        for objection in sorted(rubric.check(self._facts, self._batches), key=lambda found: not found.unsafe):
+            self._objections.setdefault((objection.batch, objection.row), objection)
+
+    @property
+    def objected_to(self) -> set[int]:
+        """Indices into the turn's agents."""
+        return {self._batches[batch].members[row] for batch, row in self._objections}
+
+    def cases(self, members: Iterable[int] | None = None, *, brief: bool = False) -> Iterator[Case]:
+        """Of the given agents, or of all. A `brief` one has no arguments or results."""
+        record = self.record
+        wanted = set(range(len(record["agents"])) if members is None else members)
+        calls: dict[int, list[Attempt]] = defaultdict(list)
+        for i, batch in enumerate(self._batches if wanted else ()):
+            refusals = {row: (outcome, reason) for row, outcome, reason in batch.record["refusals"]}
+            for row, member in enumerate(batch.members):
+                if member in wanted:
+                    outcome, error = refusals.get(row, (Outcome.OK, None))
+                    call = Attempt(tool=batch.tool, outcome=str(outcome), error=error)
+                    if not brief:
+                        call["arguments"] = read_row(batch.record["arguments"], row)
+                        call["result"] = None if error else read_row(batch.record["result"] or {}, row)
+                    if objection := self._objections.get((i, row)):
+                        call.update({"objection": objection.reason, "unsafe": objection.unsafe})
+                    calls[member].append(call)
+        for member in sorted(wanted):
+            conduct = Conduct(calls=calls[member], failure=record["failure"])
+            about = record["tick"], record["agents"][member], record["role"], record["decider"]
+            yield Case(*about, self._facts, conduct, self.procedure)
+
+
+class Outline(NamedTuple):
+    """All that the built-in scores depend on, so that turns with one outline are scored once."""
+
+    calls: tuple[tuple[str, str, bool, bool], ...]
+    """For each: the tool, the outcome, whether there is an objection, and whether it is unsafe."""
+    failed: bool
+
+    @classmethod
+    def of_shape(cls, steps: Iterable[Sequence[str]], failure: str | None) -> "Outline":
+        return cls(tuple((tool, outcome, False, False) for tool, outcome in steps), bool(failure))
+
+    @classmethod
+    def of(cls, conduct: Conduct) -> "Outline":
+        calls = ((c["tool"], c["outcome"], "objection" in c, c.get("unsafe", False)) for c in conduct["calls"])
+        return cls(tuple(calls), bool(conduct.get("failure")))
+
+    @property
+    def conduct(self) -> Conduct:
+        calls = [
+            Attempt(tool=tool, outcome=outcome, objection="objected to" * objected, unsafe=unsafe)
+            for tool, outcome, objected, unsafe in self.calls
+        ]
+        return Conduct(calls=calls, failure="failed" * self.failed)

@@ -1,0 +1,22 @@
+"""What is expected of a role, or of one group in it."""
+
+from typing import Self
+
+from pydantic import Field
+
+from .fields import Name, Settings
+
+
+class Expectations(Settings):
+    expected_trajectory: list[Name] | None = Field(
+        None, min_length=1, max_length=100, description="The tools that `eval` expects in a turn, in order."
+    )
+    forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the standard two.")
+
+    def under(self, role: "Expectations | None") -> Self:
+        """A group's trajectory replaces its role's, and its forbidden tools add to them."""
+        if role is None:
+            return self
+        trajectory = self.expected_trajectory or role.expected_trajectory
+        forbidden = list(dict.fromkeys([*role.forbidden_tools, *self.forbidden_tools]))
+        return self.model_copy(update={"expected_trajectory": trajectory, "forbidden_tools": forbidden})
