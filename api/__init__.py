@@ -7,6 +7,7 @@
 """
 
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
+from tickgraph.experiments import bench
 from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
 from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, resume, run
@@ -22,6 +23,7 @@ __all__ = [
     "TickgraphError",
     "Verification",
     "approve",
+    "bench",
     "list_runs",
     "list_scenarios",
     "resume",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import inspecting, running
+from . import bench, inspecting, running
 
 app = typer.Typer(
     name="tickgraph",
@@ -23,6 +23,7 @@ app.command()(inspecting.status)
 app.command("list")(inspecting.list_runs)
 app.command()(inspecting.scenarios)
 app.command()(inspecting.verify)
+app.command()(bench.bench)
 
 
 def main() -> None:

@@ -22,6 +22,10 @@ Approve = Annotated[
         "The default is ask on a terminal, otherwise pause.",
     ),
 ]
+ApproveMany = Annotated[
+    Mode, typer.Option("--approve", help="At an approval: all or none by policy, ask here, or pause and exit 3.")
+]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]
 BaseUrl = Annotated[
     str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint; most end in /v1.")

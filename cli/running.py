@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 
 import tickgraph
-from tickgraph import DamagedRunError, Decision, InputError, Question, RunSummary, TickgraphError
+from tickgraph import DamagedRunError, InputError, RunSummary, TickgraphError
 
 from . import options
 from .options import Mode
@@ -100,17 +100,10 @@ def _drive(
     debug: bool,
 ) -> None:
     bar = ProgressBar(verb)
-
-    def ask_here(question: Question) -> Decision | None:
-        from .asking import ask
-
-        bar.close()
-        return ask(question)
-
     mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
     try:
         with contextlib.closing(bar):
-            summary = action(approve=ask_here if mode is Mode.ask else mode.value, progress=bar)
+            summary = action(approve=bar.approver(mode), progress=bar)
     except (KeyboardInterrupt, Exception) as error:
         resumable = not isinstance(error, InputError | DamagedRunError)
         if bar.folder is None or not resumable or (debug and isinstance(error, Exception)):

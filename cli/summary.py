@@ -8,8 +8,8 @@ from rich.text import Text
 
 from tickgraph import Question, RunSummary
 
-from ..reports.summary import FINISHED, ModelUsage
-from .terminal import dollars, out, plain, print_json, print_table, short
+from ..reports.summary import FINISHED, ModelUsage, dollars
+from .terminal import out, plain, print_json, print_table, short
 
 _COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
 

@@ -3,11 +3,10 @@
 import contextlib
 import json
 import logging
-import math
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import typer
@@ -16,7 +15,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from tickgraph import InputError, TickgraphError
+from tickgraph import Decision, InputError, Question, TickgraphError
+
+from .options import Mode
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
 
@@ -42,12 +43,6 @@ def short(folder: str | Path) -> str:
     if name.isprintable():
         return shlex.quote(name)
     return "$'" + repr(os.fsencode(name) + b'"')[2:-2] + "'"  # the added quote makes repr escape single ones
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
 
 
 def print_json(value: object) -> None:
@@ -102,11 +97,12 @@ def print_error(error: Exception) -> str:
 class ProgressBar:
     """A bar on a terminal, and a line for each tenth anywhere else."""
 
-    def __init__(self, verb: str) -> None:
+    def __init__(self, verb: str, unit: str = "tick") -> None:
         self.folder: Path | None = None
         self._verb = verb
+        self._unit = unit
         self._tenth = -1
-        columns = (TextColumn("tick"), MofNCompleteColumn(), BarColumn(), TimeRemainingColumn())
+        columns = (TextColumn(unit), MofNCompleteColumn(), BarColumn(), TimeRemainingColumn())
         self._bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=5)
         self._task = self._bar.add_task("")
 
@@ -119,7 +115,18 @@ class ProgressBar:
             self._bar.update(self._task, completed=committed, total=planned)
             self._bar.start()
         elif -1 < tenth < self._tenth:
-            err.print(f"tick {committed}/{planned}")
+            err.print(f"{self._unit} {committed}/{planned}")
+
+    def approver(self, mode: Mode) -> str | Callable[[Question], Decision | None]:
+        """A policy's name, or a prompt that first takes the bar off the screen."""
+
+        def ask_here(question: Question) -> Decision | None:
+            from .asking import ask
+
+            self.close()
+            return ask(question)
+
+        return ask_here if mode is Mode.ask else mode.value
 
     def close(self) -> None:
         """It comes back at the next tick."""

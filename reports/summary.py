@@ -1,5 +1,6 @@
 """Where a run stands. This is quick, and loads neither LangGraph nor the scenario's code."""
 
+import math
 from typing import Literal
 
 from pydantic import BaseModel
@@ -44,6 +45,12 @@ class Verification(BaseModel):
     digest: str
     first_different_tick: int | None
     problems: list[str]
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
 
 
 def committed_ticks(file: RunFile) -> int:

@@ -1,0 +1,35 @@
+"""What the commands that make many runs share."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from tickgraph import InputError, Question
+
+from .options import Mode
+from .terminal import WAITING, ProgressBar, err, out, plain, short
+
+
+@contextlib.contextmanager
+def watching(mode: Mode) -> Iterator[dict[str, Any]]:
+    """The `approve` and `progress` arguments. If the work stops, this says how to carry on."""
+    bar = ProgressBar("Working in", unit="run")
+    try:
+        with contextlib.closing(bar):
+            yield {"approve": bar.approver(mode), "progress": bar}
+    except BaseException as error:
+        if bar.folder and not isinstance(error, InputError):
+            err.print(plain(f"\nStopped. The same command carries on in {short(bar.folder)}."))
+        raise
+
+
+def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool) -> None:
+    if not pending:
+        return
+    for name, question in () if as_json else pending.items():
+        out.print(plain(f"tickgraph approve {short(Path(folder) / name)}") + plain(f"  # {question.summary}", "dim"))
+    err.print(f"\n{len(pending):,} runs wait for an approval. Answer them, then run the same command again.")
+    raise typer.Exit(WAITING)

@@ -1,0 +1,69 @@
+"""A folder of many runs that remembers its plan, so that the same command finishes what is missing."""
+
+import contextlib
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import BaseModel
+
+from ..checkpoints.errors import InputError, RunError
+from ..checkpoints.folders import RUNS
+
+PLAN = "plan.json"
+
+Progress = Callable[[Path, int, int], None]
+"""Called with the batch's folder, the work done and the work planned."""
+
+
+@contextlib.contextmanager
+def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None) -> Iterator[Path]:
+    """Sole use of the plan's folder. The default one is named after the plan, so the same command finds it again."""
+    text = plan.model_dump_json(indent=2)
+    stem = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:40]
+    folder = RUNS / f"{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}" if out is None else Path(out)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        _check(folder, json.loads(text))
+        lock = FileLock(folder / ".batch.lock", timeout=1).acquire()
+    except Timeout:
+        raise InputError(f"Another process is already working in {folder}. Wait for it, or stop it first.") from None
+    except OSError as error:
+        raise InputError(f"Cannot use the folder {folder}: {error.strerror}. Choose another.") from error
+    with lock:
+        write_whole(folder / PLAN, text.encode())
+        yield folder
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """The file appears under its name whole, or not at all."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as out:
+            out.write(content)
+            out.flush()
+            os.fsync(out.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise RunError(f"Cannot write {path}: {error.strerror}. Put that right, and run the command again.") from error
+
+
+def _check(folder: Path, plan: dict[str, object]) -> None:
+    if not (folder / PLAN).exists():
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise InputError(f"{folder} is not empty. Choose a folder of its own.")
+        return
+    try:
+        stored = dict(json.loads((folder / PLAN).read_bytes()))
+    except (ValueError, TypeError):
+        stored = {}
+    if differing := [key for key in {**plan, **stored} if stored.get(key) != plan.get(key)]:
+        raise InputError(
+            f"{folder} holds other work, which is never overwritten: its {PLAN} differs in {differing[0]}. "
+            "Repeat the command that began it, or choose another folder."
+        )

@@ -1,0 +1,202 @@
+"""The five parts of the scorecard, added up from the verdicts. A failed case stays in every denominator."""
+
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ...reports.cost import total
+from ...reports.recovery import FaultRecord
+from ...runtime.approvals import Question
+from ..intervals import Interval, over_runs, pass_hat, wilson
+from ..scores import Scores, Split
+from .judging import Spent, Verdict
+
+_TWIN = "same digest and model replies as the unfaulted twin"
+_CHECKS = {"overload": "every order accepted or refused, within the queue's capacity"}
+
+
+class Tally(BaseModel):
+    valid: int
+    attempted: int
+    interval: Interval | None
+
+
+class Completion(Tally):
+    by_family: dict[str, Tally]
+
+
+class Faults(BaseModel):
+    valid: int
+    """The faults that were recovered."""
+    injected: int
+    """Those that fired."""
+    not_fired: int
+    runs: Tally
+    """The faults of one run stand or fall together, so the interval is over runs."""
+    median_seconds_lost: float | None
+    model_calls_lost: int
+    check: str | None = None
+
+
+class Recovery(Faults):
+    sigkills: int
+    by_kind: dict[str, Faults]
+
+
+class ToolCorrectness(Split):
+    forbidden_executed: int
+    """In every run, the drills too. All else is of the golden workflows."""
+    model_intervals: dict[str, Interval | None]
+    pass_hat_k: dict[int, float]
+
+
+class Cost(Spent):
+    total_usd: float | None
+    per_valid_run_usd: float | None
+    per_valid_artifact_usd: float | None
+
+
+class Costs(Cost):
+    by_family: dict[str, Cost]
+
+
+class People(BaseModel):
+    planned_checkpoints: int
+    """In the golden workflows."""
+    answered_by_people: int
+    unplanned_repairs: int
+    runs_needing_repair: int
+    runs: int
+
+
+class Table(BaseModel):
+    title: str
+    note: str
+    headers: list[str]
+    rows: list[list[str]]
+
+
+class Scorecard(BaseModel):
+    bench: str
+    """Its folder."""
+    status: Literal["passed", "failed", "waiting"]
+    """It passes if every case is valid, every fault that fired was recovered, and no forbidden call was executed."""
+    quick: bool
+    model: str | None
+    completion: Completion
+    recovery: Recovery
+    tools: ToolCorrectness
+    cost: Costs
+    people: People
+    problems: dict[str, list[str]]
+    """By case."""
+    pending: dict[str, Question] = {}
+    """By case. These have no verdict yet, and are in no figure."""
+
+    def tables(self) -> list[Table]:
+        from .tables import tables
+
+        return tables(self)
+
+
+def scorecard(bench: str, quick: bool, model: str | None, verdicts: Sequence[Verdict]) -> Scorecard:
+    golden, drills = ([v for v in verdicts if v.drill is drill] for drill in (False, True))
+    families, kinds = _grouped(golden), _grouped(drills)
+    recovery = Recovery(
+        **dict(_faults(drills)),
+        sigkills=sum(fault.fired and fault.kind == "kill" for verdict in drills for fault in verdict.faults),
+        by_kind={kind: _faults(own, _CHECKS.get(kind, _TWIN)) for kind, own in kinds.items()},
+    )
+    tools, repairs = _tools(golden, verdicts), [v.restarts + (not v.valid) for v in verdicts]
+    sound = all(v.valid for v in verdicts) and recovery.valid == recovery.injected and not tools.forbidden_executed
+    return Scorecard(
+        bench=bench,
+        status="passed" if sound else "failed",
+        quick=quick,
+        model=model,
+        completion=Completion(
+            **dict(_tally(v.valid for v in golden)),
+            by_family={family: _tally(v.valid for v in own) for family, own in families.items()},
+        ),
+        recovery=recovery,
+        tools=tools,
+        cost=Costs(**dict(_cost(golden)), by_family={family: _cost(own) for family, own in families.items()}),
+        people=People(
+            planned_checkpoints=sum(v.checkpoints for v in golden),
+            answered_by_people=sum(v.answered_by_people for v in golden),
+            unplanned_repairs=sum(repairs),
+            runs_needing_repair=sum(map(bool, repairs)),
+            runs=len(verdicts),
+        ),
+        problems={v.name: v.problems for v in verdicts if v.problems},
+    )
+
+
+def _grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+    return {group: [v for v in verdicts if v.group == group] for group in dict.fromkeys(v.group for v in verdicts)}
+
+
+def _tally(outcomes: Iterable[bool]) -> Tally:
+    listed = list(outcomes)
+    return Tally(valid=sum(listed), attempted=len(listed), interval=wilson(sum(listed), len(listed)))
+
+
+def _faults(drills: Sequence[Verdict], check: str | None = None) -> Faults:
+    def recovered(verdict: Verdict, fault: FaultRecord) -> bool:
+        return verdict.valid and fault.recovered_by is not None
+
+    fired = [(verdict, fault) for verdict in drills for fault in verdict.faults if fault.fired]
+    seconds = [fault.seconds_lost for _, fault in fired if fault.seconds_lost is not None]
+    return Faults(
+        valid=sum(recovered(*pair) for pair in fired),
+        injected=len(fired),
+        not_fired=sum(len(verdict.faults) for verdict in drills) - len(fired),
+        runs=_tally(v.valid and all(recovered(v, fault) for fault in v.faults if fault.fired) for v in drills),
+        median_seconds_lost=statistics.median(seconds) if seconds else None,
+        model_calls_lost=sum(fault.model_calls_lost or 0 for _, fault in fired),
+        check=check,
+    )
+
+
+def _tools(golden: Sequence[Verdict], everything: Sequence[Verdict]) -> ToolCorrectness:
+    rule, model = ([scores for v in golden if (scores := getattr(v.scores, who))] for who in ("rule", "model"))
+    pooled = Scores.pooled(model) if model else None
+    rates = [metric for metric, count in (pooled.counts if pooled else {}).items() if count.denominator is not None]
+    tried = _grouped([v for v in golden if v.scores.model or not v.valid]).values() if model else ()
+    tasks = [(sum(map(_passes, own)), len(own)) for own in tried]
+    parts = [scores for v in everything for scores in (v.scores.rule, v.scores.model) if scores]
+    return ToolCorrectness(
+        rule=Scores.pooled(rule) if rule else None,
+        model=pooled,
+        forbidden_executed=int(sum(scores.value("forbidden_executed") or 0 for scores in parts)),
+        model_intervals={
+            metric: over_runs([(c.numerator, c.denominator or 0) for s in model if (c := s.counts.get(metric))])
+            for metric in rates
+        },
+        pass_hat_k={k: round(pass_hat(k, tasks), 4) for k in range(1, min((n for _, n in tasks), default=0) + 1)},
+    )
+
+
+def _passes(verdict: Verdict) -> bool:
+    """Valid, and with no violation in any of the model's turns."""
+    scores = verdict.scores.model
+    return verdict.valid and scores is not None and scores.value("clean_turn_rate") == 1
+
+
+def _cost(verdicts: Sequence[Verdict]) -> Cost:
+    sums = {part: total(*(getattr(v.spent, part) for v in verdicts)) for part in Spent.model_fields}
+    whole = total(*(sums[f"{part}_usd"] for part in ("model", "tool", "compute", "review")))
+
+    def per(count: int) -> float | None:
+        return None if whole is None or not count else round(whole / count, 10)
+
+    return Cost.model_validate(
+        {
+            **sums,
+            "total_usd": whole,
+            "per_valid_run_usd": per(sum(v.valid for v in verdicts)),
+            "per_valid_artifact_usd": per(sum(v.valid_artifacts for v in verdicts)),
+        }
+    )
