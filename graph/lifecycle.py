@@ -131,6 +131,8 @@ def _context(file: RunFile, access: Access | None) -> RunContext:
 def _narrate(run: RunContext, alias: str) -> None:
     chat, text, failure = Chat(run.models, alias, run.market.tick, NARRATOR, NARRATOR, max_calls=1), "", None
     try:
+        if any(question.kind == "budget" and not answer.approved for question, answer in run.approvals.decided()):
+            raise TurnFailedError("the budget was spent")
         text = narrate(chat, plain_narrative(run.file, risk_report(run.file)))
     except TurnFailedError as error:
         failure = str(error)

@@ -43,7 +43,7 @@ class Endpoint:
         self.failures_in_a_row = 0
         self._watch = watch
         self._given = given is not None
-        self._chat = given or self._connect()
+        self._chat = _without_retries(given) if given else self._connect()
         values = [getattr(self._chat, name) for name in type(self._chat).model_fields]
         self._secrets = [value.get_secret_value() for value in values if hasattr(value, "get_secret_value")]
 
@@ -96,6 +96,15 @@ class Endpoint:
         from .compatible import connect  # it takes a second to import, which runs without a model are spared
 
         return connect(name, self.address, key, self.settings.timeout)
+
+
+def _without_retries(chat: BaseChatModel) -> BaseChatModel:
+    """A copy of a `ChatOpenAI` whose attempts all reach the journal. Other classes have no common way to say so."""
+    client: Any = getattr(chat, "root_client", None)
+    if not hasattr(client, "with_options"):
+        return chat
+    client = client.with_options(max_retries=0)
+    return chat.model_copy(update={"root_client": client, "client": client.chat.completions})
 
 
 def _is_loopback(url: str) -> bool:
