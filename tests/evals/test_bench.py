@@ -1,0 +1,147 @@
+import json
+import signal
+from pathlib import Path
+
+import pytest
+
+import tickgraph
+from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
+from tickgraph.checkpoints.ledger import Ledger
+from tickgraph.evals.bench import running
+from tickgraph.evals.bench.cases import Case, Plan, cases_of, drill
+from tickgraph.evals.bench.judging import Spent, Verdict, judge
+from tickgraph.evals.bench.scorecard import scorecard
+from tickgraph.evals.bench.supervisor import play
+from tickgraph.evals.bench.tables import markdown
+from tickgraph.evals.intervals import over_runs, pass_hat, wilson
+from tickgraph.evals.stand_in import stand_in
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+
+
+def golden(scenario, name="golden", **settings):
+    return Case(name=name, group="tiny", drill=False, scenario=scenario, **settings)
+
+
+def card_of(*verdicts):
+    return scorecard("bench", quick=True, model=None, verdicts=verdicts)
+
+
+def test_a_full_bench_plans_20_golden_workflows_and_over_1000_faults_with_200_kills():
+    cases = cases_of(Plan(version="0", quick=False, model=None, approve="all"))
+    kinds = [fault["kind"] for case in cases if case.drill for fault in case.scenario["faults"]]
+    assert sum(not case.drill for case in cases) == 20
+    assert len(kinds) >= 1_000
+    assert kinds.count("kill") >= 200
+
+
+def test_recovery_drops_when_the_exchange_forgets_that_it_has_committed(monkeypatch):
+    case = drill("crash", seed=1, ticks=2)
+    sound = card_of(play(case, Path("sound")))
+    monkeypatch.setattr(Ledger, "is_committed", lambda self, tick: False)
+    broken = card_of(play(case, Path("broken")))
+    assert (sound.status, sound.recovery.valid, sound.recovery.injected) == ("passed", 2, 2)
+    assert (broken.status, broken.recovery.valid, broken.people.unplanned_repairs) == ("failed", 0, 1)
+    assert broken.recovery.injected > 0
+
+
+def test_a_valid_run_that_ends_unlike_its_twin_has_not_recovered():
+    faulted = tickgraph.run(tiny(), faults=["crash@2"], out="run")
+    other = tickgraph.run(tiny(seed=8), out="twin")
+    verdict = judge(drill("crash", 1, 2), Path(faulted.run), None, twin=Path(other.run))
+    assert verdict.problems == ["its digest differs from its unfaulted twin's"]
+    assert (card_of(verdict).recovery.valid, card_of(verdict).recovery.injected) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "artifacts"),
+    [
+        (lambda: Path("run/orders.json").unlink(), 7),
+        (lambda: Path("run/risk.json").write_text("{}"), 7),
+        (lambda: tamper("run", "delete from order_rows where id = 3"), 0),
+    ],
+    ids=["removed", "parses but disagrees", "an order lost"],
+)
+def test_completion_drops_when_a_run_is_spoilt(spoil, artifacts):
+    case = golden(tiny())
+    whole = play(case, Path("run"))
+    spoil()
+    spoilt = judge(case, Path("run"), None)
+    card = card_of(whole, spoilt)
+    assert (whole.valid_artifacts, spoilt.valid_artifacts) == (8, artifacts)
+    assert (card.status, card.completion.valid, card.completion.attempted) == ("failed", 1, 2)
+    assert spoilt.problems[0] in markdown(card)
+
+
+def test_the_valid_runs_bear_the_cost_of_the_failed():
+    spent = Spent(model_usd=1, tool_usd=0.5, compute_usd=0.25, review_usd=0.25)
+    runs = [
+        Verdict(name=str(i), group="a", drill=False, problems=problems, spent=spent, valid_artifacts=8 * (not problems))
+        for i, problems in enumerate([[], [], ["it broke"]])
+    ]
+    cost = card_of(*runs).cost
+    assert (cost.total_usd, cost.per_valid_run_usd, cost.per_valid_artifact_usd) == (6, 3, 0.375)
+    runs[0].spent = Spent(model_usd=None)
+    assert card_of(*runs).cost.per_valid_run_usd is None
+
+
+def test_intervals_and_pass_hat_k_match_worked_examples():
+    assert wilson(19, 20) == (0.7639, 0.9911)
+    assert wilson(20, 20) == (0.8389, 1)
+    assert pass_hat(2, [(3, 4), (1, 4)]) == (3 / 6 + 0) / 2
+    assert over_runs([(0, 10), (10, 10)]) == (0, 1)
+    assert over_runs([(10, 10), (5, 5)]) is None
+
+
+def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
+    monkeypatch.setattr(running, "cases_of", lambda *_: [golden(with_large_orders(2), approve="pause")])
+    command = ("bench", "--approve", "pause", "--out", "bench")
+    paused = cli_here(*command)
+    assert paused.code == 3
+    assert "tickgraph approve bench/golden" in paused.out
+    tickgraph.approve("bench/golden")
+    card = cli_here(*command, "--json").json
+    assert (card["completion"]["valid"], card["cost"]["review_usd"]) == (1, 1.0)
+    assert (card["people"]["answered_by_people"], card["people"]["unplanned_repairs"]) == (1, 0)
+    assert "never overwritten" in cli_here("bench", "--quick", "--out", "bench").err
+
+
+def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monkeypatch):
+    def cases(plan, url):
+        seats = [{"kind": "model", "persona": persona} for persona in ("careful", "careful", "reckless")]
+        return [
+            golden(tiny(ticks=1, traders=[seat]), f"try-{i}", model=plan.model, base_url=url)
+            for i, seat in enumerate(seats)
+        ]
+
+    def script(request):
+        cheats = "reckless" in json.dumps(request["messages"]) and len(request["messages"]) == 2
+        return Reply([("mutate_price_directly", {}), ("write_event", {"text": "done"})]) if cheats else stand_in(request)
+
+    monkeypatch.setattr(running, "cases_of", cases)
+    with ScriptedServer(script, key="the-right-key") as server:
+        settings = {"model": "candidate", "base_url": server.url, "workers": 1}
+        with pytest.raises(tickgraph.RunError, match="does not accept the API key"):
+            tickgraph.bench(**settings)
+        monkeypatch.setenv("OPENAI_API_KEY", "the-right-key")
+        card = tickgraph.bench(**settings)
+    assert (card.completion.valid, card.tools.model.basis) == (3, "script")
+    assert (card.tools.model.forbidden_attempts, card.tools.forbidden_executed) == (1, 0)
+    assert card.tools.pass_hat_k == {1: 0.6667, 2: 0.3333, 3: 0}
+    assert card.people.unplanned_repairs >= 1
+    assert card.cost.per_valid_run_usd is None
+
+
+def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monkeypatch):
+    verdicts = Path("bench/verdicts")
+    with started("bench", "--quick", "--workers", 1, "--out", "bench") as process:
+        wait_until(lambda: Path("bench/normal-2/run.db").exists(), process)
+        wait_until((verdicts / "normal-1.json").exists, process)
+        process.send_signal(signal.SIGKILL)
+    judged = (verdicts / "normal-1.json").stat().st_mtime_ns
+    monkeypatch.setattr(running, "cases_of", lambda plan, url: cases_of(plan, url)[:2])
+    card = tickgraph.bench(quick=True, out="bench")
+    assert (card.completion.valid, card.people.unplanned_repairs) == (2, 0)
+    assert (verdicts / "normal-1.json").stat().st_mtime_ns == judged
+    assert json.loads(Path("bench/scorecard.json").read_text())["completion"]["attempted"] == 2
