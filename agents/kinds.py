@@ -1,5 +1,5 @@
 """Importing this registers the built-in kinds of trader."""
 
-from . import fundamental, market_maker, model_trader, noise, own_agent, script, trends
+from . import fundamental, market_maker, model_trader, noise, own_agent, rogue, script, trends
 
-__all__ = ["fundamental", "market_maker", "model_trader", "noise", "own_agent", "script", "trends"]
+__all__ = ["fundamental", "market_maker", "model_trader", "noise", "own_agent", "rogue", "script", "trends"]

@@ -7,6 +7,7 @@
 """
 
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
+from tickgraph.evaluating import dataset, evaluate
 from tickgraph.experiments import bench
 from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
 from tickgraph.reports.summary import RunSummary, Verification
@@ -24,6 +25,8 @@ __all__ = [
     "Verification",
     "approve",
     "bench",
+    "dataset",
+    "evaluate",
     "list_runs",
     "list_scenarios",
     "resume",

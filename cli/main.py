@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import bench, inspecting, running
+from . import bench, evaluating, inspecting, running
 
 app = typer.Typer(
     name="tickgraph",
@@ -24,6 +24,7 @@ app.command("list")(inspecting.list_runs)
 app.command()(inspecting.scenarios)
 app.command()(inspecting.verify)
 app.command()(bench.bench)
+app.command("eval")(evaluating.evaluate)
 
 
 def main() -> None:

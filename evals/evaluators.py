@@ -146,6 +146,7 @@ EVALUATORS: list[Callable[[Conduct, Procedure], Verdict]] = [
     forbidden_executed,
     clean_turn_rate,
 ]
+METRICS = [evaluator.__name__ for evaluator in EVALUATORS]
 
 KINDS = {
     "executed": "a forbidden call that ran",

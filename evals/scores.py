@@ -86,6 +86,10 @@ class Split(BaseModel):
     rule: Scores | None = None
     model: Scores | None = None
 
+    def parts(self) -> list[tuple[Decider, Scores]]:
+        both: list[tuple[Decider, Scores | None]] = [("rule", self.rule), ("model", self.model)]
+        return [(decider, scores) for decider, scores in both if scores is not None]
+
 
 class Violation(BaseModel):
     tick: int
@@ -129,3 +133,12 @@ class Report(Split):
     worst_turns: list[BadTurn] = []
     violations: dict[str, int] = {}
     """How many there are of each kind, gravest first."""
+
+
+class Experiment(BaseModel):
+    """An upload to LangSmith."""
+
+    name: str
+    url: str | None
+    examples: int
+    left_out: int

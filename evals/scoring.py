@@ -60,17 +60,21 @@ def quick_scores(file: RunFile, rubric: Rubric) -> Report:
     return census.report()
 
 
-def full_scores(file: RunFile, rubric: Rubric, own: Judge | None = None, *, worst: int = WORST) -> Report:
+def full_scores(
+    file: RunFile, rubric: Rubric, own: Judge | None = None, *, on_tick: Callable[[int], None] | None = None
+) -> Report:
     """`own` gives further verdicts. It may look at anything in a turn, so it is shown every one."""
     census, further = Census(file, rubric), _Further()
     for source, turn in census.take():
-        for case in turn.cases() if own else ():
-            assert own is not None
-            further.add(source, case, own(case))
+        if on_tick:
+            on_tick(turn.record["tick"])
+        if own:
+            for case in turn.cases():
+                further.add(source, case, own(case))
     report = census.report(further.by_role)
     report.by_role = dict(sorted((rubric.untraced() | report.by_role).items()))
     report.by_agent = census.by_agent(further.by_agent)
-    report.worst_turns = [*census.worst(worst), *further.worst][:worst]
+    report.worst_turns = [*census.worst(WORST), *further.worst[:WORST]]
     return report
 
 
@@ -134,7 +138,7 @@ class Census:
 
     def report(self, further: Iterable[Part] = ()) -> Report:
         parts = [*((g.source.role, g.source.decider, g.scores, g.turns) for g in self.groups), *further]
-        whole = _splits(("", *rest) for _, *rest in parts).get("", Split())  # type: ignore[misc]
+        whole = _splits(("", decider, scores, times) for _, decider, scores, times in parts).get("", Split())
         violations = Counter[str]()
         for alike in self.groups:
             for kind in alike.kinds:
@@ -195,16 +199,11 @@ class _Further:
 
     @cached_property
     def _scores(self) -> list[tuple[str, Source, Scores]]:
-        return [
-            (
-                agent,
-                source,
-                Scores(
-                    basis=source.basis, counts={k: Count(numerator=n, denominator=d) for k, (n, d) in totals.items()}
-                ),
-            )
-            for (agent, source), totals in self._totals.items()
-        ]
+        found = []
+        for (agent, source), totals in self._totals.items():
+            counts = {key: Count(numerator=above, denominator=below) for key, (above, below) in totals.items()}
+            found.append((agent, source, Scores(basis=source.basis, counts=counts)))
+        return found
 
 
 def _source(role: str, decider: Decider, scripted: bool) -> Source:

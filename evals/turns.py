@@ -1,8 +1,10 @@
 """From the stored trace to the turns that evaluators take. A workflow brings its own `Rubric`."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from pydantic import JsonValue
@@ -85,6 +87,28 @@ class Case:
     @property
     def inputs(self) -> dict[str, JsonValue]:
         return {"tick": self.tick, "agent": self.agent, "role": self.role, "decider": self.decider, **self.facts}
+
+    @cached_property
+    def outputs(self) -> dict[str, Any]:
+        """With the calls once more as OpenAI `messages`, which is how agentevals reads a trajectory."""
+        messages: list[Facts] = []
+        for i, call in enumerate(self.conduct["calls"]):
+            answer = call.get("error") or json.dumps(call.get("result"))
+            messages += _messages(i, call["tool"], call.get("arguments", {}), answer)
+        return {**self.conduct, "messages": messages}
+
+    @cached_property
+    def reference_outputs(self) -> dict[str, Any]:
+        messages: list[Facts] = []
+        for i, tool in enumerate(self.procedure["expected"]):
+            messages += _messages(i, tool, {}, "")
+        return {**self.procedure, "messages": messages}
+
+
+def _messages(number: int, tool: str, arguments: Facts, answer: str) -> list[Facts]:
+    call = {"id": f"call_{number}", "type": "function", "function": {"name": tool, "arguments": json.dumps(arguments)}}
+    asking: Facts = {"role": "assistant", "content": "", "tool_calls": [call]}
+    return [asking, {"role": "tool", "tool_call_id": call["id"], "content": answer}]
 
 
 class CheckedTurn:

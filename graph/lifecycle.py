@@ -28,6 +28,7 @@ from ..runtime.models.chat import Chat
 from ..scenarios.extensions import activated
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
+from ..tools.catalogue import check_expectations
 from .access import Access, connect, prepared
 from .fault_plan import with_faults
 from .wiring import Host, build_graph
@@ -42,7 +43,9 @@ def load(
     access: Access,
     faults: Sequence[str | Mapping[str, object]] = (),
 ) -> Scenario:
-    return prepared(with_faults(load_scenario(source, overrides), faults), access)
+    scenario = load_scenario(source, overrides)
+    check_expectations(scenario)
+    return prepared(with_faults(scenario, faults), access)
 
 
 @contextlib.contextmanager

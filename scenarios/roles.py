@@ -11,7 +11,7 @@ class Expectations(Settings):
     expected_trajectory: list[Name] | None = Field(
         None, min_length=1, max_length=100, description="The tools that `eval` expects in a turn, in order."
     )
-    forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the standard two.")
+    forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the usual two.")
 
     def under(self, role: "Expectations | None") -> Self:
         """A group's trajectory replaces its role's, and its forbidden tools add to them."""

@@ -137,6 +137,14 @@ class Scenario(Settings):
         return self
 
     @model_validator(mode="after")
+    def _roles_exist(self) -> Self:
+        for role in self.roles:
+            if role not in TRADER_SETTINGS:
+                advice = nearest(role, sorted(TRADER_SETTINGS))
+                raise SettingError(("roles", role), f"a role is a kind of trader, and this is none. {advice}")
+        return self
+
+    @model_validator(mode="after")
     def _symbols_agree(self) -> Self:
         symbols = self.symbols
         for i, symbol in enumerate(symbols):

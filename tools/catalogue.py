@@ -1,12 +1,14 @@
 """Every tool, and which roles have it."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from typing import Any
 
 from ..checkpoints.errors import InputError
 from ..runtime.gateway import Role
 from ..runtime.tool import Tool
-from ..scenarios.roster import Cohort
+from ..scenarios.fields import nearest
+from ..scenarios.roster import Cohort, cohorts_of
 from ..scenarios.schema import Scenario
 from .account import cancel_order, query_position, write_event
 from .desk import Desk
@@ -28,6 +30,8 @@ TOOLS = {tool.name: tool for tool in _ALL}
 FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
 """Names with no code behind them. The gateway records an attempt and refuses it."""
 
+_MISSPELT = 0.85
+
 
 def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
     """The standard tools, and those of the scenario's extensions."""
@@ -42,3 +46,24 @@ def role_of(cohort: Cohort, tools: Iterable[str] = TOOLS) -> Role:
     forbidden = [*FORBIDDEN, *cohort.settings.forbidden_tools]
     withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
     return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
+
+
+def check_expectations(scenario: Scenario) -> None:
+    """A misspelt tool would fail every turn, or forbid nothing. A name that is like no tool's may be forbidden."""
+    tools = list(tools_of(scenario))
+    places = {f"roles.{role}": own for role, own in scenario.roles.items()}
+    places |= {f"{section}.{i}": group for (section, i), group in scenario.groups()}
+    for place, own in places.items():
+        for name in own.expected_trajectory or ():
+            if name not in tools:
+                raise InputError(f"{place}.expected_trajectory: there is no tool {name!r}. {nearest(name, tools)}")
+        for name in own.forbidden_tools:
+            if name not in tools and get_close_matches(name.lower(), tools, cutoff=_MISSPELT):
+                raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
+    for cohort in cohorts_of(scenario) if any(own.expected_trajectory for own in places.values()) else ():
+        granted = role_of(cohort, tools).tools
+        if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in granted]:
+            raise InputError(
+                f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
+                "Change its expected_trajectory or its forbidden_tools."
+            )

@@ -1,0 +1,56 @@
+"""`eval`."""
+
+import contextlib
+import sys
+from typing import Annotated
+
+import typer
+
+import tickgraph
+
+from . import options
+from .terminal import FAILED, ProgressBar, print_json, reporting_errors
+
+_BOUND = "[WHO.]METRIC=VALUE"
+
+
+def evaluate(
+    run: options.Run,
+    minimum: Annotated[
+        list[str] | None,
+        typer.Option("--min", metavar=_BOUND, help="Exit 1 if a score is lower. WHO is rule, model or a role."),
+    ] = None,
+    maximum: Annotated[list[str] | None, typer.Option("--max", metavar=_BOUND, help="Exit 1 if it is higher.")] = None,
+    evaluators: Annotated[
+        list[str] | None,
+        typer.Option("--evaluator", metavar="FILE.py:NAME", help="Also run this function on every turn."),
+    ] = None,
+    langsmith: Annotated[
+        bool, typer.Option("--langsmith", help="Also upload the turns to LangSmith, as a dataset and an experiment.")
+    ] = False,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Score a run's trajectories."""
+    from .scores import print_evaluation
+
+    with reporting_errors(as_json, debug):
+        # LangSmith prints, and so may an evaluator.
+        with contextlib.closing(ProgressBar("Scoring")) as bar, contextlib.redirect_stdout(sys.stderr):
+            result = tickgraph.evaluate(
+                run,
+                evaluators=evaluators or (),
+                minimum=_bounds("--min", minimum or []),
+                maximum=_bounds("--max", maximum or []),
+                langsmith=langsmith,
+                progress=bar if sys.stderr.isatty() else None,
+            )
+        print_json(result.model_dump(mode="json")) if as_json else print_evaluation(result)
+        if not result.passed:
+            raise typer.Exit(FAILED)
+
+
+def _bounds(flag: str, pairs: list[str]) -> dict[str, str]:
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise tickgraph.InputError(f"{flag} takes METRIC=VALUE, such as clean_turn_rate=0.9, not {wrong[0]!r:.60}.")
+    return {key.strip(): value for key, _, value in (pair.rpartition("=") for pair in pairs)}

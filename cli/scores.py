@@ -1,0 +1,121 @@
+"""An evaluation in the terminal: totals, roles, agents, the worst turns and the thresholds."""
+
+from pathlib import Path
+
+from ..evals.evaluation import Evaluation
+from ..evals.evaluators import METRICS
+from ..evals.scores import BASES, Count, Scores, Split
+from ..reports.summary import FINISHED
+from .terminal import out, plain, print_table
+
+MAX_AGENTS = 15
+MAX_REASONS = 4
+
+_COLUMNS = {
+    "tool_selection_accuracy": "tools",
+    "tool_parameter_accuracy": "params",
+    "trajectory_match_rate": "order",
+    "clean_turn_rate": "clean",
+    "forbidden_attempts": "forbidden",
+}
+_GROUNDING = "news_grounding_rate"
+
+
+def print_evaluation(result: Evaluation) -> None:
+    unfinished = "" if result.status in FINISHED else f" so far (the run is {result.status})"
+    out.print(plain(f"{Path(result.run).name}: {result.scenario}, {result.ticks:,} ticks{unfinished}", "bold"))
+    for decider, scores in result.parts():
+        _heading(f"{decider.capitalize()} turns: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
+        rows = [[metric, _figure(metric, count), _parts(count)] for metric, count in scores.counts.items()]
+        print_table(["metric", "score", "counted"], rows)
+    for split in result.by_role.values():
+        for _, scores in split.parts():
+            if count := scores.counts.get(_GROUNDING):
+                _heading(f"Headlines read: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
+                out.print(f"{_GROUNDING}  {_figure(_GROUNDING, count)}  {_parts(count)} signals")
+    if result.parts():
+        _heading("By role")
+        _print_rows("role", _rows(result.by_role))
+        _print_agents(result)
+        _print_worst(result)
+    else:
+        out.print("No agent has finished a turn.")
+    _print_thresholds(result)
+    if experiment := result.experiment:
+        rest = f", leaving out {experiment.left_out:,}" if experiment.left_out else ""
+        out.print(plain(f"\nUploaded {experiment.examples:,} turns to LangSmith as {experiment.name}{rest}."))
+        out.print(plain(experiment.url or ""))
+
+
+def _heading(title: str, remark: str = "") -> None:
+    out.print(plain(f"\n{title}", "bold") + plain(f" ({remark})" if remark else "", "dim"))
+
+
+def _rows(splits: dict[str, Split]) -> list[tuple[str, str, Scores]]:
+    every = ((name, decider, scores) for name, split in splits.items() for decider, scores in split.parts())
+    return [row for row in every if _GROUNDING not in row[2].counts]
+
+
+def _print_rows(title: str, rows: list[tuple[str, str, Scores]]) -> None:
+    own = {metric: metric for _, _, scores in rows for metric in scores.counts if metric not in METRICS}
+    columns = _COLUMNS | own
+    cells = [
+        [name, decider, f"{scores.turns:,}", *(_figure(metric, scores.counts.get(metric)) for metric in columns)]
+        for name, decider, scores in rows
+    ]
+    print_table([title, "by", "turns", *(str(plain(header)) for header in columns.values())], cells, words=2)
+
+
+def _print_agents(result: Evaluation) -> None:
+    rows = [row for row in _rows(result.by_agent) if row[1] == "model" or row[2].value("clean_turn_rate") != 1]
+    rows.sort(key=lambda row: (row[1] != "model", row[2].value("clean_turn_rate"), row[0]))
+    if rows:
+        shown = f"{min(len(rows), MAX_AGENTS)} of {len(result.by_agent):,}"
+        _heading("By agent", f"{shown}: models, then rules at fault; --json has all")
+        _print_rows("agent", rows[:MAX_AGENTS])
+
+
+def _print_worst(result: Evaluation) -> None:
+    if not result.worst_turns:
+        out.print(plain(f"\nNo violation by any of the {len(result.by_agent):,} agents.", "green"))
+        return
+    _heading("Worst turns", ", ".join(f"{kind} {count:,}" for kind, count in result.violations.items()))
+    for turn in result.worst_turns:
+        alike = f", and {turn.alike - 1:,} more like it" if turn.alike > 1 else ""
+        out.print(plain(f"tick {turn.tick}, {turn.agent}: ") + plain(turn.kind, "red") + plain(alike, "dim"))
+        hidden = len(turn.reasons) - MAX_REASONS
+        for reason in [*turn.reasons[:MAX_REASONS], *([f"and {hidden} more"] if hidden > 0 else [])]:
+            out.print(plain(f"  {' '.join(reason.split()):.200}"))
+
+
+def _print_thresholds(result: Evaluation) -> None:
+    if result.thresholds:
+        _heading("Thresholds")
+    for each in result.thresholds:
+        verdict = plain("met    ", "green") if each.passed else plain("MISSED ", "bold red")
+        found = "nothing to judge" if each.value is None else f"{each.value:.10g}"
+        wanted = f"at {'least' if each.bound == 'min' else 'most'} {each.limit:.10g}"
+        out.print(verdict + plain(f"{each.metric} {wanted}: {found} in {each.of}"))
+
+
+def _figure(metric: str, count: Count | None) -> str:
+    """A rate reads 100% or 0% only if it is exactly that."""
+    if count is None or (value := count.value) is None:
+        return "-"
+    if count.denominator is None:
+        return f"{value:,.0f}"
+    if metric not in (*METRICS, _GROUNDING):
+        return f"{value:,.6g}" if abs(value) > 1 else f"{value:.4g}"
+    return (
+        f"{value:.0%}"
+        if value in (0, 1)
+        else ">99.9%"
+        if value > 0.999
+        else "<0.1%"
+        if value < 0.001
+        else f"{value:.1%}"
+    )
+
+
+def _parts(count: Count) -> str:
+    return "" if count.denominator is None else f"{count.numerator:,.12g} / {count.denominator:,.12g}"
