@@ -61,7 +61,12 @@ def quick_scores(file: RunFile, rubric: Rubric) -> Report:
 
 
 def full_scores(
-    file: RunFile, rubric: Rubric, own: Judge | None = None, *, on_tick: Callable[[int], None] | None = None
+    file: RunFile,
+    rubric: Rubric,
+    own: Judge | None = None,
+    *,
+    worst: int = WORST,
+    on_tick: Callable[[int], None] | None = None,
 ) -> Report:
     """`own` gives further verdicts. It may look at anything in a turn, so it is shown every one."""
     census, further = Census(file, rubric), _Further()
@@ -74,7 +79,7 @@ def full_scores(
     report = census.report(further.by_role)
     report.by_role = dict(sorted((rubric.untraced() | report.by_role).items()))
     report.by_agent = census.by_agent(further.by_agent)
-    report.worst_turns = [*census.worst(WORST), *further.worst[:WORST]]
+    report.worst_turns = [*census.worst(worst), *further.worst[:worst]]
     return report
 
 
