@@ -7,6 +7,7 @@ from ..checkpoints.runfile import reading
 from ..reports.summary import summarise
 from .evaluators import METRICS, Verdict
 from .market import market_rubric, news_grounding_rate
+from .own import OwnEvaluator
 from .scores import Experiment, Report
 from .scoring import full_scores
 from .thresholds import Bound, Threshold, judge, limits
@@ -31,12 +32,8 @@ def evaluate(
     progress: Callable[[Path, int, int], None] | None,
 ) -> Evaluation:
     wanted = [(bound, key, limit) for bound, given in bounds.items() for key, limit in limits(given).items()]
-    own = []
-    if evaluators:  # LangSmith and agentevals take longer to import than most runs take to score
-        from .own import OwnEvaluator
-
-        own = [OwnEvaluator(source) for source in dict.fromkeys(evaluators)]
-    if upload:
+    own = [OwnEvaluator(source) for source in dict.fromkeys(evaluators)]
+    if upload:  # agentevals is slow to import
         from . import experiment
 
         experiment.require_key()

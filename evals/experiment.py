@@ -65,6 +65,21 @@ def dataset_of(file: RunFile, rubric: Rubric) -> Dataset:
     return Dataset(examples, recorded_turn, len(ruled) + total - len(examples))
 
 
+class _WatchedClient(langsmith.Client):
+    """LangSmith sends runs and scores in the background, and only logs those that it loses."""
+
+    def __init__(self) -> None:
+        self.errors: list[Exception] = []
+        super().__init__(tracing_error_callback=self.errors.append)
+
+    def create_feedback(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().create_feedback(*arguments, **options)
+        except LangSmithError as error:
+            self.errors.append(error)
+            raise
+
+
 def require_key() -> None:
     if not any(os.environ.get(name) for name in _KEYS):
         raise InputError(f"A LangSmith experiment needs {_KEYS[0]}. Set it, or score without uploading.")
@@ -79,11 +94,13 @@ def upload(dataset: Dataset, run: str, own: Sequence[Callable[..., Any]] = ()) -
     unordered = create_trajectory_match_evaluator(trajectory_match_mode="unordered", tool_args_match_mode="ignore")
     subset = create_trajectory_match_evaluator(trajectory_match_mode="subset", tool_args_match_mode="ignore")
     evaluators: list[Any] = [*EVALUATORS, unordered, subset, *own]
-    lost: list[Exception] = []
-    client = langsmith.Client(tracing_error_callback=lost.append)
+    client = _WatchedClient()
     try:
         stored = client.create_dataset(name, description="Turns recorded by tickgraph.")
-        rows = [each.model_dump(include={"id", "inputs", "outputs", "metadata"}) for each in dataset.examples]
+        rows = [
+            {"id": each.id, "inputs": each.inputs, "reference_outputs": each.outputs, "metadata": each.metadata}
+            for each in dataset.examples
+        ]
         client.create_examples(dataset_id=stored.id, examples=rows)
         results = langsmith.evaluate(
             dataset.target,
@@ -95,8 +112,8 @@ def upload(dataset: Dataset, run: str, own: Sequence[Callable[..., Any]] = ()) -
         )
         client.flush()
     except LangSmithError as error:
-        lost.append(error)
-    if lost:
-        cause = str(lost[0]).partition("\n")[0][:300]
+        client.errors.append(error)
+    if client.errors:
+        cause = str(client.errors[0]).partition("\n")[0][:300]
         raise RunError(f"The upload to LangSmith failed: {cause} Check {_KEYS[0]} and LANGSMITH_ENDPOINT.")
     return Experiment(name=results.experiment_name, url=results.url, examples=len(rows), left_out=dataset.left_out)
