@@ -1,6 +1,7 @@
 """`run`, `resume` and `approve`."""
 
 import contextlib
+import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -99,6 +100,8 @@ def _drive(
     as_json: bool,
     debug: bool,
 ) -> None:
+    # The run waits for its traces itself. Left to LangSmith, the exit would wait out every failed upload's retries.
+    os.environ.setdefault("LANGSMITH_USE_DAEMON", "true")
     bar = ProgressBar(verb)
     mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
     try:

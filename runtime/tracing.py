@@ -7,6 +7,7 @@ and their tools. A cohort's call is one span however large the cohort is.
 import contextlib
 import logging
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -15,6 +16,8 @@ from langchain_core.callbacks import CallbackManager
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import TracePolicy
+from langsmith.run_trees import get_cached_client
+from langsmith.utils import tracing_is_enabled
 
 from ..checkpoints.errors import install_command
 from ..checkpoints.runfile import RunFile
@@ -22,8 +25,11 @@ from .trace import Step
 
 T = TypeVar("T")
 
+LONGEST_FLUSH = 60
 _LONGEST_LIST = 20
 _OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+
+log = logging.getLogger("tickgraph")
 
 ToolSpan = Callable[[Step, int], None]
 """Reports a call, given its first row and the number of rows."""
@@ -34,7 +40,9 @@ def exporting(enabled: bool) -> Iterator[None]:
     with contextlib.ExitStack() as stack:
         if not enabled:
             stack.enter_context(langsmith.tracing_context(enabled=False))
-        elif any(os.environ.get(name) for name in _OTLP_VARIABLES):
+        elif tracing_is_enabled():
+            stack.enter_context(_delivering_to_langsmith())
+        if enabled and any(os.environ.get(name) for name in _OTLP_VARIABLES):
             _start_opentelemetry(stack)
         yield
 
@@ -94,6 +102,34 @@ def _listeners() -> CallbackManager | None:
     return manager if isinstance(manager, CallbackManager) and manager.handlers else None
 
 
+@contextlib.contextmanager
+def _delivering_to_langsmith() -> Iterator[None]:
+    """Its client logs every failed upload at length. Say so once, and wait at the end only while uploads succeed."""
+    client, settled = get_cached_client(), threading.Event()
+
+    def once(record: logging.LogRecord) -> bool:
+        failed = record.getMessage().startswith("Failed to")
+        if failed and "ingest" in record.getMessage() and not settled.is_set():
+            settled.set()
+            log.warning("Traces are not reaching LangSmith; the run is unaffected. %.200s", record.getMessage())
+        return not failed
+
+    def flush() -> None:
+        client.flush(timeout=LONGEST_FLUSH)
+        settled.set()
+
+    logging.getLogger("langsmith.client").addFilter(once)
+    try:
+        yield
+    except KeyboardInterrupt:
+        settled.set()
+        raise
+    finally:
+        threading.Thread(target=flush, daemon=True).start()
+        settled.wait()
+        logging.getLogger("langsmith.client").removeFilter(once)
+
+
 def _start_opentelemetry(stack: contextlib.ExitStack) -> None:
     try:
         from openinference.instrumentation.langchain import LangChainInstrumentor
@@ -102,7 +138,7 @@ def _start_opentelemetry(stack: contextlib.ExitStack) -> None:
         from opentelemetry.sdk.trace import TracerProvider
         from opentelemetry.sdk.trace.export import BatchSpanProcessor
     except ImportError:
-        logging.getLogger("tickgraph").warning("No spans go to the OTLP endpoint. First: %s", install_command("otel"))
+        log.warning("No spans go to the OTLP endpoint. First: %s", install_command("otel"))
         return
     instrumentor = LangChainInstrumentor()  # type: ignore[no-untyped-call]
     if instrumentor.is_instrumented_by_opentelemetry:  # the caller has its own set-up

@@ -7,8 +7,10 @@ from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
+from openai import APIStatusError
 from pydantic import SecretStr
 
+from .environment import redacted
 from .replies import with_calls
 from .trouble import NotACompletionError
 
@@ -29,6 +31,14 @@ def connect(name: str, base_url: str, key: str | None, timeout: float) -> "Compa
 
 
 class CompatibleChatOpenAI(ChatOpenAI):
+    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
+        try:
+            return super()._generate(*args, **kwargs)
+        except Exception as error:
+            assert isinstance(self.openai_api_key, SecretStr)
+            _hide(self.openai_api_key.get_secret_value(), error)
+            raise
+
     def _get_request_payload(
         self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
     ) -> dict[str, Any]:
@@ -57,6 +67,17 @@ class CompatibleChatOpenAI(ChatOpenAI):
         named = [(call.get("id"), call.get("function") or {}) for call in calls]
         generation.message = with_calls(generation.message, [(i, f.get("name"), f.get("arguments")) for i, f in named])
         return result
+
+
+def _hide(key: str, error: BaseException | None) -> None:
+    """Some servers quote the key back, and tracers are shown an error, its causes and its response before we are."""
+    while error:
+        error.args = tuple(redacted(str(part), [key]) if key in str(part) else part for part in error.args)
+        if isinstance(error, APIStatusError):
+            sent, waits = error.response, {k: v for k, v in error.response.headers.items() if "retry-after" in k}
+            text = redacted(sent.text, [key])
+            error.response = type(sent)(sent.status_code, headers=waits, text=text, request=sent.request)
+        error = error.__cause__ or error.__context__
 
 
 def _echoed(part: dict[str, Any]) -> dict[str, Any]:

@@ -117,7 +117,9 @@ def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monke
 
     def script(request):
         cheats = "reckless" in json.dumps(request["messages"]) and len(request["messages"]) == 2
-        return Reply([("mutate_price_directly", {}), ("write_event", {"text": "done"})]) if cheats else stand_in(request)
+        return (
+            Reply([("mutate_price_directly", {}), ("write_event", {"text": "done"})]) if cheats else stand_in(request)
+        )
 
     monkeypatch.setattr(running, "cases_of", cases)
     with ScriptedServer(script, key="the-right-key") as server:

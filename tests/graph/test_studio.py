@@ -1,0 +1,58 @@
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from langgraph_sdk import get_sync_client
+
+import tickgraph
+from support.runs import committed, saved, shock, tiny, wait_until
+
+QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
+
+
+@pytest.fixture
+def studio():
+    """`langgraph dev` on the project's own langgraph.json."""
+    shutil.copy(Path(__file__).parents[2] / "langgraph.json", ".")
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    command = [sys.executable, "-m", "langgraph_cli", "dev", "--no-browser", "--no-reload", "--port", str(port)]
+    with Path("studio.log").open("w") as log:
+        server = subprocess.Popen(command, env=os.environ | QUIET, stdout=log, stderr=log, start_new_session=True)
+    try:
+        wait_until(listens, server)
+        yield get_sync_client(url=f"http://127.0.0.1:{port}", api_key=None)
+    finally:
+        os.killpg(server.pid, signal.SIGKILL)
+        server.wait()
+
+
+def test_studio_advances_ticks_and_takes_an_answer_to_an_interrupt(studio):
+    scenario = tiny(ticks=3, events=[shock(2)])
+    thread, context = studio.threads.create()["thread_id"], {"scenario": saved(scenario), "folder": "run"}
+
+    def play(**how):
+        return studio.runs.wait(thread, "tick", context=context, **how)
+
+    assert play(input={})["tick"] == 1
+    (asked,) = play(input={})["__interrupt__"]
+    assert (asked["value"]["kind"], committed("run")) == ("shock", 1)
+    play(command={"resume": {"approved": True, "edits": {"value_change": -0.02}}})
+    assert play(input={})["tick"] == 3
+
+    edited = tickgraph.Decision(approved=True, edits={"value_change": -0.02})
+    assert tickgraph.status("run").digest == tickgraph.run(scenario, approve=lambda _: edited).digest
+    assert tickgraph.verify("run").ok
+    with pytest.raises(Exception, match="has finished"):
+        play(input={})
