@@ -56,7 +56,7 @@ create index model_calls_by_turn on model_calls (tick, agent, key);
 
 -- What reviewers have written. Nothing here reaches an agent, the digest or an artifact.
 create table notes (
-    id integer primary key,
+    id integer primary key autoincrement,  -- never reused, so a stale page cannot delete a newer note
     tick integer not null,
     agent text,              -- null for a note on the whole tick
     text text not null,

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from . import bench, evaluating, inspecting, running
+from . import bench, evaluating, inspecting, running, viewing
 
 app = typer.Typer(
     name="tickgraph",
@@ -25,6 +25,8 @@ app.command()(inspecting.scenarios)
 app.command()(inspecting.verify)
 app.command()(bench.bench)
 app.command("eval")(evaluating.evaluate)
+app.command()(viewing.view)
+app.command()(viewing.report)
 
 
 def main() -> None:

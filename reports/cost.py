@@ -1,5 +1,6 @@
 """`cost.json`: what the run cost in models, tools, compute and people, and how much of it was wasted."""
 
+import json
 from collections import Counter
 
 from pydantic import BaseModel
@@ -8,7 +9,6 @@ from ..checkpoints.journal import Journal, Usage
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals
 from ..runtime.tool import Outcome
-from ..runtime.trace import Trace, trajectory
 from ..scenarios.models import Rates
 from .summary import ModelUsage, model_usage
 
@@ -74,7 +74,7 @@ def cost_report(file: RunFile) -> CostReport:
             "cpu_seconds": cpu_seconds,
             "human_reviews": reviews,
             "routes": dict(file.rows("select route, count(*) from trace where route is not null group by 1")),
-            "retries_per_tool": _retries(Trace(file)),
+            "retries_per_tool": _retries(file),
             "waste": _waste(file, journal, model),
             **{f"by_{column}": journal.usage_by(column) for column in ("role", "agent", "model", "tick")},
         }
@@ -85,13 +85,13 @@ def total(*dollars: float | None) -> float | None:
     return None if None in dollars else round(sum(filter(None, dollars)), 10)
 
 
-def _retries(trace: Trace) -> dict[str, int]:
+def _retries(file: RunFile) -> dict[str, int]:
     retries: Counter[str] = Counter()
-    for turn in trace.turns(decider="model"):
+    for shapes, turns in file.stream("select shapes, count(*) from trace where decider = 'model' group by 1"):
         failed: dict[str, bool] = {}
-        for step in trajectory(turn, turn["actor"]):
-            retries[step.tool] += failed.get(step.tool, False)
-            failed[step.tool] = step.outcome is not Outcome.OK
+        for tool, outcome in json.loads(shapes)[0][0]:  # a model takes its turn alone, so there is one shape
+            retries[tool] += turns * failed.get(tool, False)
+            failed[tool] = outcome != Outcome.OK
     return dict(sorted((+retries).items()))
 
 

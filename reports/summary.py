@@ -74,7 +74,7 @@ def summarise(file: RunFile) -> RunSummary:
         pending = Approvals(file).pending()
         return RunSummary(
             run=str(file.folder.absolute()),
-            status=_status(file, pending),
+            status=status_of(file, pending),
             scenario=name,
             seed=seed,
             created=file.fact("created"),
@@ -92,7 +92,7 @@ def summarise(file: RunFile) -> RunSummary:
         raise damaged(file.path, "its description of the run cannot be read") from error
 
 
-def _status(file: RunFile, pending: Question | None) -> Status:
+def status_of(file: RunFile, pending: Question | None) -> Status:
     state: Status = file.fact("state")
     if state in FINISHED:
         return state

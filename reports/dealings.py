@@ -1,0 +1,134 @@
+"""One tick of the ledger. Its orders and trades are found by their range of ids, so a long run is as quick."""
+
+import json
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..checkpoints.runfile import RunFile
+from ..market.orders import OrderType
+from ..market.units import SCALE
+
+_VERDICT = """case when type = 'forced' then 'forced' when status = 'rejected' then 'rejected'
+    when reason is not null then 'resized' else 'passed' end"""
+VERDICTS = ("passed", "resized", "rejected", "forced")
+
+_NAMED = """(select name from agents where (?3 = '' or name = ?3 or cohort in (select id from cohorts where name = ?3))
+    and (?4 = '' or cohort in (select id from cohorts where role = ?4)))"""
+
+
+class Order(NamedTuple):
+    order_id: int
+    agent: str
+    symbol: str
+    side: str
+    type: str
+    price: float
+    requested: int
+    quantity: int
+    filled: int
+    status: str
+    """As of the last committed tick."""
+    reason: str | None
+    verdict: str
+
+
+class Fill(NamedTuple):
+    tick: int
+    symbol: str
+    price: float
+    quantity: int
+    buyer: str
+    seller: str
+    taker_side: str
+    taker_order: int
+    maker_order: int
+
+
+class Mover(NamedTuple):
+    """An agent whose orders took shares from the book, which is what moves a price."""
+
+    agent: str
+    role: str
+    symbol: str
+    side: str
+    shares: int
+    worth: float
+    forced: bool
+    """Whether the risk gate sent those orders in its name."""
+
+
+class Book(NamedTuple):
+    """The best levels at the close, as price and shares."""
+
+    symbol: str
+    bids: list[tuple[float, int]]
+    asks: list[tuple[float, int]]
+
+
+@dataclass(frozen=True)
+class Among:
+    """An empty string matches all. An `agent` may be a cohort."""
+
+    agent: str = ""
+    role: str = ""
+    symbol: str = ""
+    verdict: str = ""
+
+
+class Dealings:
+    def __init__(self, file: RunFile, tick: int) -> None:
+        self._file, self._tick = file, tick
+        self._orders = self._range("last_order")
+        self._trades = self._range("last_trade")
+
+    def books(self) -> list[Book]:
+        query = "select symbol, bids, asks from books join assets on id = asset where tick = ? order by id"
+        return [
+            Book(symbol, *([(price / SCALE, shares) for price, shares in json.loads(side)] for side in sides))
+            for symbol, *sides in self._file.rows(query, [self._tick])
+        ]
+
+    def orders(self, among: Among) -> list[Order]:
+        """Those that the risk gate acted on come first, and then all in order of arrival."""
+        rows = self._file.rows(
+            f"""select {", ".join(Order._fields[:-1])}, {_VERDICT} as verdict from orders
+            where order_id between ?1 and ?2 and agent in {_NAMED} and ?5 in ('', symbol) and ?6 in ('', verdict)
+            order by verdict = 'passed', order_id""",
+            [*self._orders, among.agent, among.role, among.symbol, among.verdict],
+        )
+        return [Order(*row) for row in rows]
+
+    def fills(self, among: Among) -> list[Fill]:
+        rows = self._file.rows(
+            f"""select {", ".join(Fill._fields)} from trades where trade_id between ?1 and ?2
+            and (buyer in {_NAMED} or seller in {_NAMED}) and ?5 in ('', symbol) order by trade_id""",
+            [*self._trades, among.agent, among.role, among.symbol],
+        )
+        return [Fill(*row) for row in rows]
+
+    def fills_of(self, orders: list[Order]) -> list[Fill]:
+        """What became of some of this tick's orders, then or later."""
+        owed = sum(order.filled for order in orders)
+        ids = ", ".join(str(order.order_id) for order in orders if order.filled)
+        later = f"select id from trade_rows where id >= ? and (taker_order in ({ids}) or maker_order in ({ids}))"
+        found, fills = self._file.stream(later, [self._trades[0]]) if owed else iter(()), []
+        while owed > 0 and (trade := next(found, None)):
+            (row,) = self._file.rows(f"select {', '.join(Fill._fields)} from trades where trade_id = ?", trade)
+            fills.append(Fill(*row))
+            owed -= fills[-1].quantity
+        return fills
+
+    def movers(self, symbol: str, limit: int) -> list[Mover]:
+        rows = self._file.rows(
+            """select agents.name, role, symbol, iif(taker_side = 1, 'buy', 'sell'), sum(t.quantity),
+                total(1.0 * t.price * t.quantity) / 1e4, min(o.type = ?)
+            from trade_rows as t cross join order_rows as o on o.id = taker_order cross join agents on agents.id = agent
+                cross join cohorts on cohorts.id = cohort cross join assets on assets.id = t.asset
+            where t.id between ? and ? and ? in ('', symbol) group by 1, 3, 4 order by 6 desc, 1 limit ?""",
+            [int(OrderType.FORCED), *self._trades, symbol, limit],
+        )
+        return [Mover(*row) for row in rows]
+
+    def _range(self, column: str) -> tuple[int, int]:
+        query = f"select coalesce((select {column} from ticks where tick = ?), 0)"
+        return self._file.rows(query, [self._tick - 1])[0][0] + 1, self._file.rows(query, [self._tick])[0][0]

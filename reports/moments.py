@@ -1,0 +1,116 @@
+"""What happened when: events, approvals and incidents on one time axis. A kind not named here is shown as it is."""
+
+import json
+import sys
+from typing import Any, NamedTuple
+
+from ..checkpoints.runfile import RunFile
+from ..runtime.approvals import Approvals, Decision
+from .course import has_ledger
+
+_LANES = {
+    "News": ("news", "signal", "signal_dropped"),
+    "Shock": ("shock",),
+    "Regime": ("regime",),
+    "Risk": ("rejected", "resized", "override", "risk_limits"),
+    "Failure": ("turn_failed",),
+    "Log": ("note",),
+}
+_LANE_OF = {kind: lane for lane, kinds in _LANES.items() for kind in kinds}
+
+
+class Moment(NamedTuple):
+    tick: int
+    lane: str
+    text: str
+    agent: str | None = None
+    more: int = 0
+    """Others of its kind that it stands for."""
+
+
+def overview(file: RunFile, stride: int) -> list[Moment]:
+    """The first of each kind in every `stride` ticks, without what agents wrote in their own logs."""
+    events = _events(
+        file,
+        """select min(tick), kind, data, count(*) - 1 from events where kind != 'note'
+        group by tick / ?, kind order by 1, number""",
+        [stride],
+    )
+    incidents = file.rows(
+        "select min(tick), kind, point, detail, count(*) - 1 from incidents group by tick / ?, kind order by id",
+        [stride],
+    )
+    answers = {moment.tick // stride: moment for moment in reversed(_answers(file, 0, sys.maxsize))}
+    found = [*answers.values(), *(_event(*row) for row in events), *(_incident(*row) for row in incidents)]
+    return sorted(found, key=lambda moment: moment.tick)
+
+
+def of_tick(file: RunFile, tick: int) -> list[Moment]:
+    events = _events(file, "select tick, kind, data from events where tick = ? order by kind = 'note', number", [tick])
+    incidents = file.rows("select tick, kind, point, detail from incidents where tick = ? order by id", [tick])
+    return [*_answers(file, tick, tick), *(_incident(*row) for row in incidents), *(_event(*row) for row in events)]
+
+
+def regimes(file: RunFile) -> list[tuple[int, str]]:
+    """Each change of regime, as its tick and the new one's name."""
+    return file.rows("select tick, json_extract(data, '$.regime') from events where kind = 'regime' order by tick")
+
+
+def verdict(decision: Decision) -> str:
+    return "edited and approved" if decision.edits else "approved" if decision.approved else "rejected"
+
+
+def _events(file: RunFile, query: str, parameters: list[int]) -> list[Any]:
+    return file.rows(query, parameters) if has_ledger(file) else []
+
+
+def _answers(file: RunFile, first: int, last: int) -> list[Moment]:
+    return [
+        Moment(asked.tick, "Approval", f"{verdict(answer).capitalize()} by {answer.by}: {asked.summary}")
+        for asked, answer in Approvals(file).decided()
+        if first <= asked.tick <= last
+    ]
+
+
+def _incident(tick: int, kind: str, point: str, detail: str, more: int = 0) -> Moment:
+    return Moment(tick, "Fault" if kind == "fault" else "Recovery", f"{_title(kind)} at {point}: {detail}", None, more)
+
+
+def _event(tick: int, kind: str, stored: str, more: int = 0) -> Moment:
+    data = json.loads(stored)
+    agent = data.get("agent")
+    return Moment(
+        tick, _LANE_OF.get(kind, _title(kind)), _words(kind, data), agent if isinstance(agent, str) else None, more
+    )
+
+
+def _words(kind: str, data: dict[str, Any]) -> str:
+    match kind, data:
+        case "news" | "note", {"text": text}:
+            return f"“{text}”"
+        case "signal", {"symbol": symbol, "direction": direction}:
+            return f"Read as {'good' if direction > 0 else 'bad'} for {symbol}"
+        case "shock", {"symbol": symbol, "value_change": change}:
+            parts = [f"value {change:+.1%}"] if change else []
+            parts += [f"{key} ×{data[key]:g}" for key in ("volatility", "liquidity") if data[key] != 1]  # noqa: RUF001
+            parts += [] if data["correlation"] is None else [f"correlation {data['correlation']:g}"]
+            return f"{symbol or 'Every asset'}: {', '.join(parts)}"
+        case "regime", {"regime": regime}:
+            return f"Turned {regime}"
+        case "rejected" | "resized", {"reason": reason, "orders": orders}:
+            return f"{orders:,} {'order' if orders == 1 else 'orders'} {kind} for {reason.replace('_', ' ')}"
+        case "override", {"reason": reason}:
+            return f"Account overridden for {reason.replace('_', ' ')}"
+        case "risk_limits", {"changed": changed}:
+            return f"Limits changed: {_listed(changed)}"
+        case "turn_failed", {"cause": cause}:
+            return f"Turn failed: {cause}"
+    return f"{_title(kind)}: {_listed({key: value for key, value in data.items() if key != 'agent'})}"
+
+
+def _listed(data: dict[str, Any]) -> str:
+    return ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in data.items() if value is not None)
+
+
+def _title(kind: str) -> str:
+    return kind.replace("_", " ").capitalize()

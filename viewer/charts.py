@@ -1,0 +1,132 @@
+"""Figures for plotly.js, as plain JSON. A colour is a CSS variable, which the page resolves for its theme."""
+
+import html
+import textwrap
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from ..reports.moments import Moment
+from ..reports.series import Fortune, Point
+
+Figure = dict[str, Any]
+
+SERIES_COLOURS = 8
+MAX_BANDS = 150
+
+_MARKS = {
+    "News": ("circle", "--series-0"),
+    "Shock": ("diamond", "--series-3"),
+    "Regime": ("square", "--warn"),
+    "Risk": ("triangle-down", "--series-1"),
+    "Approval": ("hexagon", "--good"),
+    "Violation": ("x", "--bad"),
+    "Failure": ("x", "--bad"),
+    "Fault": ("star", "--bad"),
+    "Recovery": ("triangle-up", "--series-2"),
+}
+_LANE_PIXELS, _GAP_PIXELS, _MARGINS = 20, 18, {"l": 72, "r": 12, "t": 28, "b": 40}
+
+
+def market(points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence[tuple[int, str]]) -> Figure:
+    """Price against value, volume and spread, under a lane for each kind of moment."""
+    ticks = [point.tick for point in points]
+    lanes = defaultdict(list)
+    for moment in moments:
+        lanes[moment.lane].append(moment)
+    order = [*(lane for lane in _MARKS if lane in lanes), *(lane for lane in lanes if lane not in _MARKS)]
+    value = line("True value", ticks, [point.value for point in points], "--muted", dash="dot")
+    close = line("Price", ticks, [point.close for point in points], "--accent")
+    volume = line("Volume", ticks, [point.volume for point in points], "--muted", shape="hvh", width=0)
+    spread = line("Spread (bps)", ticks, [point.spread_bps for point in points], "--series-2", width=1.2)
+    names = {"tickvals": list(range(len(order))), "ticktext": [escaped(lane[:10]) for lane in order]}
+    marks = [_marks(row, lane, lanes[lane]) for row, lane in enumerate(order)]
+    figure = stacked(
+        ticks[-1],
+        *([(_LANE_PIXELS * len(order), names | {"range": [len(order) - 0.5, -0.5]}, marks)] if order else []),
+        (260, {"title": {"text": "Price"}, "hoverformat": ",.2f" if points[-1].close >= 1 else ".4f"}, [value, close]),
+        (64, _small("Volume"), [volume | {"fill": "tozeroy", "fillcolor": "--fill", "showlegend": False}]),
+        (64, _small("Spread, bps"), [spread | {"showlegend": False}]),
+    )
+    spans = [(a, b) for (a, name), (b, _) in pairwise([*regimes, (ticks[-1], "")]) if name != "calm"]
+    figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(spans) if len(spans) <= MAX_BANDS]
+    return figure
+
+
+def roles(fortunes: Mapping[str, Fortune]) -> Figure:
+    pnl, drawdown = [], []
+    for i, (role, fortune) in enumerate(fortunes.items()):
+        colour, group = f"--series-{i % SERIES_COLOURS}", {"legendgroup": str(i)}
+        pnl.append(line(role, fortune.ticks, fortune.pnl, colour) | group)
+        falls = [-fall for fall in fortune.drawdown]
+        drawdown.append(line(role, fortune.ticks, falls, colour, width=1.2) | group | {"showlegend": False})
+    return stacked(
+        max((fortune.ticks[-1] for fortune in fortunes.values()), default=0),
+        (200, {"title": {"text": "P&amp;L"}, "hoverformat": "+,.2f"}, pnl),
+        (100, {"title": {"text": "Drawdown"}, "tickformat": ".2~%", "hoverformat": ".2%", "nticks": 4}, drawdown),
+    )
+
+
+def line(name: str, x: Sequence[int], y: Sequence[float | None], colour: str, **style: object) -> Figure:
+    return {"name": escaped(name), "x": x, "y": y, "mode": "lines", "line": {"color": colour, "width": 1.8, **style}}
+
+
+def stacked(last_tick: int, *panels: tuple[int, Figure, list[Figure]]) -> Figure:
+    """Panels on one axis of ticks, from the top. Each is its height in pixels, its y axis and its traces."""
+    whole = sum(pixels for pixels, _, _ in panels) + _GAP_PIXELS * (len(panels) - 1)
+    axis = {"gridcolor": "--grid", "zeroline": False}
+    spike = {"showspikes": True, "spikemode": "across", "spikethickness": 1, "spikecolor": "--muted"}
+    reach = max(last_tick, 1)
+    span = {"range": [-0.01 * reach, 1.01 * reach + 1], "tickformat": ",d", **({"dtick": 1} if reach < 12 else {})}
+    layout: Figure = {
+        "height": whole + _MARGINS["t"] + _MARGINS["b"],
+        "margin": _MARGINS,
+        "font": {"color": "--muted", "size": 12},
+        "paper_bgcolor": "--card",
+        "plot_bgcolor": "--card",
+        "hovermode": "x unified",
+        "hoverdistance": -1,
+        "hoverlabel": {"bgcolor": "--card", "bordercolor": "--line", "font": {"color": "--text"}},
+        "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "tracegroupgap": 0},
+        "xaxis": axis | spike | span | {"title": {"text": "Tick", "standoff": 6}, "anchor": f"y{len(panels)}"},
+    }
+    data, top = [], whole
+    for i, (pixels, own, traces) in enumerate(panels, 1):
+        suffix = "" if i == 1 else i
+        layout[f"yaxis{suffix}"] = axis | own | {"domain": [(top - pixels) / whole, top / whole], "fixedrange": True}
+        data += [trace | {"yaxis": f"y{suffix}"} for trace in traces]
+        top -= pixels + _GAP_PIXELS
+    return {"data": data, "layout": layout}
+
+
+def escaped(text: str) -> str:
+    """Plotly reads tags, links and `%{...}` in any label."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{")
+
+
+def _small(title: str) -> Figure:
+    return {"title": {"text": title, "font": {"size": 11}}, "rangemode": "tozero", "nticks": 3}
+
+
+def _marks(row: int, lane: str, moments: Sequence[Moment]) -> Figure:
+    symbol, colour = _MARKS.get(lane, ("circle-open", "--text"))
+    told = defaultdict(list)
+    for moment in moments:
+        text = f"{moment.agent}: {moment.text}" if moment.agent else moment.text
+        lines = textwrap.wrap(text[:300], 60, max_lines=3) + ([f"and {moment.more:,} more"] if moment.more else [])
+        told[moment.tick] += map(escaped, lines)
+    return {
+        "x": list(told),
+        "y": [row] * len(told),
+        "text": ["<br>".join(lines) for lines in told.values()],
+        "mode": "markers",
+        "marker": {"symbol": symbol, "color": colour, "size": 9 if len(told) < 80 else 6},
+        "hovertemplate": "%{text}<extra></extra>",
+        "showlegend": False,
+    }
+
+
+def _band(start: int, end: int, *, first: bool) -> Figure:
+    shape = {"type": "rect", "x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1, "layer": "below"}
+    return shape | {"fillcolor": "--band", "line": {"width": 0}, "name": "Regime not calm", "showlegend": first}

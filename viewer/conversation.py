@@ -1,0 +1,94 @@
+"""A turn as it unfolded: each request to a model, its reply, and the tool calls that came of it."""
+
+import gzip
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from ..checkpoints.journal import Bill
+from ..checkpoints.runfile import RunFile
+from ..runtime.trace import NO_CALL, Step
+
+
+@dataclass
+class Attempt:
+    step: int
+    model: str
+    outcome: str
+    cause: str | None
+    waste: str | None
+    scripted: bool
+    seconds: float | None
+    bill: Bill
+    prompt: dict[str, Any]
+    fresh: list[dict[str, Any]]
+    """The messages of the prompt that the page has not yet shown, as a prompt, a reply or a result."""
+    reply: dict[str, Any] | None
+
+    @property
+    def text(self) -> str:
+        return str(AIMessage(self.reply["content"]).text) if self.reply else ""
+
+    @property
+    def calls(self) -> list[dict[str, Any]]:
+        return list((self.reply or {}).get("tool_calls", []))
+
+
+@dataclass
+class Exchange:
+    """A rule's turn is one exchange with no attempt."""
+
+    attempt: Attempt | None
+    steps: list[tuple[int, Step]] = field(default_factory=list)
+    """Each with its place in the trajectory, from 0."""
+
+
+def attempts(file: RunFile, tick: int, agent: str) -> list[Attempt]:
+    rows = file.rows(
+        f"""select step, model, outcome, cause, waste, scripted, seconds, prompt, reply, {", ".join(Bill._fields)}
+        from model_calls where (tick, agent) = (?, ?) order by id""",
+        [tick, agent],
+    )
+    found: list[Attempt] = []
+    for step, model, outcome, cause, waste, scripted, seconds, packed, reply, *bill in rows:
+        prompt = json.loads(gzip.decompress(packed))
+        shown = found[-1].prompt["messages"] if found else []
+        fresh = prompt["messages"]
+        if shown and fresh[: len(shown)] == shown:
+            fresh = [message for message in fresh[len(shown) :] if not _is_echo(message)]
+        about = (step, model, outcome, cause, waste, bool(scripted), seconds, Bill(*bill))
+        found.append(Attempt(*about, prompt, fresh, reply and json.loads(reply)))
+    return found
+
+
+def askers(file: RunFile, tick: int) -> list[str]:
+    """Those who asked a model in this tick without taking a turn, such as the reader of the news."""
+    query = """select distinct agent from model_calls
+        where tick = ?1 and agent not in (select actor from trace where tick = ?1)"""
+    return [agent for (agent,) in file.rows(query, [tick])]
+
+
+def interleave(asked: Sequence[Attempt], steps: Sequence[Step]) -> list[Exchange]:
+    """A call follows the reply that named it. One that no reply named, as a user's agent may make, keeps its place."""
+    exchanges, waiting = [], list(enumerate(steps))
+    for attempt in asked:
+        exchange = Exchange(attempt)
+        for name in [call["name"] for call in attempt.calls] or ([NO_CALL] if attempt.reply else []):
+            tools = [step.tool for _, step in (waiting[:1] if name == NO_CALL else waiting)]
+            if name in tools:
+                at = tools.index(name)
+                if at and not exchange.steps:
+                    exchanges.append(Exchange(None, waiting[:at]))
+                    waiting, at = waiting[at:], 0
+                exchange.steps += waiting[: at + 1]
+                waiting = waiting[at + 1 :]
+        exchanges.append(exchange)
+    return exchanges + ([Exchange(None, waiting)] if waiting else [])
+
+
+def _is_echo(message: dict[str, Any]) -> bool:
+    """A model without native tool calls is given each result as a person's message."""
+    return message["role"] in ("ai", "tool") or message["text"].startswith("Result: ")

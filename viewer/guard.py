@@ -1,0 +1,75 @@
+"""Who may ask. Any web page can make a browser call a port on loopback, so being there is not enough."""
+
+import re
+import secrets
+from urllib.parse import parse_qsl
+
+from starlette.exceptions import HTTPException
+from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
+
+from .assets import policy
+
+MAX_FORM_BYTES = 2**18
+
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_HEADERS = {
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard(BaseHTTPMiddleware):
+    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
+        host = request.headers.get("host", "")
+        response: Response
+        if not _LOOPBACK.fullmatch(host):
+            response = PlainTextResponse("The viewer answers only as 127.0.0.1 or localhost.", 403)
+        elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
+            response = PlainTextResponse("The viewer answers only its own pages.", 403)
+        elif (
+            request.method == "GET"
+            and request.url.path == "/"
+            and _is_token(request, request.query_params.get("token"))
+        ):
+            # The token moves to a cookie, so that a link copied from the address bar does not carry it.
+            response = RedirectResponse("/", 303)
+            response.set_cookie(_cookie(request), request.app.state.token, httponly=True, samesite="lax")
+        else:
+            response = await call_next(request)
+        response.headers["Content-Security-Policy"] = policy()
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+
+def token_for(request: Request) -> str | None:
+    """The token, for the forms of a browser that has already shown it."""
+    given = request.cookies.get(_cookie(request))
+    return given if _is_token(request, given) else None
+
+
+async def authorised_form(request: Request) -> dict[str, str]:
+    """The only way to a request's body, so nothing can write without the token. A cookie is not enough."""
+    body = b""
+    async for chunk in request.stream():
+        if len(body := body + chunk) > MAX_FORM_BYTES:
+            raise HTTPException(413, f"A form may hold {MAX_FORM_BYTES // 1024} kB. Nothing was changed.")
+    form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    if not _is_token(request, form.get("token")):
+        raise HTTPException(
+            403, "Nothing was changed. Open the full address that tickgraph view printed, with its token."
+        )
+    return {name: value.replace("\r\n", "\n") for name, value in form.items()}
+
+
+def _is_token(request: Request, given: str | None) -> bool:
+    return secrets.compare_digest((given or "").encode(errors="replace"), request.app.state.token.encode())
+
+
+def _cookie(request: Request) -> str:
+    """A browser shares cookies among a host's ports, and two viewers may be open."""
+    return f"tickgraph-{request.url.port}"

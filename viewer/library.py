@@ -1,0 +1,83 @@
+"""The runs and benches under one folder. A request can name only what was found here, and never a path."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live
+
+SCORECARD = "scorecard.json"
+MAX_DEPTH = 4
+
+
+class Library:
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self._known: dict[tuple[str, str], Path] = {}
+
+    def runs(self) -> dict[str, Path]:
+        return self._holding(FILE_NAME)
+
+    def benches(self) -> dict[str, Path]:
+        return self._holding(SCORECARD)
+
+    def run(self, name: str) -> Path:
+        return self._named(name, FILE_NAME, "run")
+
+    def bench(self, name: str) -> Path:
+        return self._named(name, SCORECARD, "bench")
+
+    def name_of(self, folder: Path) -> str:
+        """Its path below the root, with colons for slashes so that it is one part of an address."""
+        name = ":".join(folder.relative_to(self.root).parts) or self.root.name
+        return os.fsencode(name).decode(errors="backslashreplace")
+
+    def _named(self, name: str, marker: str, noun: str) -> Path:
+        folder = self._known.get((marker, name))
+        if folder is None or not holds(folder, marker):
+            folder = self._holding(marker).get(name)
+        if folder is None:
+            raise HTTPException(404, f"There is no {noun} called {name} here. It may have been moved or deleted.")
+        return folder
+
+    def _holding(self, marker: str) -> dict[str, Path]:
+        found = {}
+        for place, below, files in os.walk(self.root):
+            folder = Path(place)
+            if marker in files and holds(folder, marker):
+                found[self.name_of(folder)] = self._known[marker, self.name_of(folder)] = folder
+            deepest = FILE_NAME in files or len(folder.parts) - len(self.root.parts) >= MAX_DEPTH
+            below[:] = [] if deepest else sorted(name for name in below if not name.startswith("."))
+        return found
+
+
+def holds(folder: Path, name: str) -> bool:
+    """Whether the folder has such a file of its own. A link could lead anywhere."""
+    return os.path.isfile(folder / name) and not (folder / name).is_symlink()  # noqa: PTH113 - it never raises
+
+
+def stamp(folder: Path) -> str:
+    """Changes whenever the run does, and costs no query."""
+    parts: list[object] = [is_live(folder)]
+    for name in (FILE_NAME, f"{FILE_NAME}-wal"):
+        with contextlib.suppress(OSError):
+            if (found := (folder / name).stat()).st_size:  # a reader makes an empty log
+                parts += [found.st_size, found.st_mtime_ns]
+    return "-".join(map(str, parts))
+
+
+@contextlib.contextmanager
+def annotating(folder: Path) -> Iterator[RunFile]:
+    """A run, for one short write of a note or a decision. Unlike `writing`, it lets the run go on meanwhile."""
+    path = folder / FILE_NAME
+    try:
+        file = RunFile(path)
+        with contextlib.closing(file.connection), file.transaction():
+            yield file
+    except Exception as error:
+        if explained := explain(error, path):
+            raise explained from error
+        raise

@@ -1,0 +1,36 @@
+"""All the notes on a run, and the writing and deleting of one."""
+
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from ...reports.turns import record_of
+from ..conversation import askers
+from ..guard import authorised_form
+from ..notes import add_note, delete_note, notes
+from ..query import FILTERS, paged, whole
+from ..rendering import opened, run_page
+from .tick import known_tick
+
+
+def show(request: Request) -> Response:
+    with opened(request) as run:
+        return run_page(request, "notes.html", run, notes=paged(request, notes(run.file)))
+
+
+async def write(request: Request) -> Response:
+    return await run_in_threadpool(_write, request, await authorised_form(request))
+
+
+def _write(request: Request, form: dict[str, str]) -> Response:
+    with opened(request) as run:
+        tick, agent = known_tick(run, whole(form.get("tick", ""), "tick")), form.get("of") or None
+        if agent and not record_of(run.file, tick, agent) and agent not in askers(run.file, tick):
+            raise HTTPException(404, f"No agent called {agent} took a turn in tick {tick:,}. Nothing was changed.")
+    if "delete" in form:
+        delete_note(run.file.folder, whole(form["delete"], "note"))
+    else:
+        add_note(run.file.folder, tick, agent, form.get("text", ""))
+    kept = {name: form.get(name) for name in FILTERS}
+    return RedirectResponse((run.to.turn(tick, agent, **kept) if agent else run.to.tick(tick, **kept)) + "#notes", 303)

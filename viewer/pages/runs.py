@@ -1,0 +1,104 @@
+"""The list of runs, with those that need attention first."""
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from ...checkpoints.errors import TickgraphError
+from ...evals.scores import Report
+from ...evals.scoring import quick_scores
+from ...reports.course import standing
+from ...reports.summary import RunSummary
+from ..formats import state
+from ..judging import rubric_of
+from ..library import Library, stamp
+from ..links import Links
+from ..query import Page, filters, paged
+from ..rendering import inspected, page
+
+_URGENT = ("waiting", "running", "crashed", "failed", "interrupted", "damaged")
+
+
+@dataclass(frozen=True)
+class Entry:
+    name: str
+    folder: Path
+    stamp: str
+    summary: RunSummary
+    state: str
+
+    @property
+    def to(self) -> Links:
+        return Links(self.name)
+
+    @property
+    def scores(self) -> Report | None:
+        return _scores(self.folder, self.stamp)
+
+
+def show(request: Request) -> Response:
+    library: Library = request.app.state.library
+    benches = library.benches()
+    found = entries(_outside_benches(library))
+    return page(
+        request,
+        "runs.html",
+        runs=listed(request, found),
+        states=Counter(entry.state for entry in found),
+        benches={name: folder.stat().st_mtime for name, folder in benches.items()},
+        root=library.root,
+        stamp=_stamp([*benches, *(entry.name + entry.stamp for entry in found)]),
+    )
+
+
+def current_stamp(request: Request) -> Response:
+    library: Library = request.app.state.library
+    runs = _outside_benches(library)
+    return PlainTextResponse(_stamp([*library.benches(), *(name + stamp(folder) for name, folder in runs.items())]))
+
+
+def entries(folders: dict[str, Path]) -> list[Entry]:
+    found = [_entry(name, folder, stamp(folder)) for name, folder in folders.items()]
+    rank = {name: i for i, name in enumerate(_URGENT)}
+    return sorted(found, key=lambda entry: (rank.get(entry.state, len(rank)), -entry.summary.created))
+
+
+def listed(request: Request, found: list[Entry]) -> Page[Entry]:
+    wanted = filters(request, ["find", "status"])
+    text = wanted.get("find", "").casefold()
+    named = (entry for entry in found if text in f"{entry.name} {entry.summary.scenario}".casefold())
+    return paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
+
+
+def _outside_benches(library: Library) -> dict[str, Path]:
+    benches = set(library.benches().values())
+    return {name: folder for name, folder in library.runs().items() if benches.isdisjoint(folder.parents)}
+
+
+def _stamp(parts: list[str]) -> str:
+    return hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()
+
+
+@lru_cache(maxsize=4096)
+def _entry(name: str, folder: Path, as_of: str) -> Entry:
+    try:
+        with inspected(folder) as file:
+            summary = standing(file)
+            return Entry(name, folder, as_of, summary, state(summary, file.fact("state")))
+    except TickgraphError as error:
+        return Entry(name, folder, as_of, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
+
+
+@lru_cache(maxsize=1024)
+def _scores(folder: Path, as_of: str) -> Report | None:
+    try:
+        with inspected(folder) as file:
+            rubric = rubric_of(file)
+            return quick_scores(file, rubric) if rubric else None
+    except TickgraphError:
+        return None  # the run's own page says what is wrong

@@ -1,0 +1,88 @@
+"""One tick: its way through the graph, who acted, and what the market made of it."""
+
+from itertools import islice
+from typing import NamedTuple
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+
+from ...evals.violations import violations
+from ...reports import course, moments, series, turns
+from ...reports.dealings import VERDICTS, Among, Book, Dealings, Fill, Mover, Order
+from ...reports.summary import FINISHED
+from ..conversation import askers
+from ..diagram import draw
+from ..judging import is_small, rubric_of, violation_filter
+from ..notes import notes
+from ..query import Page, filters, number, paged
+from ..rendering import OpenRun, opened, run_page
+
+ROWS = 15
+MAX_MOVERS = 8
+MAX_BOOKS = 6
+
+
+class Trading(NamedTuple):
+    quotes: list[series.Quote]
+    movers: list[Mover]
+    books: list[Book]
+    orders: Page[Order]
+    fills: Page[Fill]
+
+
+def show(request: Request) -> Response:
+    with opened(request) as run:
+        file, tick = run.file, known_tick(run, request.path_params["tick"])
+        search = turns.Search(**filters(request, ["agent", "role", "tool"]))
+        rubric, graph, path = rubric_of(file), file.fact("graph"), course.path(file, tick)
+        only = violation_filter(filters(request), tick, tick)
+        faults = list(islice(violations(file, rubric, only, thorough=is_small(file)), ROWS + 1)) if rubric else []
+        return run_page(
+            request,
+            "tick.html",
+            run,
+            tick=tick,
+            last=last_tick(run),
+            diagram=graph and draw(graph, path),
+            path=path,
+            retries=course.retries(file, tick),
+            moments=paged(request, moments.of_tick(file, tick), "moments", ROWS),
+            violations=faults[:ROWS],
+            more_violations=len(faults) > ROWS,
+            turns=paged(request, list(turns.find_turns(file, search, tick, tick)), "turns", ROWS),
+            askers=askers(file, tick),
+            roles=turns.roles(file),
+            tools=turns.tools(file, tick, tick),
+            verdicts=VERDICTS,
+            trading=_trading(request, run, tick) if run.market and tick <= run.summary.ticks else None,
+            notes=notes(file, tick),
+        )
+
+
+def go_to(request: Request) -> Response:
+    with opened(request) as run:
+        nearest = min(max(number(request, "tick", 1), 1), last_tick(run))
+        return RedirectResponse(run.to.tick(nearest, **filters(request, ["symbol"])), 303)
+
+
+def last_tick(run: OpenRun) -> int:
+    """An unfinished run may have turns in the tick after its last committed one."""
+    return max(run.summary.ticks + (run.summary.status not in FINISHED), 1)
+
+
+def known_tick(run: OpenRun, tick: int) -> int:
+    if not 1 <= tick <= last_tick(run):
+        raise HTTPException(404, f"{run.name} has no such tick. Its ticks go from 1 to {last_tick(run):,}.")
+    return tick
+
+
+def _trading(request: Request, run: OpenRun, tick: int) -> Trading:
+    dealings, among = Dealings(run.file, tick), Among(**filters(request, ["agent", "role", "symbol", "verdict"]))
+    return Trading(
+        series.quotes(run.file, tick, since=tick - 1),
+        dealings.movers(among.symbol, MAX_MOVERS),
+        [book for book in dealings.books() if among.symbol in ("", book.symbol)][:MAX_BOOKS],
+        paged(request, dealings.orders(among), "orders", ROWS),
+        paged(request, dealings.fills(among), "fills", ROWS),
+    )

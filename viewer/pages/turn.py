@@ -1,0 +1,75 @@
+"""One agent's turn; the agents of a cohort; and the search for turns."""
+
+from dataclasses import dataclass
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from ...checkpoints.journal import Journal, Usage
+from ...evals.violations import Review, review
+from ...reports import turns
+from ...reports.dealings import Among, Dealings, Fill, Order
+from ...runtime.trace import TurnRecord, trajectory
+from ..conversation import Exchange, attempts, interleave
+from ..judging import rubric_of
+from ..notes import notes
+from ..query import filters, number, paged, paged_by_tick
+from ..rendering import OpenRun, opened, run_page
+from .tick import known_tick, last_tick
+
+
+@dataclass(frozen=True)
+class Turn:
+    tick: int
+    agent: str
+    record: TurnRecord | None
+    """None for one who only asked a model, such as the reader of the news."""
+    exchanges: list[Exchange]
+    usage: Usage
+    review: Review | None
+    orders: list[Order] | None
+    """None if there is no market, or the tick has not reached it."""
+    fills: list[Fill]
+
+    @property
+    def scripted(self) -> bool:
+        return any(exchange.attempt and exchange.attempt.scripted for exchange in self.exchanges)
+
+
+def show(request: Request) -> Response:
+    with opened(request) as run:
+        tick, name = known_tick(run, request.path_params["tick"]), request.path_params["agent"]
+        record = turns.record_of(run.file, tick, name)
+        if record and name not in record["agents"]:
+            tool = request.query_params.get("tool")
+            members = [turn for turn in turns.members(record) if not tool or tool in dict(turn.steps)]
+            return run_page(request, "cohort.html", run, tick=tick, name=name, members=paged(request, members))
+        turn, search = turn_of(run, tick, name, record), turns.Search(agent=name)
+        if not record and not turn.exchanges:
+            raise HTTPException(404, f"No agent called {name} took a turn in tick {tick:,}.")
+        following = next(turns.find_turns(run.file, search, tick + 1, last_tick(run)), None)
+        earlier = next(turns.find_turns(run.file, search, 1, tick - 1, backwards=True), None)
+        written = notes(run.file, tick, name)
+        return run_page(request, "turn.html", run, turn=turn, earlier=earlier, following=following, notes=written)
+
+
+def search(request: Request) -> Response:
+    with opened(request) as run:
+        wanted = turns.Search(**filters(request, ["agent", "role", "tool"]))
+        found = paged_by_tick(request, turns.find_turns(run.file, wanted, number(request, "start", 1), last_tick(run)))
+        roles, tools = turns.roles(run.file), turns.tools(run.file)
+        return run_page(request, "turns.html", run, turns=found, roles=roles, tools=tools)
+
+
+def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> Turn:
+    file, rubric = run.file, rubric_of(run.file)
+    exchanges = interleave(attempts(file, tick, agent), trajectory(record, agent) if record else [])
+    usage = Journal(file).usage("(tick, agent) = (?, ?)", (tick, agent))
+    judged = review(file, rubric, tick, record["actor"], agent) if record and rubric else None
+    orders, fills = None, []
+    if record and run.market and tick <= run.summary.ticks:
+        dealings = Dealings(file, tick)
+        orders = [order for order in dealings.orders(Among(agent=agent)) if order.agent == agent]
+        fills = dealings.fills_of(orders)
+    return Turn(tick, agent, record, exchanges, usage, judged, orders, fills)

@@ -1,0 +1,82 @@
+"""Templates, and what every page of a run is given."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from starlette.requests import Request
+from starlette.responses import HTMLResponse
+
+from ..checkpoints.runfile import RunFile, damaged, reading
+from ..evals.evaluators import KINDS
+from ..evals.scores import BASES
+from ..reports.course import has_ledger, standing
+from ..reports.summary import RunSummary
+from . import assets, formats, query
+from .guard import token_for
+from .judging import METRICS
+from .library import stamp
+from .links import Links, address
+
+TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters |= formats.FILTERS
+TEMPLATES.globals |= {"asset": assets.address, "address": address, "KINDS": KINDS, "BASES": BASES, "METRICS": METRICS}
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+
+
+@dataclass(frozen=True)
+class OpenRun:
+    """A run as of one moment."""
+
+    name: str
+    file: RunFile
+    summary: RunSummary
+    market: bool
+    to: Links
+    stamp: str = ""
+
+    @property
+    def state(self) -> str:
+        return formats.state(self.summary, self.file.fact("state"))
+
+
+@contextlib.contextmanager
+def inspected(folder: Path) -> Iterator[RunFile]:
+    """`reading`, where a stored value that makes no sense is reported as damage."""
+    with reading(folder) as file:
+        try:
+            yield file
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise damaged(file.path, f"part of it cannot be read ({type(error).__name__}: {error!s:.100})") from error
+
+
+@contextlib.contextmanager
+def opened(request: Request) -> Iterator[OpenRun]:
+    name = request.path_params["run"]
+    folder = request.app.state.library.run(name)
+    before = run_stamp(request, folder)  # taken first, so that a change during the reading is seen later
+    with inspected(folder) as file:
+        yield OpenRun(name, file, standing(file), has_ledger(file), Links(name), before)
+
+
+def run_stamp(request: Request, folder: Path) -> str:
+    return f"{stamp(folder)}-{request.app.state.resumer.job(folder).phase}"
+
+
+def page(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
+    shared = {"token": token_for(request), "filters": query.filters(request), "query": request.query_params}
+    html = TEMPLATES.get_template(template).render(shared | context)
+    return HTMLResponse(html.encode(errors="replace"), status)  # a model can send half a surrogate pair
+
+
+def run_page(request: Request, template: str, run: OpenRun, status: int = 200, **context: object) -> HTMLResponse:
+    job = request.app.state.resumer.job(run.file.folder)
+    return page(request, template, status, run=run, to=run.to, job=job, **context)
