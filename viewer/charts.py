@@ -111,7 +111,7 @@ def _small(title: str) -> Figure:
 
 def _marks(row: int, lane: str, moments: Sequence[Moment]) -> Figure:
     symbol, colour = _MARKS.get(lane, ("circle-open", "--text"))
-    told = defaultdict(list)
+    told: dict[int, list[str]] = defaultdict(list)
     for moment in moments:
         text = f"{moment.agent}: {moment.text}" if moment.agent else moment.text
         lines = textwrap.wrap(text[:300], 60, max_lines=3) + ([f"and {moment.more:,} more"] if moment.more else [])

@@ -1,7 +1,6 @@
 """Numbers and values as a reader wants them. Each of `FILTERS` is available to every template."""
 
 import json
-import math
 import shlex
 import time
 from collections.abc import Callable, Mapping
@@ -14,7 +13,7 @@ from markupsafe import Markup
 
 from ..reports.moments import verdict
 from ..reports.narrative import price
-from ..reports.summary import RunSummary
+from ..reports.summary import RunSummary, dollars
 
 NONE = "–"  # noqa: RUF001
 MINUS = "−"  # noqa: RUF001
@@ -54,12 +53,6 @@ def percent(fraction: float | None, places: int = 1) -> str:
     if 0 < fraction < least or 1 - least < fraction < 1:
         return f"<{least:.{places}%}" if fraction < least else f">{1 - least:.{places}%}"
     return f"{fraction:.{places}%}"
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    return f"${amount:,.{2 if amount >= 1 or amount <= 0 else 1 - math.floor(math.log10(amount))}f}"
 
 
 def duration(seconds: float | None) -> str:
