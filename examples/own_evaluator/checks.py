@@ -1,9 +1,11 @@
 """Two evaluators of one's own: tickgraph eval RUN --evaluator examples/own_evaluator/checks.py:small_orders"""
 
-from agentevals.trajectory.match import create_trajectory_match_evaluator
+from typing import Any
+
+from agentevals.trajectory.match import create_trajectory_match_evaluator  # type: ignore[import-untyped]
 
 
-def small_orders(outputs):
+def small_orders(outputs: dict[str, Any]) -> dict[str, Any] | None:
     """No order is for more than 500 shares. A turn with no order is not judged."""
     orders = [call for call in outputs["calls"] if call["tool"] == "submit_order_or_hold" and call["outcome"] == "ok"]
     sizes = [float(order["arguments"]["quantity"]) for order in orders if order["arguments"]["side"] != "hold"]

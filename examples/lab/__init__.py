@@ -1,0 +1,1 @@
+"""A laboratory on tickgraph's general parts. A tick is a day. Nothing here imports the market."""
