@@ -93,7 +93,11 @@ def _next_steps(run: RunSummary) -> list[tuple[str, str]]:
     folder = short(run.run)
     if run.status in FINISHED:
         story = short(Path(run.run) / "narrative.md")
-        return [(f"cat {story}", "what happened"), (f"tickgraph verify {folder}", "replay it and compare")]
+        return [
+            (f"cat {story}", "what happened"),
+            (f"tickgraph eval {folder}", "score the agents"),
+            (f"tickgraph verify {folder}", "replay it and compare"),
+        ]
     if run.status == "running":
         return [(f"tickgraph status {folder}", "look again")]
     if run.pending:
