@@ -2,13 +2,30 @@
 
 import io
 import sys
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from . import bench, evaluating, inspecting, running, viewing
+from .terminal import print_json
+
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        """With --json, a mistake in the flags gives one JSON object too."""
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            if as_json:
+                print_json({"error": error.format_message()})
+            raise
+
 
 app = typer.Typer(
     name="tickgraph",
+    cls=_Commands,
     help="A wind tunnel for agent workflows: a LangGraph market that survives any crash.",
     epilog="Exit codes: 0 done, 1 the run or check failed, 2 bad input, 3 waiting for approval, 130 interrupted.",
     no_args_is_help=True,

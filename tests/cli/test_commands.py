@@ -104,3 +104,9 @@ def test_control_characters_and_markup_in_a_headline_are_shown_not_obeyed():
     shown = paused.out + asked.out + asked.err + Path("run/narrative.md").read_text(encoding="utf-8")
     assert not set(shown) & set("\x1b\x07\x9b\u202e")
     assert [event["text"] for event in artifact("run", "events.jsonl") if event["kind"] == "news"] == [news]
+
+
+def test_a_mistake_in_the_flags_gives_one_json_object_too():
+    result = cli_here("run", "--ticks", "many", "--json")
+    assert result.code == 2
+    assert "--ticks" in result.json["error"]
