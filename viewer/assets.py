@@ -23,14 +23,13 @@ def address(name: str) -> str:
     return f"/static/{name}?v={assets()[name].stat().st_mtime_ns:x}"
 
 
-def policy(scripts: Sequence[str] = (), styles: Sequence[str] = ()) -> str:
-    """For the server's pages; or, given its inline scripts and styles, for a page that stands alone."""
+def policy(scripts: Sequence[str] = ()) -> str:
+    """For the server's pages; or, given its inline scripts, for a page that stands alone."""
     own = "'none'" if scripts else "'self'"
     rules = {
         "default-src": "'none'",
         "script-src": " ".join(map(_hashed, scripts)) or own,
-        # Plotly adds an empty style element, and fills it through the CSS object model.
-        "style-src": " ".join([*map(_hashed, ["", *styles]), *([] if scripts else [own])]),
+        "style-src": "'unsafe-inline'" if scripts else "'self' 'unsafe-inline'",  # plotly adds styles of its own
         "img-src": "data:",
         "connect-src": own,
         "form-action": own,

@@ -58,6 +58,8 @@ def percent(fraction: float | None, places: int = 1) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return NONE
+    if 0 <= seconds < 1e-4:
+        return "<0.1 ms"
     return f"{seconds:,.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
 
 

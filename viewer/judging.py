@@ -18,7 +18,7 @@ from ..reports.moments import Moment
 from ..runtime.trace import Decider
 from .formats import count, percent
 
-THOROUGH_RECORDS, THOROUGH_TURNS = 1_500, 20_000
+THOROUGH_RECORDS, THOROUGH_TURNS = 1_500, 30_000
 
 _DECIDERS: dict[str, Decider] = {"rule": "rule", "model": "model"}
 

@@ -46,7 +46,7 @@ def report(folder: Path) -> bytes:
             turns=[turn_of(run, *place, record_of(file, *place)) for place in islice(places, MAX_TURNS)],
             decided=Approvals(file).decided(),
             notes=written,
-            policy=policy(scripts, [style]),
+            policy=policy(scripts),
             scripts=map(Markup, scripts),
             style=Markup(style),
         )
