@@ -61,7 +61,9 @@ def main(folder: Path) -> bool:
     with reading(folder) as file:
         turns = sum(len(record["agents"]) for record in Trace(file).turns())
     whole = time.perf_counter() - began
-    print(f"{turns:,} turns in {(folder / 'run.db').stat().st_size / 1e6:,.0f} MB; reading the trace takes {whole:.1f} s")
+    print(
+        f"{turns:,} turns in {(folder / 'run.db').stat().st_size / 1e6:,.0f} MB; reading the trace takes {whole:.1f} s"
+    )
     slowest, opener = 0.0, build_opener(ProxyHandler({}))
     with viewer(folder) as base:
         opener.open(f"{base}/stamp").close()  # it has started

@@ -43,11 +43,12 @@ def violations(
     beyond: Position | None = None,
     backwards: bool = False,
     thorough: bool = False,
+    shapes_only: bool = False,
 ) -> Iterator[Violation]:
     """In the order of their positions, and lazily: `islice` gives a page, and `next` the one `beyond` a position.
 
     Unless `thorough`, a cohort's record is read only if its shapes show a fault. That is quick, but misses senseless
-    arguments in a cohort that did nothing else wrong.
+    arguments in a cohort that did nothing else wrong. With `shapes_only`, the same goes for an agent that acts alone.
     """
     only = only or Filter()
     first, last = only.first_tick, min(rubric.last_tick, rubric.last_tick if only.last_tick is None else only.last_tick)
@@ -66,7 +67,11 @@ def violations(
         if only.tool is not None and all(call["tool"] != only.tool for each in conducts for call in each["calls"]):
             return False
         kinds = {kind for conduct in conducts for _, kind, _ in findings(conduct, rubric.procedure(actor, role))}
-        return bool(kinds or thorough or turns == 1) if in_records else not kinds.isdisjoint(only.kinds)
+        return (
+            bool(kinds or thorough or (turns == 1 and not shapes_only))
+            if in_records
+            else not kinds.isdisjoint(only.kinds)
+        )
 
     rows = file.stream(
         f"""select tick, turns, actor, role, failure, shapes from trace where tick between ? and ?

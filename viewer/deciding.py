@@ -1,5 +1,6 @@
 """A person's answer to the one question that the page showed."""
 
+import contextlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -43,13 +44,21 @@ def typed(value: JsonValue) -> str:
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
-def _edits(question: Question, fields: Mapping[str, str]) -> dict[str, str | None]:
+def _edits(question: Question, fields: Mapping[str, str]) -> dict[str, object]:
     """A text field drops line breaks, which is not the person's doing."""
     return {
-        name: text.strip() or None
+        name: _value(text.strip(), question.editable.get(name))
         for name, text in fields.items()
         if _one_line(text) != _one_line(typed(question.editable.get(name)))
     }
+
+
+def _value(text: str, proposed: JsonValue) -> object:
+    """A list or a mapping is typed as JSON. Other text is converted, or refused, when the edit is checked."""
+    if isinstance(proposed, list | dict):
+        with contextlib.suppress(ValueError):
+            return json.loads(text)
+    return text or None
 
 
 def _one_line(text: str) -> str:

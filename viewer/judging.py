@@ -1,7 +1,7 @@
 """The evaluators' view of a run, in a time that a page can afford."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import NamedTuple
@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ..checkpoints.runfile import RunFile
 from ..evals.evaluators import KINDS, findings
 from ..evals.market import market_rubric
-from ..evals.scores import Report
+from ..evals.scores import Report, Violation
 from ..evals.scoring import full_scores, quick_scores
 from ..evals.turns import Outline, Rubric
-from ..evals.violations import Filter, violations
+from ..evals.violations import Filter, Position, violations
 from ..reports.course import has_ledger
 from ..reports.moments import Moment
 from ..runtime.trace import Decider
@@ -65,6 +65,15 @@ def is_small(file: RunFile) -> bool:
     return bool(records <= THOROUGH_RECORDS and turns <= THOROUGH_TURNS)
 
 
+def find_violations(
+    file: RunFile, only: Filter | None = None, beyond: Position | None = None, backwards: bool = False
+) -> Iterator[Violation]:
+    if (rubric := rubric_of(file)) is None:
+        return iter(())
+    small = is_small(file)
+    return violations(file, rubric, only, beyond=beyond, backwards=backwards, thorough=small, shapes_only=not small)
+
+
 def violation_filter(wanted: Mapping[str, str], first_tick: int, last_tick: int | None = None) -> Filter:
     return Filter(
         kinds=wanted["kind"].split(",") if "kind" in wanted else (),
@@ -82,9 +91,10 @@ def assess(file: RunFile, stride: int) -> Assessment | None:
     if (rubric := rubric_of(file)) is None:
         return None
     if thorough := is_small(file):
-        scores = full_scores(file, rubric, worst=0)
-        every = violations(file, rubric, thorough=True) if scores.violations else ()
+        scores = full_scores(file, rubric)
+        every = violations(file, rubric) if scores.violations else ()
         found = [(each.tick, each.actor, each.kind) for each in every]
+        found += [(turn.tick, turn.agent, turn.kind) for turn in scores.worst_turns]
     else:
         scores = quick_scores(file, rubric)
         found = _from_shapes(file, rubric) if scores.violations else []

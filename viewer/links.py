@@ -17,10 +17,10 @@ class Links:
     def __call__(self, *parts: object, **query: object) -> str:
         return address("runs", self.run, *parts, **query)
 
-    def tick(self, tick: int, **query: object) -> str:
+    def tick(self, tick: int, /, **query: object) -> str:
         return self("ticks", tick, **query)
 
-    def turn(self, tick: int, agent: str, **query: object) -> str:
+    def turn(self, tick: int, agent: str, /, **query: object) -> str:
         return self("ticks", tick, "turns", agent, **query)
 
 

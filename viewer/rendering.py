@@ -54,7 +54,7 @@ def inspected(folder: Path) -> Iterator[RunFile]:
     with reading(folder) as file:
         try:
             yield file
-        except (ValueError, LookupError, TypeError, AttributeError) as error:
+        except (ValueError, LookupError) as error:
             raise damaged(file.path, f"part of it cannot be read ({type(error).__name__}: {error!s:.100})") from error
 
 

@@ -17,19 +17,19 @@ USUAL_PORT = 8425
 def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None:
     """Until Ctrl-C. `announce` is given the address, with its token, once requests to it will be answered."""
     app = create_app(root)
-    with _listening(port) as listener:
+    with listening(port) as listener:
         announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={app.state.token}")
         config = uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])
 
 
-def _listening(port: int | None) -> socket.socket:
+def listening(port: int | None) -> socket.socket:
     """With no port named, any free one will do if the usual one is taken."""
     try:
         listener = socket.create_server((HOST, USUAL_PORT if port is None else port))
     except OSError as error:
         if port is None:
-            return _listening(0)
+            return listening(0)
         cause = os.strerror(error.errno or 0)
         raise InputError(f"Cannot listen on port {port}: {cause}. Choose another, or leave out --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

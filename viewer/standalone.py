@@ -8,12 +8,11 @@ from markupsafe import Markup
 from ..checkpoints.errors import InputError
 from ..evals.evaluators import KINDS
 from ..evals.scores import Violation
-from ..evals.violations import violations
 from ..reports.course import has_ledger, standing
 from ..reports.turns import record_of
 from ..runtime.approvals import Approvals
 from .assets import assets, policy
-from .judging import is_small, rubric_of
+from .judging import find_violations
 from .links import NoLinks
 from .notes import notes
 from .pages.overview import overview
@@ -30,8 +29,8 @@ _MARK = b'<meta name="generator" content="tickgraph report">'
 def report(folder: Path) -> bytes:
     with inspected(folder) as file:
         run = OpenRun(folder.resolve().name, file, standing(file), has_ledger(file), NoLinks(""))
-        whole, rubric, written = overview(run), rubric_of(file), notes(file)
-        found = list(islice(violations(file, rubric, thorough=is_small(file)), MAX_VIOLATIONS)) if rubric else []
+        whole, written = overview(run), notes(file)
+        found = list(islice(find_violations(file), MAX_VIOLATIONS))
         places = dict.fromkeys([*((note.tick, note.agent) for note in written if note.agent), *_gravest(found)])
         names = ["viewer.js", *(["plotly.min.js"] if whole.market else [])]
         scripts = [assets()[name].read_text(encoding="utf-8") for name in names]

@@ -1,6 +1,7 @@
 """A run as a whole."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from starlette.requests import Request
@@ -20,6 +21,8 @@ MAX_MARKS = 300
 MAX_MOVES = 5
 MAX_NARRATIVE_BYTES = 2**20
 MAX_TRADES_TO_NARRATE = 50_000
+
+_LAST_ASSESSED: dict[tuple[Path, str], Assessment | None] = {}
 
 
 class Market(NamedTuple):
@@ -73,7 +76,17 @@ def overview(run: OpenRun) -> Overview:
         fortunes = series.fortunes(file)
         quotes = series.quotes(file, run.summary.ticks, since=0)
         market = Market(quotes, fortunes, charts.roles(fortunes), cost_report(file), _narrative(run))
-    return Overview(run, assess(file, stride), moments.overview(file, stride), market)
+    return Overview(run, _assessed(run, stride), moments.overview(file, stride), market)
+
+
+def _assessed(run: OpenRun, stride: int) -> Assessment | None:
+    """Kept for the run that was last shown, whose reader is likely to look at each of its assets."""
+    key = run.file.folder, run.stamp
+    if not run.stamp or (found := _LAST_ASSESSED.get(key)) is None:
+        found = assess(run.file, stride)
+        _LAST_ASSESSED.clear()
+        _LAST_ASSESSED[key] = found
+    return found
 
 
 def _narrative(run: OpenRun) -> str | None:

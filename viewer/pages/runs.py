@@ -9,7 +9,6 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...checkpoints.errors import TickgraphError
 from ...evals.scores import Report
 from ...evals.scoring import quick_scores
 from ...reports.course import standing
@@ -90,7 +89,7 @@ def _entry(name: str, folder: Path, as_of: str) -> Entry:
         with inspected(folder) as file:
             summary = standing(file)
             return Entry(name, folder, as_of, summary, state(summary, file.fact("state")))
-    except TickgraphError as error:
+    except Exception as error:  # noqa: BLE001 - nothing in one file may take the list down
         return Entry(name, folder, as_of, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
 
 
@@ -100,5 +99,5 @@ def _scores(folder: Path, as_of: str) -> Report | None:
         with inspected(folder) as file:
             rubric = rubric_of(file)
             return quick_scores(file, rubric) if rubric else None
-    except TickgraphError:
-        return None  # the run's own page says what is wrong
+    except Exception:  # noqa: BLE001 - the run's own page says what is wrong
+        return None

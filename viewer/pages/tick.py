@@ -7,13 +7,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...evals.violations import violations
 from ...reports import course, moments, series, turns
 from ...reports.dealings import VERDICTS, Among, Book, Dealings, Fill, Mover, Order
 from ...reports.summary import FINISHED
 from ..conversation import askers
 from ..diagram import draw
-from ..judging import is_small, rubric_of, violation_filter
+from ..judging import find_violations, violation_filter
 from ..notes import notes
 from ..query import Page, filters, number, paged
 from ..rendering import OpenRun, opened, run_page
@@ -35,9 +34,9 @@ def show(request: Request) -> Response:
     with opened(request) as run:
         file, tick = run.file, known_tick(run, request.path_params["tick"])
         search = turns.Search(**filters(request, ["agent", "role", "tool"]))
-        rubric, graph, path = rubric_of(file), file.fact("graph"), course.path(file, tick)
+        graph, path = file.fact("graph"), course.path(file, tick)
         only = violation_filter(filters(request), tick, tick)
-        faults = list(islice(violations(file, rubric, only, thorough=is_small(file)), ROWS + 1)) if rubric else []
+        faults = list(islice(find_violations(file, only), ROWS + 1))
         return run_page(
             request,
             "tick.html",

@@ -1,21 +1,18 @@
 """The list of violations, and the step from one to the next."""
 
-from collections.abc import Iterator
-
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...evals.scores import Violation
-from ...evals.violations import Position, violations
+from ...evals.violations import Position
 from ...reports import turns
-from ..judging import is_small, rubric_of, violation_filter
+from ..judging import find_violations, is_small, violation_filter
 from ..query import filters, number, paged_by_tick
-from ..rendering import OpenRun, opened, run_page
+from ..rendering import opened, run_page
 
 
 def show(request: Request) -> Response:
     with opened(request) as run:
-        found = _matching(request, run, first_tick=number(request, "start", 1))
+        found = find_violations(run.file, violation_filter(filters(request), number(request, "start", 1)))
         return run_page(
             request,
             "violations.html",
@@ -33,17 +30,8 @@ def step(request: Request) -> Response:
         backwards, tick = request.query_params.get("way") == "back", number(request, "tick")
         agent, wanted = request.query_params.get("of"), filters(request)
         beyond: Position | None = (tick, agent) if agent else (tick - (not backwards),) if tick else None
-        if found := next(_matching(request, run, beyond=beyond, backwards=backwards), None):
+        if found := next(find_violations(run.file, violation_filter(wanted, 1), beyond, backwards), None):
             return RedirectResponse(run.to.turn(found.tick, found.agent, **wanted), 303)
         end = {**wanted, "said": "first" if backwards else "last"}
         here = run.to.turn(tick, agent, **end) if agent else run.to.tick(tick, **end) if tick else None
         return RedirectResponse(here or run.to("violations", **wanted), 303)
-
-
-def _matching(
-    request: Request, run: OpenRun, first_tick: int = 1, beyond: Position | None = None, backwards: bool = False
-) -> Iterator[Violation]:
-    if (rubric := rubric_of(run.file)) is None:
-        return iter(())
-    only = violation_filter(filters(request), first_tick)
-    return violations(run.file, rubric, only, beyond=beyond, backwards=backwards, thorough=is_small(run.file))

@@ -1,0 +1,114 @@
+"""Answers given in the viewer, alone and in a race."""
+
+import json
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import tickgraph
+from support.runs import PATIENCE, column, tamper
+from support.viewing import words
+from tickgraph.viewer.resuming import Resumer
+
+APPROVALS = "/runs/waiting/approvals"
+SHOCK = {"tick": 3, "key": "shock/events.0"}
+
+
+@pytest.fixture
+def carried_on(monkeypatch):
+    """The ticks from which the viewer would have carried a run on. No process is started."""
+    ticks = []
+    monkeypatch.setattr(Resumer, "carry_on", lambda self, folder, tick: ticks.append(tick))
+    return ticks
+
+
+def answers(run):
+    return [decision and json.loads(decision) for decision in column(run, "select decision from approvals")]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+
+
+def test_of_many_answers_at_once_one_stands_and_the_others_are_told(copy, own_viewer, carried_on):
+    run = copy("waiting")
+    with ThreadPoolExecutor(8) as pool:
+        replies = list(pool.map(lambda i: own_viewer.post(APPROVALS, **SHOCK, answer="approve", note=i), range(8)))
+    (winner,) = [i for i, reply in enumerate(replies) if reply.headers["location"].endswith("recorded")]
+    assert [answer["note"] for answer in answers(run)] == [str(winner)]
+    assert carried_on == [3]
+    assert "already been answered" in own_viewer.text(replies[winner - 1].headers["location"])
+
+
+def test_a_stale_page_neither_changes_an_answer_nor_answers_the_next_question(copy, own_viewer, carried_on):
+    run = copy("large")
+    first = tickgraph.status(run).pending
+    tickgraph.approve(run, reject=True)
+    reply = own_viewer.post("/runs/large/approvals", tick=first.tick, key=first.key, answer="approve")
+    assert reply.headers["location"].endswith("overruled")
+    assert [answer and answer["approved"] for answer in answers(run)] == [False, None]
+    assert carried_on == []
+
+
+def test_a_bad_edit_leaves_the_question_open_and_keeps_what_was_typed(copy, own_viewer, carried_on):
+    run = copy("waiting")
+    form = {**SHOCK, "note": "my reasons", "edit.value_change": "a lot"}
+    own_viewer.client.get(own_viewer.url)
+    reply = own_viewer.post(APPROVALS, **form, answer="approve")
+    assert reply.status_code == 422
+    assert "not recorded. The edit: value_change" in words(reply)
+    assert 'value="a lot"' in reply.text
+    assert ">my reasons</textarea>" in reply.text
+    assert answers(run) == [None]
+
+    own_viewer.post(APPROVALS, **form, answer="reject")
+    assert answers(run) == [{"approved": False, "edits": {}, "note": "my reasons", "by": "person"}]
+
+
+def test_an_edit_to_a_kind_of_approval_that_the_viewer_does_not_know_keeps_its_type(copy, own_viewer, carried_on):
+    run = copy("waiting")
+    changes = """'$.kind', 'dose', '$.editable', json('{"mg": 5, "urgent": false, "wards": [1], "why": "pain"}')"""
+    tamper(run, f"update approvals set kind = 'dose', question = json_set(question, {changes})")
+    fields = {"edit.mg": "7", "edit.urgent": "true", "edit.wards": "[1, 2]", "edit.why": "12"}
+    own_viewer.post(APPROVALS, tick=3, key="dose/events.0", answer="approve", **fields)
+    assert answers(run)[0]["edits"] == {"mg": 7, "urgent": True, "wards": [1, 2], "why": "12"}
+
+
+def test_a_large_order_links_to_the_turn_that_is_not_yet_committed(viewer):
+    assert "/runs/large/ticks/2/turns/desk" in viewer.client.get("/runs/large/approvals").text
+    text = viewer.text("/runs/large/ticks/2/turns/desk")
+    assert "quantity 5,000" in text
+    assert "has not reached the exchange yet" in text
+
+
+@pytest.mark.parametrize("in_terminal", [tickgraph.Decision(approved=False), None])
+def test_an_answer_while_a_terminal_is_asking_is_the_one_that_counts(copy, own_viewer, in_terminal):
+    run, asking, answered = copy("waiting"), threading.Event(), threading.Event()
+
+    def prompt(question):
+        asking.set()
+        assert answered.wait(PATIENCE)
+        return in_terminal
+
+    with ThreadPoolExecutor(1) as pool:
+        terminal = pool.submit(tickgraph.resume, run, approve=prompt)
+        assert asking.wait(PATIENCE)
+        own_viewer.post(APPROVALS, **SHOCK, answer="approve")
+        shown = own_viewer.text(APPROVALS)
+        answered.set()
+    assert "Another process has this run" in shown
+    assert terminal.result().status == "completed"
+    assert [answer["approved"] for answer in answers(run)] == [True]
+
+
+def test_when_the_run_cannot_go_on_the_answer_is_kept_and_the_page_says_why(copy, own_viewer):
+    run = copy("waiting")
+    tamper(run, "update run set value = json_set(value, '$.seed', -1) where key = 'scenario'")
+    own_viewer.post(APPROVALS, **SHOCK, answer="approve")
+    eventually(lambda: "its scenario cannot be read at seed" in own_viewer.text(APPROVALS))
+    assert answers(run)[0]["approved"]
