@@ -148,13 +148,13 @@ def test_no_key_is_anywhere_in_a_runs_folder_even_when_the_server_quotes_it(monk
 @pytest.mark.skipif(not REAL["MODEL"], reason="set TICKGRAPH_TEST_MODEL, and _BASE_URL or _API_KEY")
 @pytest.mark.parametrize("mode", ["tools", "json"])
 def test_a_real_endpoint(mode):
-    """One turn of at most three calls. Only this process is let past the guard that keeps tests on loopback."""
-    scenario = desk({"max_calls": 3}, {"name": None, "price": None, "mode": mode})
+    """One turn of at most two short calls. Only this process is let past the guard that keeps tests on loopback."""
+    scenario = desk({"max_calls": 2}, {"name": None, "price": None, "max_tokens": 64, "mode": mode})
     environment = {f"OPENAI_{name}": value for name, value in REAL.items() if value} | {"PYTHONPATH": ""}
     result = cli("run", saved(scenario), "--out", "run", "--json", env=environment)
 
     assert result.code == 0, result.err
-    assert 1 <= result.json["model"]["calls"] <= 3
+    assert 1 <= result.json["model"]["calls"] <= 2
     assert not result.json["model"]["scripted"]
     assert outcomes()
     assert tickgraph.verify("run").problems == []
