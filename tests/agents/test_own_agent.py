@@ -147,7 +147,7 @@ def test_looking_at_a_stored_run_never_runs_its_code():
     for name in [name for name in sys.modules if name.startswith("tickgraph_user_")]:
         del sys.modules[name]  # as in a new process
 
-    for command in (["list"], ["status", "mine"], ["verify", "mine"], ["resume", "mine"]):
+    for command in (["list"], ["status", "mine"], ["verify", "mine"], ["eval", "mine"], ["resume", "mine"]):
         assert cli_here(*command).code == 0
         assert not Path("loaded").exists(), command
         assert not Path("acted").exists(), command

@@ -2,7 +2,7 @@ import pytest
 
 import tickgraph
 from support.models import BUY, DONE, PROCEDURE, desk, each_turn, outcomes, play, turn
-from support.runs import artifact, column, query
+from support.runs import artifact, cli_here, column, query
 from tickgraph.runtime.models.scripted import Reply
 
 NEWS = [{"tick": 3, "news": "ACME recalls its main product"}]
@@ -13,13 +13,15 @@ def routes():
 
 
 def test_the_rule_takes_routine_turns_and_they_count_as_rule_turns():
-    _, requests = play(each_turn(DONE), desk({"routing": {}}, ticks=4, events=NEWS))
+    run, requests = play(each_turn(DONE), desk({"routing": {}}, ticks=4, events=NEWS))
 
     assert routes() == [("rule", "rule"), ("rule", "rule"), ("default", "model"), ("rule", "rule")]
     assert [turn(tick)["cues"] for tick in (2, 3)] == [[], ["news"]]
     assert outcomes(1) == [(tool, "ok") for tool in PROCEDURE]
     assert len(requests) == 1
     assert artifact("run", "cost.json")["routes"] == {"default": 1, "rule": 3}
+    scores = cli_here("eval", "run", "--json").json
+    assert (scores["model"]["turns"], scores["rule"]["turns"]) == (1, run.decisions - 1)
     assert tickgraph.verify("run").ok
 
 
