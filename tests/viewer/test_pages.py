@@ -11,6 +11,7 @@ import tickgraph
 from support.runs import artifact, column, connected, query, saved, tamper, tiny
 from support.viewing import FORBIDDEN, words
 from tickgraph.checkpoints.runfile import reading
+from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.reports import series
 from tickgraph.runtime.trace import Trace
 from tickgraph.viewer import judging
@@ -172,9 +173,8 @@ def test_a_crashed_run_stands_out_and_says_how_to_carry_on(copy, own_viewer):
 def test_a_run_of_another_workflow_opens_without_a_ledger(copy, own_viewer):
     for run in map(copy, ["desk", "waiting"]):
         with connected(run, "rw") as db:
-            db.executescript(
-                "".join(f"drop table {table};" for table in [*LEDGER, "ticks"][: 9 + (run.name != "desk")])
-            )
+            tables = LEDGER if run.name == "desk" else [*LEDGER, "ticks"]  # only one keeps its ticks' paths
+            db.executescript("".join(f"drop table {table};" for table in tables))
         tamper(run, """update run set value = '{"name": "clinic", "ticks": 6}' where key = 'scenario'""")
     crawl(own_viewer, limit=200)
     assert "clinic" in own_viewer.text("/")
@@ -197,6 +197,22 @@ def test_viewing_runs_none_of_a_scenarios_code_and_the_approval_says_that_answer
     own_viewer.text("/runs/own/report")
     assert re.search(r"runs the Python code stored in this run: \S*extra.py", own_viewer.text("/runs/own/approvals"))
     assert not Path("ran").exists()
+
+
+def test_a_bench_shows_its_scorecard_and_keeps_its_runs_out_of_the_main_list(copy, own_viewer):
+    (bench := Path("runs/nightly")).mkdir(parents=True)
+    copy("desk").rename(bench / "case-1")
+    card = scorecard(str(bench), True, None, []).model_copy(update={"problems": {"case-1": ["it <b>broke</b>"]}})
+    (bench / "scorecard.json").write_text(card.model_dump_json())
+
+    assert "case-1" not in own_viewer.text("/")
+    assert "/benches/nightly" in links(own_viewer.client.get("/"))
+    text = own_viewer.text("/benches/nightly")
+    assert all(" ".join(row) in text for table in card.tables() for row in table.rows)
+    assert "case-1 it <b>broke</b>" in text
+    assert "/runs/nightly:case-1" in links(own_viewer.client.get("/benches/nightly"))
+    (bench / "scorecard.json").write_text("{")
+    assert "cannot be read as a scorecard" in own_viewer.text("/benches/nightly", 500)
 
 
 def test_a_note_sent_twice_is_stored_once_and_can_be_deleted(copy, own_viewer):

@@ -63,6 +63,8 @@ def current_stamp(request: Request) -> Response:
 
 def entries(folders: dict[str, Path]) -> list[Entry]:
     found = [_entry(name, folder, stamp(folder)) for name, folder in folders.items()]
+    # A busy lock or a passing error can look like these, and must not be remembered.
+    found = [_read(e.name, e.folder, e.stamp) if e.state in ("running", "damaged") else e for e in found]
     rank = {name: i for i, name in enumerate(_URGENT)}
     return sorted(found, key=lambda entry: (rank.get(entry.state, len(rank)), -entry.summary.created))
 
@@ -83,14 +85,16 @@ def _stamp(parts: list[str]) -> str:
     return hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()
 
 
-@lru_cache(maxsize=4096)
-def _entry(name: str, folder: Path, as_of: str) -> Entry:
+def _read(name: str, folder: Path, as_of: str) -> Entry:
     try:
         with inspected(folder) as file:
             summary = standing(file)
             return Entry(name, folder, as_of, summary, state(summary, file.fact("state")))
     except Exception as error:  # noqa: BLE001 - nothing in one file may take the list down
         return Entry(name, folder, as_of, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
+
+
+_entry = lru_cache(maxsize=4096)(_read)
 
 
 @lru_cache(maxsize=1024)

@@ -81,7 +81,7 @@ def _trading(request: Request, run: OpenRun, tick: int) -> Trading:
     return Trading(
         series.quotes(run.file, tick, since=tick - 1),
         dealings.movers(among.symbol, MAX_MOVERS),
-        [book for book in dealings.books() if among.symbol in ("", book.symbol)][:MAX_BOOKS],
+        sorted(dealings.books(), key=lambda book: book.symbol != among.symbol)[:MAX_BOOKS],
         paged(request, dealings.orders(among), "orders", ROWS),
         paged(request, dealings.fills(among), "fills", ROWS),
     )

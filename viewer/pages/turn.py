@@ -41,6 +41,8 @@ def show(request: Request) -> Response:
     with opened(request) as run:
         tick, name = known_tick(run, request.path_params["tick"]), request.path_params["agent"]
         record = turns.record_of(run.file, tick, name)
+        if record and len(record["agents"]) == 1:
+            (name,) = record["agents"]
         if record and name not in record["agents"]:
             tool = request.query_params.get("tool")
             members = [turn for turn in turns.members(record) if not tool or tool in dict(turn.steps)]
