@@ -31,4 +31,17 @@ def offer(tools: Sequence[Tool[Desk, Any]], symbols: list[str], *, decoys: bool)
     shown |= _DECOYS if decoys else {}
     # Bounds keep a small model, whose server enforces the schema, from running on.
     narrowed = {"symbol": {"enum": symbols}, "text": {"maxLength": _NOTE_CHARS}}
-    return [spec(name, *about, narrowed) for name, about in shown.items()]
+    specs = {name: spec(name, *about, narrowed) for name, about in shown.items()}
+    return [_whole_orders(specs[name]) if issubclass(shown[name][1], Ticket) else specs[name] for name in shown]
+
+
+def _whole_orders(tool: ToolSpec) -> ToolSpec:
+    """An order's arguments are optional only for a hold's sake, and small models take the chance to leave them out."""
+    parameters = tool["function"]["parameters"]
+    fields = parameters["properties"]
+    order = fields | {"side": {"enum": ["buy", "sell"]}, "quantity": fields["quantity"] | {"minimum": 1}}
+    forms = [
+        {"properties": order, "required": ["symbol", "side", "quantity"]},
+        {"properties": {"side": {"enum": ["hold"]}}},
+    ]
+    return tool | {"forms": [parameters | form for form in forms]}

@@ -54,6 +54,7 @@ class Endpoint:
             messages, tools = json_mode.prompt(messages, tools), ()
             options.pop("tool_choice", None)
             options |= {} if self._given else {"response_format": json_mode.schema(prompt.tools)}
+        tools = [{key: value for key, value in tool.items() if key != "forms"} for tool in tools]
         return Prompt(messages, tools, {key: value for key, value in options.items() if key not in self.unsupported})
 
     def send(self, sent: Prompt) -> AIMessage:

@@ -13,7 +13,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from .replies import with_calls, without_thoughts
 
 ToolSpec = dict[str, Any]
-"""A tool in OpenAI's format."""
+"""A tool in OpenAI's format. It may also have `forms`: stricter schemas, one of which its arguments should fit.
+Native tool calling has no place for those."""
 
 _INSTRUCTION = """\
 Reply with one JSON object and nothing else: {"call": {"tool": NAME, "arguments": {...}}}
@@ -29,10 +30,11 @@ def schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
         closed(
             {
                 "tool": {"type": "string", "enum": [tool["function"]["name"]]},
-                "arguments": tool["function"].get("parameters", {}) | {"additionalProperties": False},
+                "arguments": form | {"additionalProperties": False},
             }
         )
         for tool in tools
+        for form in tool.get("forms") or [tool["function"].get("parameters", {})]
     ]
     return {"type": "json_schema", "json_schema": {"name": "tool_call", "schema": closed({"call": {"anyOf": choices}})}}
 

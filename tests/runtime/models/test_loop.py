@@ -153,3 +153,15 @@ def test_a_real_small_models_mistakes_are_each_recorded_and_place_no_order(renam
 def test_content_in_parts_is_read_as_text():
     play(at_first(completion({"content": [{"type": "text", "text": "Hello"}]}), DONE))
     assert "prose" in steps()[0].error
+
+
+def test_a_json_schema_admits_a_whole_order_or_a_hold_and_nothing_between():
+    _, (request,) = play(each_turn(DONE), desk(model={"mode": "json"}))
+    calls = request["response_format"]["json_schema"]["schema"]["properties"]["call"]["anyOf"]
+    forms = [c["properties"]["arguments"] for c in calls if c["properties"]["tool"]["enum"] == ["submit_order_or_hold"]]
+    assert [(form["properties"]["side"]["enum"], form["required"]) for form in forms] == [
+        (["buy", "sell"], ["symbol", "side", "quantity"]),
+        (["hold"], ["side"]),
+    ]
+    _, (native,) = play(each_turn(DONE), out="native")
+    assert {tuple(tool) for tool in native["tools"]} == {("type", "function")}
