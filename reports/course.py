@@ -28,6 +28,7 @@ def standing(file: RunFile) -> RunSummary:
         return summarise(file)
     scenario, pending = file.fact("scenario") or {}, Approvals(file).pending()
     ((ticks, turns),) = file.rows("select coalesce(max(tick), 0), coalesce(sum(turns), 0) from trace")
+    ticks = min(ticks, pending.tick - 1) if pending else ticks
     scripted = bool(file.rows("select 1 from model_calls where scripted limit 1"))
     return RunSummary(
         run=str(file.folder.absolute()),
@@ -36,7 +37,7 @@ def standing(file: RunFile) -> RunSummary:
         seed=scenario.get("seed"),
         created=file.fact("created") or 0,
         planned_ticks=scenario.get("ticks", ticks),
-        ticks=min(ticks, pending.tick - 1) if pending else ticks,
+        ticks=ticks,
         decisions=turns,
         pending=pending,
         model=ModelUsage(**Journal(file).usage().model_dump(), scripted=scripted),

@@ -26,6 +26,7 @@ _MARKS = {
     "Fault": ("star", "--bad"),
     "Recovery": ("triangle-up", "--series-2"),
 }
+_POINTS = {"mode": "markers", "showlegend": False}
 _LANE_PIXELS, _GAP_PIXELS, _MARGINS = 20, 18, {"l": 72, "r": 12, "t": 28, "b": 40}
 
 
@@ -41,7 +42,7 @@ def market(points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence
     volume = line("Volume", ticks, [point.volume for point in points], "--muted", shape="hvh", width=0)
     spread = line("Spread (bps)", ticks, [point.spread_bps for point in points], "--series-2", width=1.2)
     names = {"tickvals": list(range(len(order))), "ticktext": [escaped(lane[:10]) for lane in order]}
-    marks = [_marks(row, lane, lanes[lane]) for row, lane in enumerate(order)]
+    marks = [_marks(row, lane, lanes[lane]) for row, lane in enumerate(order)] + [_captions(moments)]
     figure = stacked(
         ticks[-1],
         *([(_LANE_PIXELS * len(order), names | {"range": [len(order) - 0.5, -0.5]}, marks)] if order else []),
@@ -79,6 +80,7 @@ def stacked(last_tick: int, *panels: tuple[int, Figure, list[Figure]]) -> Figure
     spike = {"showspikes": True, "spikemode": "across", "spikethickness": 1, "spikecolor": "--muted"}
     reach = max(last_tick, 1)
     span = {"range": [-0.01 * reach, 1.01 * reach + 1], "tickformat": ",d", **({"dtick": 1} if reach < 12 else {})}
+    titles = {"title": {"text": "Tick", "standoff": 6}, "unifiedhovertitle": {"text": "Tick %{x:,d}"}}
     layout: Figure = {
         "height": whole + _MARGINS["t"] + _MARGINS["b"],
         "margin": _MARGINS,
@@ -89,7 +91,7 @@ def stacked(last_tick: int, *panels: tuple[int, Figure, list[Figure]]) -> Figure
         "hoverdistance": -1,
         "hoverlabel": {"bgcolor": "--card", "bordercolor": "--line", "font": {"color": "--text"}},
         "legend": {"orientation": "h", "x": 0, "y": 1.01, "yanchor": "bottom", "tracegroupgap": 0},
-        "xaxis": axis | spike | span | {"title": {"text": "Tick", "standoff": 6}, "anchor": f"y{len(panels)}"},
+        "xaxis": axis | spike | span | titles | {"anchor": f"y{len(panels)}"},
     }
     data, top = [], whole
     for i, (pixels, own, traces) in enumerate(panels, 1):
@@ -111,20 +113,20 @@ def _small(title: str) -> Figure:
 
 def _marks(row: int, lane: str, moments: Sequence[Moment]) -> Figure:
     symbol, colour = _MARKS.get(lane, ("circle-open", "--text"))
+    ticks = sorted({moment.tick for moment in moments})
+    marker = {"symbol": symbol, "color": colour, "size": 9 if len(ticks) < 80 else 6}
+    return {"x": ticks, "y": [row] * len(ticks), "marker": marker, "hoverinfo": "skip", **_POINTS}
+
+
+def _captions(moments: Sequence[Moment]) -> Figure:
+    """One unseen trace speaks for every lane. Each lane by itself would offer its nearest mark, of whatever tick."""
     told: dict[int, list[str]] = defaultdict(list)
-    for moment in moments:
+    for moment in sorted(moments, key=lambda moment: moment.tick):
         text = f"{moment.agent}: {moment.text}" if moment.agent else moment.text
         lines = textwrap.wrap(text[:300], 60, max_lines=3) + ([f"and {moment.more:,} more"] if moment.more else [])
-        told[moment.tick] += map(escaped, lines)
-    return {
-        "x": list(told),
-        "y": [row] * len(told),
-        "text": ["<br>".join(lines) for lines in told.values()],
-        "mode": "markers",
-        "marker": {"symbol": symbol, "color": colour, "size": 9 if len(told) < 80 else 6},
-        "hovertemplate": "%{text}<extra></extra>",
-        "showlegend": False,
-    }
+        told[moment.tick].append(f"<b>{escaped(moment.lane)}</b>  " + "<br>".join(map(escaped, lines)))
+    texts = {"text": ["<br>".join(lines) for lines in told.values()], "hovertemplate": "%{text}<extra></extra>"}
+    return {"x": list(told), "y": [0] * len(told), "marker": {"color": "rgba(0,0,0,0)"}, **texts, **_POINTS}
 
 
 def _band(start: int, end: int, *, first: bool) -> Figure:

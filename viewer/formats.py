@@ -72,6 +72,10 @@ def state(run: RunSummary, last_word: str | None) -> str:
     return "crashed" if (run.status, last_word) == ("interrupted", "running") else run.status
 
 
+def origin(run: RunSummary) -> str:
+    return ", ".join(filter(None, [run.scenario, None if run.seed is None else f"seed {run.seed}"]))
+
+
 def basis(name: str) -> str:
     """Who earned a score, in a few words."""
     short = {"construction": "rules, by construction", "script": "scripted, not a model", "mixed": "partly scripted"}
@@ -135,6 +139,6 @@ def markdown(text: str) -> Markup:
 
 _ALL: list[Callable[..., object]] = [
     *(basis, change, command, count, counted, dollars, duration, grid, markdown, percent),
-    *(pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
+    *(origin, pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
 ]
 FILTERS = {function.__name__: function for function in _ALL}

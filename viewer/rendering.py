@@ -64,7 +64,10 @@ def opened(request: Request) -> Iterator[OpenRun]:
     folder = request.app.state.library.run(name)
     before = run_stamp(request, folder)  # taken first, so that a change during the reading is seen later
     with inspected(folder) as file:
-        yield OpenRun(name, file, standing(file), has_ledger(file), Links(name), before)
+        summary = standing(file)
+        if summary.status == "interrupted" and request.app.state.resumer.job(folder).phase == "running":
+            summary.status = "running"  # its process is starting
+        yield OpenRun(name, file, summary, has_ledger(file), Links(name), before)
 
 
 def run_stamp(request: Request, folder: Path) -> str:

@@ -54,6 +54,8 @@ def main(
             lab.approvals.decide(question, Decision(approved=answer == "yes"))
         with running(lab):
             ending = Driver(lab, build_graph(), [Proposal], approver_for(approve)).advance(lab.study.days)
+            if ending != "waiting":
+                file.set_facts(state=ending)
         print(json.dumps({"status": ending, **report(lab)}, indent=2))
     raise typer.Exit(3 if ending == "waiting" else 0)
 

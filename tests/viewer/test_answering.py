@@ -4,12 +4,13 @@ import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import tickgraph
-from support.runs import PATIENCE, column, tamper
-from support.viewing import words
+from support.runs import PATIENCE, column, committed, shock, tamper, tiny
+from support.viewing import serving, words
 from tickgraph.viewer.resuming import Resumer
 
 APPROVALS = "/runs/waiting/approvals"
@@ -104,6 +105,14 @@ def test_an_answer_while_a_terminal_is_asking_is_the_one_that_counts(copy, own_v
     assert "Another process has this run" in shown
     assert terminal.result().status == "completed"
     assert [answer["approved"] for answer in answers(run)] == [True]
+
+
+def test_stopping_the_viewer_interrupts_the_run_that_it_was_carrying_on():
+    run = tickgraph.run(tiny(ticks=100_000, events=[shock(3)]), out="runs/waiting").run
+    with serving(Path("runs")) as viewer:
+        viewer.post(APPROVALS, **SHOCK, answer="approve")
+        eventually(lambda: committed(run) > 3)
+    assert tickgraph.status(run).status == "interrupted"
 
 
 def test_when_the_run_cannot_go_on_the_answer_is_kept_and_the_page_says_why(copy, own_viewer):

@@ -59,10 +59,24 @@ def test_a_click_on_the_chart_opens_that_tick_and_the_next_the_agent_that_moved_
     expect(page.locator("#outcome")).to_contain_text(re.compile(r"rejected\s+price collar"))
 
 
+def test_dragging_zooms_the_chart_without_opening_a_tick_and_can_be_undone(page, viewer):
+    page.goto(f"{viewer.base}/runs/desk")
+    end = point_at(page, 4, down=300)
+    point_at(page, 2, down=300)
+    page.mouse.down()
+    page.mouse.move(*end, steps=3)
+    page.mouse.up()
+    first_shown = "Math.round(document.getElementById('chart-market')._fullLayout.xaxis.range[0])"
+    page.wait_for_function(f"() => {first_shown} === 2")
+    page.get_by_role("button", name="Reset zoom").click()
+    page.wait_for_function(f"() => {first_shown} === 0")
+
+
 def test_markup_in_a_headline_and_in_a_reply_is_shown_as_text(page, viewer):
     page.goto(f"{viewer.base}/runs/desk")
     point_at(page, 3, down=70)
     expect(page.locator("#chart-market .hoverlayer")).to_contain_text("<img src=x onerror=alert(1)><b>bold</b>")
+    expect(page.locator("#chart-market .hoverlayer")).not_to_contain_text("Fault")  # that is in tick 5
     for path, part in [("/runs/desk", "#story"), ("/runs/desk/ticks/3", "#events"), (TURN.format(2), ".reply")]:
         page.goto(viewer.base + path)
         expect(page.locator(part).first).to_contain_text(MARKUP)
