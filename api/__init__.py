@@ -7,11 +7,12 @@
 """
 
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
+from tickgraph.comparing import compare
 from tickgraph.evaluating import dataset, evaluate
 from tickgraph.experiments import bench
 from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
 from tickgraph.reports.summary import RunSummary, Verification
-from tickgraph.running import approve, resume, run
+from tickgraph.running import approve, fork, resume, run
 from tickgraph.runtime.approvals import Decision, Question
 
 __all__ = [
@@ -25,8 +26,10 @@ __all__ = [
     "Verification",
     "approve",
     "bench",
+    "compare",
     "dataset",
     "evaluate",
+    "fork",
     "list_runs",
     "list_scenarios",
     "resume",

@@ -90,3 +90,32 @@ def approve(
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
+
+
+def fork(
+    run: RunRef,
+    *,
+    at: int,
+    overrides: Mapping[str, object] | None = None,
+    flip: str | None = None,
+    fresh: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    approve: Approve = "pause",
+    model: "ModelChoice" = None,
+    base_url: str | None = None,
+    progress: Progress | None = None,
+) -> RunSummary:
+    """Make a new run that shares ticks 1 to `at` with `run`, and carry it on like `resume`.
+
+    `overrides` and `model` hold from the next tick. The parent's later replies and decisions are reused wherever
+    exactly the same is asked, unless `fresh`. `flip` gives the opposite answer to one later approval: the `next`, or
+    the first with that subject.
+    """
+    from tickgraph.graph import lifecycle
+    from tickgraph.graph.access import Access
+    from tickgraph.graph.fork import Fork, forked
+
+    plan, approver = Fork(at, overrides or {}, fresh, flip), approver_for(approve)
+    with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url)) as opened:
+        lifecycle.carry_on(opened, approver, progress)
+    return status(opened.file.folder)

@@ -24,8 +24,10 @@ class Incidents:
 
     def record(self, tick: int, kind: str, point: str, detail: str, *, key: str | None = None) -> None:
         """With a `key`, it is recorded at most once."""
+        self.add(Incident(key, tick, kind, point, detail, time.time()))
+
+    def add(self, incident: Incident) -> None:
         with self._file.transaction() as db:
-            incident = Incident(key, tick, kind, point, detail, time.time())
             db.execute(f"insert or ignore into incidents ({_COLUMNS}) values (?, ?, ?, ?, ?, ?)", incident)
 
     def all(self) -> list[Incident]:

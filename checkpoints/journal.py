@@ -50,6 +50,7 @@ class Usage(BaseModel):
     seconds: float = 0.0
 
 
+_ANSWERED = "outcome in ('reply', 'gave_up')"
 _KNOWN_TOTALS = (f"iif(count({column}) = count(*), round(total({column}), 10), null)" for column in Bill._fields)
 _TOTALS = ", ".join(["count(*)", *_KNOWN_TOTALS, "round(total(seconds), 3)"])
 
@@ -59,15 +60,28 @@ class Journal:
         self._file = file
 
     def answer(self, request: Request) -> Answer | None:
-        rows = self._file.rows(
-            """select id, reply, cause from model_calls
-            where (tick, agent, key) = (?, ?, ?) and outcome in ('reply', 'gave_up')""",
-            [request.tick, request.agent, request.key],
-        )
+        """In a fork, the parent's answer to the same request enters the journal here."""
+        same = f"where (tick, agent, key) = (?, ?, ?) and {_ANSWERED}"
+        query, key = f"select id, reply, cause from model_calls {same}", [request.tick, request.agent, request.key]
+        rows = self._file.rows(query, key)
+        if not rows and self._file.rows(f"select 1 from spare_calls {same}", key):
+            with self._file.transaction() as db:
+                db.execute(f"insert into model_calls select * from spare_calls {same} limit 1", key)
+                db.execute(f"delete from spare_calls {same}", key)
+            rows = self._file.rows(query, key)
         return Answer(*rows[0]) if rows else None
 
+    def inherit(self, parent: RunFile, shared: str, *, spares: bool) -> None:
+        """Take over the parent's attempts for which the SQL `shared` holds, and its other answers as `spares`."""
+        self._file.copy_rows(parent, "model_calls", shared)
+        for table in ("model_calls", "spare_calls") if spares else ():
+            self._file.copy_rows(parent, table, f"not ({shared}) and {_ANSWERED}", into="spare_calls")
+        with self._file.transaction() as db:
+            db.execute("update model_calls set inherited = 1")
+            db.execute("update spare_calls set inherited = 1, id = null")
+
     def has_answered(self, model: str | None) -> bool:
-        query = "select 1 from model_calls where model = ? and outcome in ('reply', 'gave_up') limit 1"
+        query = f"select 1 from model_calls where model = ? and {_ANSWERED} limit 1"
         return bool(self._file.rows(query, [model]))
 
     def sending(self, request: Request, prompt: object) -> int:

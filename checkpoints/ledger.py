@@ -2,7 +2,8 @@
 
 import gzip
 import json
-from collections.abc import Callable, Iterable, Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic_core import to_json
 from sqlite_utils import Database
 
 from ..market.accounts import InvariantError
+from ..market.book import Status
 from ..market.exchange import Batch, Market, Outcome, Setup
 from ..market.orders import Orders
 from ..market.risk import Limits
@@ -56,13 +58,17 @@ class _Inputs:
 
 _INPUTS = TypeAdapter(_Inputs)
 _STATE = TypeAdapter(tuple[Snapshot, dict[str, str]])
+_BY_TICK = ("ticks", "order_rows", "trade_rows", "bars", "books", "marks", "events", "snapshots", "alerts")
+_SET_FATE = "update order_rows set remaining = ?, status = ? where id = ?"
 _ORDER_COLUMNS = ", ".join(column.name for column in fields(Orders))
 
 
 class Ledger:
-    def __init__(self, file: RunFile, setup: Setup, groups: Sequence[Group]) -> None:
+    def __init__(self, file: RunFile, setups: Mapping[int, Setup], groups: Sequence[Group]) -> None:
+        """Each setup is under the tick from which it holds. Only a fork has more than that of tick 1."""
         self._file = file
-        self._setup = setup
+        self._setups = setups
+        self._setup = setups[1]
         self._groups = groups
         self._edges = np.cumsum([0, *(len(group.agents) for group in groups)])
 
@@ -76,22 +82,36 @@ class Ledger:
             _insert(db, "agents", [(i, *agent) for i, agent in enumerate(agents)])
             self._write_marks(db, Market(self._setup))
 
+    def inherit(self, parent: "Ledger", at: int) -> None:
+        """Fill a new ledger with the parent's as it stood after tick `at`."""
+        resting = [order for book in parent._rebuilt(at).market.books for order in book.orders()]
+        for table in _BY_TICK:
+            self._file.copy_rows(parent._file, table, f"tick between 1 and {at}")
+        with self._file.transaction() as db:
+            # Only these can have been filled or ended by the parent's later ticks.
+            fates = [(order.remaining, int(Status.OPEN), order.id) for order in resting]
+            db.conn.executemany(_SET_FATE, fates)
+
     @cached_property
     def world(self) -> World:
+        return self._rebuilt(sys.maxsize)
+
+    def _rebuilt(self, until: int) -> World:
         """The latest snapshot, with the later ticks played again and checked against their digests."""
         try:
             world = World(Market(self._setup), {})
-            for (state,) in self._file.rows("select state from snapshots order by tick desc limit 1"):
+            latest = "select state from snapshots where tick <= ? order by tick desc limit 1"
+            for (state,) in self._file.rows(latest, [until]):
                 snapshot, memory = _STATE.validate_json(gzip.decompress(state))
-                world = World(restore(self._setup, snapshot), memory)
-            later = "select tick, digest, last_order, inputs from ticks where tick > ? order by tick"
-            for tick, digest, last_order, saved in self._file.rows(later, [world.market.tick]):
+                world = World(restore(self._setup_after(snapshot.tick), snapshot), memory)
+            later = "select tick, digest, last_order, inputs from ticks where tick > ? and tick <= ? order by tick"
+            for tick, digest, last_order, saved in self._file.rows(later, [world.market.tick, until]):
                 inputs = _INPUTS.validate_json(saved)
                 orders = self._file.rows(
                     f"select {_ORDER_COLUMNS} from order_rows where id between ? and ? order by id",
                     [world.market.next_order_id, last_order],
                 )
-                world.market.play(Batch(Orders.from_rows(orders), inputs.cancels, inputs.shocks, inputs.limits))
+                self._play(world.market, Batch(Orders.from_rows(orders), inputs.cancels, inputs.shocks, inputs.limits))
                 world.memory.update(inputs.memory)
                 if world.market.digest != digest:
                     raise damaged(self._file.path, f"the orders of tick {tick} do not lead to its digest")
@@ -120,7 +140,7 @@ class Ledger:
         """Play the next tick and store it, all or nothing."""
         world = self.world
         try:
-            outcome = world.market.play(batch)
+            outcome = self._play(world.market, batch)
             changed = {key: value for key, value in memory.items() if world.memory.get(key) != value}
             world.memory.update(changed)
             inputs = _Inputs(batch.cancels, batch.shocks, batch.limits, changed)
@@ -146,6 +166,14 @@ class Ledger:
             update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
             db.execute(update, [cpu_seconds, to_json(path).decode(), tick])
 
+    def _play(self, market: Market, batch: Batch) -> Outcome:
+        outcome = market.play(batch)
+        market.setup = self._setup_after(market.tick)
+        return outcome
+
+    def _setup_after(self, tick: int) -> Setup:
+        return self._setups[max(first for first in self._setups if first <= tick + 1)]
+
     def _write_tick(
         self, db: Database, market: Market, orders: Orders, outcome: Outcome, inputs: _Inputs, decisions: int
     ) -> None:
@@ -158,10 +186,7 @@ class Ledger:
         _insert(db, "books", _numbered(tick, ([to_json(side).decode() for side in book] for book in outcome.levels)))
         placed = zip(outcome.placed, orders.matrix().T.tolist(), strict=True)
         _insert(db, "order_rows", [(o.id, tick, *columns, o.remaining, int(o.status)) for o, columns in placed])
-        db.conn.executemany(
-            "update order_rows set remaining = ?, status = ? where id = ?",
-            [(order.remaining, int(order.status), order.id) for order in outcome.changed],
-        )
+        db.conn.executemany(_SET_FATE, [(order.remaining, int(order.status), order.id) for order in outcome.changed])
         trades = enumerate(outcome.trades.matrix().T.tolist(), traded + 1)
         _insert(db, "trade_rows", [(trade_id, tick, *columns) for trade_id, columns in trades])
 

@@ -31,10 +31,10 @@ _UNREADABLE = (zlib.error, gzip.BadGzipFile, EOFError)
 class RunFile:
     """One connection, shared by the threads of a tick."""
 
-    def __init__(self, path: Path, *, frozen: bool = False) -> None:
+    def __init__(self, path: Path, options: str = "") -> None:
         self.path = path
         self.folder = path.parent
-        address = path.absolute().as_uri() + ("?immutable=1" if frozen else "")
+        address = f"{path.absolute().as_uri()}?{options}"
         self.connection = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
         self._db = Database(self.connection, execute_plugins=False, recursive_triggers=False)
         self._lock = threading.RLock()
@@ -64,11 +64,11 @@ class RunFile:
         """Rows one by one, for reading more than fits in memory while no tick is running."""
         return self.connection.execute(sql, parameters)
 
-    def copy_rows(self, source: "RunFile", table: str, where: str = "true") -> None:
+    def copy_rows(self, source: "RunFile", table: str, where: str = "true", *, into: str | None = None) -> None:
         rows = source.stream(f"select * from {table} where {where}")
         marks = ", ".join("?" * len(source.rows("select 1 from pragma_table_info(?)", [table])))
         with self.transaction() as db:
-            db.conn.executemany(f"replace into {table} values ({marks})", rows)
+            db.conn.executemany(f"replace into {into or table} values ({marks})", rows)
 
     def fact(self, key: str) -> Any:
         """One of the JSON values that describe the run as a whole, or None."""
@@ -115,16 +115,19 @@ class RunFile:
 
 
 @contextlib.contextmanager
-def reading(folder: Path) -> Iterator[RunFile]:
-    """The run as of one moment. This never blocks a process that is running it."""
+def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
+    """The run as of one moment. This never blocks a process that is running it.
+
+    The last reader to leave folds the log that a crash left into the file, unless the file is to stay `untouched`.
+    """
     path = folder / FILE_NAME
     with _explaining(path):
         try:
-            file = _opened(path)
+            file = _opened(path, "mode=ro" if untouched and Path(f"{path}-wal").exists() else "")
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
                 raise
-            file = _opened(path, frozen=True)  # a read-only folder, where SQLite cannot make its side files
+            file = _opened(path, "immutable=1")  # a read-only folder, where SQLite cannot make its side files
         with contextlib.closing(file.connection):
             file.connection.execute("pragma query_only = on")
             file.connection.execute("begin")
@@ -240,11 +243,11 @@ def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
     draft.rename(path)
 
 
-def _opened(path: Path, *, frozen: bool = False) -> RunFile:
+def _opened(path: Path, options: str = "") -> RunFile:
     if not path.is_file():
         raise InputError(f"There is no run in {path.parent}: it has no {FILE_NAME}.")
     with contextlib.ExitStack() as on_failure:
-        file = RunFile(path, frozen=frozen)
+        file = RunFile(path, options)
         on_failure.callback(file.connection.close)
         ((application, version),) = file.rows("select * from pragma_application_id, pragma_user_version")
         if application != _APPLICATION_ID or version < 1:

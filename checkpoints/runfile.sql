@@ -11,6 +11,7 @@ create table approvals (
     subject text not null,
     question text not null,  -- JSON
     decision text,           -- JSON; null while it waits
+    inherited integer not null default 0,  -- whether it was given in the run that this one was forked from
     primary key (tick, kind, subject)
 );
 
@@ -41,6 +42,7 @@ create table model_calls (
     cause text,
     waste text,              -- why a reply brought nothing: invalid or repeated
     scripted integer not null default 0,
+    inherited integer not null default 0,  -- whether it was made, and paid for, by the run that this one was forked from
     input_tokens integer,
     cached_tokens integer,
     output_tokens integer,
@@ -53,6 +55,12 @@ create table model_calls (
     prompt blob not null     -- JSON, gzipped
 );
 create index model_calls_by_turn on model_calls (tick, agent, key);
+
+-- A fork's copy of what its parent was told later. A row counts for nothing until the same thing is asked again.
+create table spare_calls as select * from model_calls;
+create index spare_calls_by_turn on spare_calls (tick, agent, key);
+create table spare_approvals as select * from approvals;
+create index spare_approvals_by_tick on spare_approvals (tick);
 
 -- What reviewers have written. Nothing here reaches an agent, the digest or an artifact.
 create table notes (

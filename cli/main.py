@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from . import bench, evaluating, inspecting, running, viewing
+from . import bench, comparing, evaluating, inspecting, running, viewing
 from .terminal import print_json
 
 
@@ -36,6 +36,8 @@ app = typer.Typer(
 app.command()(running.run)
 app.command()(running.resume)
 app.command()(running.approve)
+app.command()(running.fork)
+app.command()(comparing.compare)
 app.command()(inspecting.status)
 app.command("list")(inspecting.list_runs)
 app.command()(inspecting.scenarios)

@@ -1,4 +1,4 @@
-"""`run`, `resume` and `approve`."""
+"""`run`, `resume`, `approve` and `fork`."""
 
 import contextlib
 import os
@@ -85,6 +85,33 @@ def approve(
             as_json,
             debug,
         )
+
+
+def fork(
+    run: options.Run,
+    at: Annotated[int, typer.Option(metavar="TICK", help="The last tick that the two runs share.")],
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Changes a key from the next tick on.")
+    ] = None,
+    flip: Annotated[
+        str | None,
+        typer.Option(metavar="SUBJECT", help="Give the opposite answer to the 'next' approval, or to the one named."),
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Reuse none of the parent's later replies and answers.")
+    ] = False,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The fork's folder; else a new one in runs/.")] = None,
+    approve: options.Approve = None,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Make a new run that shares a run's first ticks, and then differs."""
+    with reporting_errors(as_json, debug):
+        given: dict[str, Any] = {"overrides": _assignments(settings), "flip": flip, "fresh": fresh, "out": out}
+        action = partial(tickgraph.fork, run, at=at, model=model, base_url=base_url, **given)
+        _drive("Running the fork", action, approve, as_json, debug)
 
 
 def _assignments(items: list[str] | None) -> dict[str, object]:

@@ -27,6 +27,9 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
         f"{run.ticks:,} of {run.planned_ticks:,} ticks, {run.decisions:,} decisions, {run.orders:,} orders, "
         f"{run.trades:,} trades. Digest {run.digest[:16] or 'none yet'}."
     )
+    if origin := run.forked_from:
+        reused = "" if origin.fresh else " Its later replies and answers are reused where the same is asked."
+        out.print(plain(f"Forked from {short(origin.run)} at tick {origin.tick:,}.{reused}"))
     if run.model.calls or run.model.failed_turns:
         _print_usage(run.model)
     if run.status in FINISHED:
@@ -57,6 +60,11 @@ def _print_usage(model: ModelUsage) -> None:
     out.print(
         f"{who}: {model.calls:,} calls, {tokens}, cost {dollars(model.cost_usd)}, {model.failed_turns:,} failed turns."
     )
+    if model.inherited_calls:
+        cost = dollars(model.inherited_cost_usd)
+        out.print(
+            f"Of those, {model.inherited_calls:,} calls (cost {cost}) were the parent's, and were not made again."
+        )
 
 
 def _print_results(folder: Path) -> None:
@@ -93,7 +101,9 @@ def _next_steps(run: RunSummary) -> list[tuple[str, str]]:
     folder = short(run.run)
     if run.status in FINISHED:
         story = short(Path(run.run) / "narrative.md")
+        parents = [short(run.forked_from.run)] if run.forked_from and Path(run.forked_from.run).is_dir() else []
         return [
+            *((f"tickgraph compare {parent} {folder}", "what the change did") for parent in parents),
             (f"cat {story}", "what happened"),
             (f"tickgraph eval {folder}", "score the agents"),
             (f"tickgraph verify {folder}", "replay it and compare"),

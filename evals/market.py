@@ -13,6 +13,7 @@ from ..agents.signals import Company, why_ungrounded
 from ..checkpoints.runfile import RunFile, damaged
 from ..market.units import SCALE, on_grid
 from ..reports.summary import committed_ticks
+from ..scenarios.changes import Stored, era_of, stored_eras
 from ..scenarios.roles import Expectations
 from ..tools.bulletin import Signal
 from ..tools.catalogue import FORBIDDEN
@@ -33,9 +34,10 @@ _MANY_ORDERS = ("market_maker", "script")
 
 def market_rubric(file: RunFile) -> Rubric:
     """It reads from `file`, so use it while that is open."""
-    scenario = file.fact("scenario")
+    eras = stored_eras(file)
+    scenario = eras[max(eras)]
     try:
-        groups = [*scenario["traders"], *scenario["market_makers"]]
+        groups = {first: [*era["traders"], *era["market_makers"]] for first, era in eras.items()}
         assets = [(asset["symbol"], asset["tick_size"]) for asset in scenario["assets"]]
     except (KeyError, TypeError) as error:
         raise damaged(file.path, "its scenario cannot be read") from error
@@ -57,7 +59,7 @@ def market_rubric(file: RunFile) -> Rubric:
 
     @cache
     def procedure(cohort: int, role: str) -> Procedure:
-        own = Expectations.model_construct(**groups[cohort])
+        own = Expectations.model_construct(**groups[1][cohort])
         own = own.under(Expectations.model_construct(**scenario.get("roles", {}).get(role, {})))
         forbidden = [*FORBIDDEN, *own.forbidden_tools]
         granted = [tool for tool in tools if tool not in forbidden and (role, tool) != ("market_maker", "rebalance")]
@@ -87,10 +89,10 @@ def market_rubric(file: RunFile) -> Rubric:
     return Rubric(
         last_tick=last_tick,
         procedure=lambda actor, role: procedure(cohort_of(actor), role),
-        facts=lambda tick, actor: facts(tick, groups[cohort_of(actor)]["delay"][1]),
+        facts=lambda tick, actor: facts(tick, groups[era_of(tick, eras)][cohort_of(actor)]["delay"][1]),
         check=check_orders,
         cohort=lambda agent: names.get(seats().get(agent, -1)),
-        untraced=lambda: _interpreter_scores(file, scenario),
+        untraced=lambda: _interpreter_scores(file, eras),
     )
 
 
@@ -141,24 +143,28 @@ def news_grounding_rate(inputs: dict[str, Any], outputs: dict[str, Any]) -> Verd
     return rate("news_grounding_rate", problems.count(None), len(problems), [*filter(None, problems)])
 
 
-def _interpreter_scores(file: RunFile, scenario: Facts) -> dict[str, Split]:
+def _interpreter_scores(file: RunFile, eras: dict[int, Stored]) -> dict[str, Split]:
     """Each headline is one turn."""
     readings: list[Facts] = []
-    query = """select kind, data from events where kind in ('news', 'signal', 'signal_dropped')
+    query = """select tick, kind, data from events where kind in ('news', 'signal', 'signal_dropped')
         or (kind = 'turn_failed' and json_extract(data, '$.agent') = ?) order by tick, number"""
-    for kind, text in file.stream(query, [_INTERPRETER]):
+    for tick, kind, text in file.stream(query, [_INTERPRETER]):
         data = json.loads(text)
         if kind == "news":
-            readings.append({"headline": data["text"], "signals": [], "failed": False})
+            era = eras[era_of(tick, eras)]
+            companies = {asset["symbol"]: asset["name"] for asset in era["assets"]}
+            about = {"headline": data["text"], "companies": companies, "by_model": era["news"]["model"] is not None}
+            readings.append({**about, "signals": [], "failed": False})
         elif kind != "turn_failed":
             readings[-1]["signals"].append({key: value for key, value in data.items() if key != "reason"})
         elif readings:
             readings[-1]["failed"] = True
-    by_model = scenario["news"]["model"] is not None
     scripted = file.rows("select 1 from model_calls where role = ? and scripted limit 1", [_INTERPRETER])
-    basis: Basis = "script" if scripted else "model" if by_model else "construction"
-    known = {"companies": {asset["symbol"]: asset["name"] for asset in scenario["assets"]}}
-    scores = Scores.pooled(
-        Scores.of_turn([news_grounding_rate(known | each, each)], basis, failed=each["failed"]) for each in readings
-    )
-    return {_INTERPRETER: Split(model=scores) if by_model else Split(rule=scores)} if readings else {}
+
+    def scores(by_model: bool, basis: Basis) -> Scores | None:
+        own = [each for each in readings if each["by_model"] == by_model]
+        turns = (Scores.of_turn([news_grounding_rate(each, each)], basis, failed=each["failed"]) for each in own)
+        return Scores.pooled(turns) if own else None
+
+    split = Split(rule=scores(False, "construction"), model=scores(True, "script" if scripted else "model"))
+    return {_INTERPRETER: split} if readings else {}

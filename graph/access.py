@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from langchain_core.language_models import BaseChatModel
 
 from ..checkpoints.errors import InputError
-from ..nodes.context import RunContext
+from ..checkpoints.runfile import RunFile
+from ..nodes.context import RunContext, models_of
 from ..runtime.models.endpoint import Endpoint
 from ..runtime.models.environment import variable
 from ..runtime.models.pool import Models
@@ -40,10 +41,10 @@ class Access:
         return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
 
 
-def prepared(scenario: Scenario, access: Access) -> Scenario:
+def prepared(scenario: Scenario, access: Access, last_url: str | None = None) -> Scenario:
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = _chosen(scenario, access)
-    settings = _located(scenario, last_url=None)
+    settings = _located(scenario, last_url)
     for alias in dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))
     return scenario
@@ -51,22 +52,26 @@ def prepared(scenario: Scenario, access: Access) -> Scenario:
 
 def connect(run: RunContext, access: Access) -> None:
     """The endpoint is the caller's, else the run's own, else the environment's, else the one that it last used."""
-    file, journal, scenario = run.file, run.models.journal, _chosen(run.scenario, access)
-    if not scenario.models_named():
-        return
-    if missing := set(file.fact("python_models") or ()) - set(access.choices):
+    file, journal, scenario = run.file, run.models.journal, _chosen(run.latest, access)
+    last_url = file.fact("last_url")
+    check_objects(file, scenario, access)
+    for alias, before in models_of(run.latest).items():
+        if before.name != models_of(scenario)[alias].name and journal.has_answered(before.name):
+            raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
+    run.settle(scenario, lambda era: Models(journal, run.faults, _located(era, last_url), access.objects))
+    for alias in run.scenario.models_named(needed=True).values():
+        run.models.endpoint(alias)
+    if run.scenario.models_named():
+        stored, url = scenario.model_dump(mode="json"), run.models.settings[DEFAULT].base_url
+        file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=url)
+
+
+def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
+    """A run file cannot hold a Python object."""
+    if missing := {*(file.fact("python_models") or ())} & {*scenario.models_named().values()} - {*access.choices}:
         raise InputError(
             f"This run's model `{min(missing)}` was made in Python. Carry on from there, and pass it again as `model`."
         )
-    settings = _located(scenario, file.fact("last_url"))
-    for alias, before in run.models.settings.items():
-        if before.name != settings[alias].name and journal.has_answered(before.name):
-            raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
-    run.scenario, run.models = scenario, Models(journal, run.faults, settings, access.objects)
-    for alias in scenario.models_named(needed=True).values():
-        run.models.endpoint(alias)
-    stored = scenario.model_dump(mode="json")
-    file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=settings[DEFAULT].base_url)
 
 
 def _chosen(scenario: Scenario, access: Access) -> Scenario:
@@ -78,7 +83,7 @@ def _chosen(scenario: Scenario, access: Access) -> Scenario:
                 "or add a trader of `kind: model`."
             )
         return scenario
-    settings = {DEFAULT: scenario.model, **scenario.models}
+    settings = models_of(scenario)
     if unknown := [alias for alias in access.choices if alias not in used]:
         raise InputError(
             f"No seat in {scenario.name} uses the model `{unknown[0]}`. {nearest(unknown[0], sorted(used))}"
@@ -102,7 +107,7 @@ def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSetting
         key = default.api_key_env if settings.api_key_env == USUAL_KEY else settings.api_key_env
         return settings if settings.base_url else settings.model_copy(update={"base_url": url, "api_key_env": key})
 
-    return {alias: located(settings) for alias, settings in {DEFAULT: default, **scenario.models}.items()}
+    return {alias: located(settings) for alias, settings in models_of(scenario).items()}
 
 
 def _name(choice: str | BaseChatModel) -> str:

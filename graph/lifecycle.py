@@ -49,13 +49,17 @@ def load(
 
 
 @contextlib.contextmanager
-def created(folder: Path, scenario: Scenario, access: Access | None) -> Iterator[RunContext]:
-    """Without `access`, the run has no model but its journal."""
+def created(
+    folder: Path, scenario: Scenario, access: Access | None, past: Callable[[RunContext], None] = lambda run: None
+) -> Iterator[RunContext]:
+    """Without `access`, the run has no model but its journal. `past` fills it in before it counts as a run."""
 
     def fill(file: RunFile) -> None:
         facts = {"scenario": scenario.model_dump(mode="json"), "created": time.time(), "version": version("tickgraph")}
         file.set_facts(**facts)
-        RunContext(file, scenario).ledger.create()
+        run = RunContext(file, scenario)
+        run.ledger.create()
+        past(run)
 
     with writing(folder, create=fill) as file:
         yield _context(file, access)
@@ -64,7 +68,7 @@ def created(folder: Path, scenario: Scenario, access: Access | None) -> Iterator
 @contextlib.contextmanager
 def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
     with writing(folder) as file:
-        _check_approvals(file)
+        check_approvals(file)
         yield _context(file, access)
 
 
@@ -124,8 +128,15 @@ def finish(run: RunContext, ending: Ending) -> None:
     run.file.set_facts(state=ending)
 
 
+def stored_run(file: RunFile) -> RunContext:
+    try:
+        return RunContext(file, stored_scenario(file))
+    except ValidationError as error:
+        raise damaged(file.path, "its record of changed settings cannot be read") from error
+
+
 def _context(file: RunFile, access: Access | None) -> RunContext:
-    run = RunContext(file, stored_scenario(file))
+    run = stored_run(file)
     if access and not is_finished(run):
         connect(run, access)
     return run
@@ -142,7 +153,7 @@ def _narrate(run: RunContext, alias: str) -> None:
     run.file.set_facts(model_narrative={"model": run.models.settings[alias].name, "text": text, "failure": failure})
 
 
-def _check_approvals(file: RunFile) -> None:
+def check_approvals(file: RunFile) -> None:
     try:
         Approvals(file).pending()
         Approvals(file).decided()

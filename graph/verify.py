@@ -15,7 +15,7 @@ from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
 from ..runtime.models.guest import OWN_AGENT
-from .lifecycle import Progress, created, driver, reporting, stored_scenario
+from .lifecycle import Progress, created, driver, reporting, stored_run
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",
@@ -39,9 +39,10 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
     with reading(folder) as stored, tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
         stored.check(thorough=True)
         summary, problems = summarise(stored), []
-        scenario = stored_scenario(stored)
+        scenario = stored_run(stored).latest
         scenario = scenario.model_copy(update={"faults": [f for f in scenario.faults if f.changes_outcome]})
-        with created(Path(scratch), scenario, access=None) as replay:
+        changes = stored.fact("changes")
+        with created(Path(scratch), scenario, None, lambda run: run.file.set_facts(changes=changes)) as replay:
             replay.exports_traces = False
             replay.file.copy_rows(stored, "model_calls")
             replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")

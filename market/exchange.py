@@ -23,7 +23,7 @@ DEPTH_BAND = 0.01
 
 @dataclass(frozen=True)
 class Setup:
-    """What is fixed for a whole run. Prices and cash are in money units."""
+    """What no tick changes. Prices and cash are in money units."""
 
     seed: int
     symbols: list[str]

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
 from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
+from ..scenarios.changes import era_of
 from ..scenarios.events import Event
 from .budget import Spending, over_budget
 from .context import RunContext
@@ -32,6 +35,8 @@ CARRIED = Slot("agenda", Carried)
 def plan(run: RunContext, tick: int, answers: dict[str, Decision]) -> TickUpdate:
     """The next open question; or, once there is none, the tick's shocks, limits and headlines."""
     carried = CARRIED.read(run.memory)
+    if tick in run.changes and run.scenario.budget != run.eras[era_of(tick - 1, run.eras)].budget:
+        carried.spending = Spending()  # a fork's new budget replaces what earlier answers allowed
     if question := over_budget(run, tick, carried.spending, answers):
         return {"question": None, "stopped": True} if question.key in answers else {"question": question}
     if question := _runaway(run, tick, carried):
@@ -77,6 +82,14 @@ def _runaway(run: RunContext, tick: int, carried: Carried) -> Question | None:
 
 def _effects(run: RunContext, tick: int, events: list[Event], carried: Carried) -> TickUpdate:
     limits, shocks, log = run.market.limits, [], []
+
+    def set_limits(changes: dict[str, Any]) -> Limits:
+        changed = replace(limits, **changes)
+        log.append(LogEntry("risk_limits", {"changed": changes, "limits": asdict(changed)}))
+        return changed
+
+    if tick in run.changes and run.changes[tick].limits:
+        limits = set_limits(run.changes[tick].limits)
     for event in events:
         if event.is_shock:
             asset = None if event.symbol is None else run.scenario.symbols.index(event.symbol)
@@ -84,9 +97,7 @@ def _effects(run: RunContext, tick: int, events: list[Event], carried: Carried) 
             shocks.append(Shock(asset, **effect, until=tick + event.duration - 1))
             log.append(LogEntry("shock", {"symbol": event.symbol, **effect, "duration": event.duration}))
         if event.risk:
-            changes = event.risk.model_dump(exclude_none=True)
-            limits = replace(limits, **changes)
-            log.append(LogEntry("risk_limits", {"changed": changes, "limits": asdict(limits)}))
+            limits = set_limits(event.risk.model_dump(exclude_none=True))
         if event.news:
             carried.headlines.append((tick + event.news_delay, event.news))
     headlines = [text for due, text in carried.headlines if due == tick]

@@ -16,11 +16,11 @@ class Spending:
 
 
 def over_budget(run: RunContext, tick: int, spending: Spending, answers: dict[str, Decision]) -> Question | None:
-    """Add the last tick to `spending`, and return the first question about it that has not been approved."""
+    """Bring `spending` up to the last tick, and return the first question about it that has not been approved."""
     budget = run.scenario.budget.model_dump(exclude_none=True)
     if not budget:
         return None
-    used = run.models.journal.usage("tick = ?", (tick - 1,))
+    used = run.models.journal.usage("tick = ?" if spending.spent else "tick <= ?", (tick - 1,))
     tokens = None if used.input_tokens is None or used.output_tokens is None else used.input_tokens + used.output_tokens
     for measure, allowance in budget.items():
         before, now = (

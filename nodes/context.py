@@ -1,6 +1,7 @@
 """The market's run: the general services, and the ledger beside them."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +10,10 @@ from ..checkpoints.ledger import Group, Ledger
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
 from ..runtime.approvals import Decision, Question
-from ..runtime.models.settings import DEFAULT
+from ..runtime.models.pool import Models
+from ..runtime.models.settings import DEFAULT, ModelSettings
 from ..runtime.run import Run
+from ..scenarios.changes import era_of, eras, stored_changes
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
@@ -30,17 +33,37 @@ class Scheduled(NamedTuple):
 
 class RunContext(Run):
     def __init__(self, file: RunFile, scenario: Scenario) -> None:
-        super().__init__(file, tools_of(scenario), {DEFAULT: scenario.model, **scenario.models}, scenario.faults)
-        self.models.offline = True  # until it is given access
-        self.scenario = scenario
-        self.cohorts = cohorts_of(scenario)
+        super().__init__(file, tools_of(scenario), models_of(scenario), scenario.faults)
+        self.changes = {change.after + 1: change for change in stored_changes(file)}
+        """What forks have changed, by the tick from which it holds."""
+        self.settle(scenario, connected=None)
         self.agent_names = [name for cohort in self.cohorts for name in cohort.agents]
         self.agent_keys = np.concatenate([cohort.keys for cohort in self.cohorts])
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
         self.threads += min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
         groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
-        self.ledger = Ledger(file, market_setup(scenario), groups)
+        self.ledger = Ledger(file, {first: market_setup(era) for first, era in self.eras.items()}, groups)
+
+    def settle(self, latest: Scenario, connected: Callable[[Scenario], Models] | None) -> None:
+        """Until it is `connected`, the run has no model but its journal."""
+        self.latest, self.eras, self._connected = latest, {1: latest}, connected
+        committed = 0
+        if self.changes:
+            stored = eras(latest.model_dump(mode="json"), list(self.changes.values()))
+            self.eras = {first: Scenario.model_validate(era) for first, era in stored.items()}
+            ((committed,),) = self.file.rows("select coalesce(max(tick), 0) from ticks")
+        self.enter(era_of(committed + 1, self.eras))
+
+    def enter(self, tick: int) -> None:
+        """Take up the settings that begin at this tick, if any do."""
+        if scenario := self.eras.get(tick):
+            self.scenario, self.cohorts = scenario, cohorts_of(scenario)
+            if self._connected and scenario.models_named():
+                self.models = self._connected(scenario)
+            else:
+                self.models = Models(self.models.journal, self.faults, models_of(scenario))
+                self.models.offline = True
 
     @property
     def market(self) -> Market:
@@ -59,6 +82,10 @@ class RunContext(Run):
 
     def played(self, tick: int, cpu_seconds: float, state: Any) -> None:
         self.ledger.charge(tick, cpu_seconds, state["path"])
+
+
+def models_of(scenario: Scenario) -> dict[str, ModelSettings]:
+    return {DEFAULT: scenario.model, **scenario.models}
 
 
 def _calendar(scenario: Scenario) -> dict[int, list[Scheduled]]:

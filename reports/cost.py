@@ -33,6 +33,8 @@ class CostReport(BaseModel):
     """Dollars. Null is unknown."""
 
     total_usd: float | None
+    inherited_usd: float | None
+    """In a fork, the part of the total that its parent spent: the shared ticks, and the replies and reviews reused."""
     model_usd: float | None
     tool_usd: float
     compute_usd: float
@@ -67,6 +69,7 @@ def cost_report(file: RunFile) -> CostReport:
     return CostReport.model_validate(
         {
             "total_usd": total(*parts.values()),
+            "inherited_usd": _inherited(file, model, rates),
             **parts,
             "rates": rates,
             "model": model,
@@ -83,6 +86,17 @@ def cost_report(file: RunFile) -> CostReport:
 
 def total(*dollars: float | None) -> float | None:
     return None if None in dollars else round(sum(filter(None, dollars)), 10)
+
+
+def _inherited(file: RunFile, model: ModelUsage, rates: Rates) -> float | None:
+    ((tool_calls, cpu_seconds, reviews),) = file.rows(
+        """select (select total(calls) from trace where tick <= ?1),
+        (select total(cpu_seconds) from ticks where tick <= ?1),
+        (select count(*) from approvals where inherited and json_extract(decision, '$.by') = 'person')""",
+        [(file.fact("forked_from") or {}).get("tick", 0)],
+    )
+    tools, compute = tool_calls * rates.million_tool_calls / 1e6, round(cpu_seconds, 3) * rates.cpu_hour / 3600
+    return total(model.inherited_cost_usd, round(tools, 10), round(compute, 10), reviews * rates.review)
 
 
 def _retries(file: RunFile) -> dict[str, int]:

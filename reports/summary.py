@@ -17,6 +17,19 @@ class ModelUsage(Usage):
     failed_turns: int = 0
     scripted: bool = False
     """Whether replies came from tickgraph's scripted server, which is not a model."""
+    inherited_calls: int = 0
+    """In a fork, those of `calls` that its parent made. They cost nothing again."""
+    inherited_cost_usd: float | None = 0.0
+
+
+class Origin(BaseModel):
+    """The run that a fork was made from, which may since have been moved or deleted."""
+
+    run: str
+    created: float
+    tick: int
+    """The last tick that they share."""
+    fresh: bool
 
 
 class RunSummary(BaseModel):
@@ -35,6 +48,7 @@ class RunSummary(BaseModel):
     pending: Question | None = None
     model: ModelUsage = ModelUsage()
     error: str | None = None
+    forked_from: Origin | None = None
 
 
 class Verification(BaseModel):
@@ -62,7 +76,14 @@ def model_usage(file: RunFile) -> ModelUsage:
         """select count(*), exists(select 1 from model_calls where scripted)
         from events where kind = 'turn_failed' and json_extract(data, '$.decider') = 'model'"""
     )
-    return ModelUsage(**Journal(file).usage().model_dump(), failed_turns=failed, scripted=scripted)
+    inherited = Journal(file).usage("inherited")
+    return ModelUsage(
+        **Journal(file).usage().model_dump(),
+        failed_turns=failed,
+        scripted=scripted,
+        inherited_calls=inherited.calls,
+        inherited_cost_usd=inherited.cost_usd,
+    )
 
 
 def summarise(file: RunFile) -> RunSummary:
@@ -87,6 +108,7 @@ def summarise(file: RunFile) -> RunSummary:
             pending=pending,
             model=model_usage(file),
             error=file.fact("error"),
+            forked_from=file.fact("forked_from"),
         )
     except ValueError as error:
         raise damaged(file.path, "its description of the run cannot be read") from error

@@ -81,7 +81,27 @@ class Approvals:
     def post(self, question: Question) -> None:
         with self._file.transaction() as db:
             row = [*_key(question), question.model_dump_json()]
-            db.execute("insert or ignore into approvals values (?, ?, ?, ?, null)", row)
+            db.execute("insert or ignore into approvals values (?, ?, ?, ?, null, 0)", row)
+
+    def reuse(self, question: Question) -> None:
+        """In a fork, store the parent's answer if it was asked exactly this."""
+        with self._file.transaction() as db:
+            same = "select * from spare_approvals where (tick, question) = (?, ?) order by rowid limit 1"
+            db.execute(f"insert or ignore into approvals {same}", [question.tick, question.model_dump_json()])
+
+    def inherit(self, parent: RunFile, at: int, *, spares: bool, flip: Question | None) -> None:
+        """Take over the parent's answers up to tick `at`, its later ones as `spares`, and the opposite to `flip`."""
+        self._file.copy_rows(parent, "approvals", f"tick <= {at} order by rowid")
+        for table in ("approvals", "spare_approvals") if spares else ():
+            self._file.copy_rows(parent, table, f"tick > {at} and decision is not null", into="spare_approvals")
+        with self._file.transaction() as db:
+            db.execute("update approvals set inherited = 1")
+            db.execute("update spare_approvals set inherited = 1")
+            if flip and (given := Approvals(parent).decision(flip)):
+                opposite = Decision(approved=not given.approved, note="The opposite of the parent run's answer.")
+                db.execute("delete from spare_approvals where (tick, kind, subject) = (?, ?, ?)", _key(flip))
+                row = [*_key(flip), flip.model_dump_json(), opposite.model_dump_json()]
+                db.execute("insert into spare_approvals values (?, ?, ?, ?, ?, 0)", row)
 
     def decide(self, question: Question, decision: Decision) -> Decision:
         """Store an answer and return the one that stands, which is the first that was ever stored."""

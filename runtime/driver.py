@@ -88,6 +88,7 @@ class Driver:
 
     def _decide(self, question: Question) -> Decision | None:
         run = self._run
+        run.approvals.reuse(question)
         run.approvals.post(question)
         if decision := run.approvals.decision(question):
             return decision

@@ -55,6 +55,8 @@ def _assign(model: type[BaseModel], data: dict[str, Any], key: str, value: objec
                 default = default.model_dump(exclude_unset=True)
             parent[step] = plain_copy(default, where) if isinstance(default, dict | list | tuple) else {}
         parent, path = parent[step], (*path, step)
+    if isinstance(parent, list) and isinstance(value, Mapping) and parts[-1] == str(len(parent)):
+        parent.append(None)  # a whole entry, at the next free index
     step = _step(parent, parts[-1], path, where)
     parent[step] = plain_copy(value, where)
     return (*path, step)

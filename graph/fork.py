@@ -1,0 +1,144 @@
+"""A new run that begins as a copy of another's first ticks, and goes on under other settings."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from ..agents.narrator import NARRATOR
+from ..checkpoints.errors import InputError
+from ..checkpoints.folders import new_folder
+from ..checkpoints.runfile import RunFile, reading
+from ..nodes.context import RunContext
+from ..reports.course import has_ledger
+from ..reports.summary import Origin, committed_ticks
+from ..runtime.approvals import Question
+from ..scenarios.changes import Change, era_of
+from ..scenarios.fields import nearest
+from ..scenarios.revising import check_past, revised
+from ..scenarios.schema import Scenario
+from ..tools.catalogue import check_expectations
+from .access import Access, check_objects, prepared
+from .fault_plan import with_faults
+from .lifecycle import check_approvals, created, stored_run
+
+NEXT = "next"
+_TIMELESS = {"name", "description", "ticks", "events", "event_files", "faults", "rates"}
+"""A fork's value of these holds for the whole run: they say nothing of the shared ticks, or the same as before."""
+
+
+@dataclass(frozen=True)
+class Fork:
+    at: int
+    overrides: Mapping[str, object]
+    fresh: bool
+    flip: str | None
+
+
+@contextlib.contextmanager
+def forked(source: Path, fork: Fork, out: Path | None, access: Access) -> Iterator[RunContext]:
+    """The parent is read as of one moment, and let go before the child plays a tick."""
+    if out and out.resolve().is_relative_to(source.resolve()):
+        raise InputError(f"{out} is in the folder of the run to fork, which stays untouched. Choose another.")
+    with contextlib.ExitStack() as stack:
+        with reading(source, untouched=True) as file:
+            parent = _parent(file, fork.at)
+            scenario, changes = _settings(parent, fork, access)
+            flip = _flipped(parent, fork)
+
+            def past(child: RunContext) -> None:
+                _inherit(child, parent, fork, flip)
+                child.file.set_facts(changes=[change.model_dump() for change in changes])
+
+            child = stack.enter_context(created(out or new_folder(f"{scenario.name}-fork"), scenario, access, past))
+        yield child
+
+
+def _parent(file: RunFile, at: int) -> RunContext:
+    file.check()
+    if not has_ledger(file):
+        raise InputError(f"{file.folder} is a run of another workflow. Only a market's can be forked.")
+    if type(at) is not int or not 0 <= at <= committed_ticks(file):
+        played = committed_ticks(file)
+        raise InputError(f"Cannot fork at {at!r}: {file.folder} has {played:,} ticks. Choose from 0 to {played}.")
+    check_approvals(file)
+    return stored_run(file)
+
+
+def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario, list[Change]]:
+    """The child's latest scenario, and its changes. If the parent changed later than the fork, so does the child."""
+    first = fork.at + 1
+    eras = parent.eras | {first: parent.eras[era_of(first, parent.eras)]}
+    eras = {tick: era if tick < first else _revised(era, parent, fork, access) for tick, era in sorted(eras.items())}
+
+    old, new = parent.eras[era_of(first, parent.eras)].risk.model_dump(), eras[first].risk.model_dump()
+    named = [key for key in new if old[key] != new[key] or f"risk.{key}" in fork.overrides]
+    limits = {
+        tick: {key: value for key, value in change.limits.items() if tick < first or key not in named}
+        for tick, change in parent.changes.items()
+    }
+    # Naming a limit that the scenario already has is no change, unless an event may have moved it.
+    moved = any(due.event.risk for tick, events in parent.calendar.items() if tick < first for due in events)
+    limits[first] = limits.get(first, {}) | {key: new[key] for key in named if moved or old[key] != new[key]}
+
+    stored = {tick: era.model_dump(mode="json", exclude=_TIMELESS) for tick, era in eras.items()}
+    latest = stored[max(stored)]
+    changes = [
+        Change(after=tick - 1, before={k: v for k, v in stored[since].items() if v != latest[k]}, limits=limits[tick])
+        for since, tick in pairwise(stored)
+        if stored[since] != stored[tick] or limits[tick]
+    ]
+    return eras[max(eras)], changes
+
+
+def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> Scenario:
+    """The parent's kills and outages were its process's. Only faults that shape the market are the child's too."""
+    era = era.model_copy(update={"faults": [fault for fault in era.faults if fault.changes_outcome]})
+    scenario = with_faults(revised(era, fork.overrides, fork.at), ())
+    check_past(era, scenario, fork.at)
+    check_expectations(scenario)
+    check_objects(parent.file, scenario, access)
+    return prepared(scenario, access, parent.file.fact("last_url"))
+
+
+def _flipped(parent: RunContext, fork: Fork) -> Question | None:
+    if fork.flip is None:
+        return None
+    answered = [question for question, _ in parent.approvals.decided()]
+    if not (later := [question for question in answered if question.tick > fork.at]):
+        advice = f"Its last answer was in tick {answered[-1].tick}: fork before that." if answered else "It has none."
+        raise InputError(f"flip: {parent.file.folder} has no answer to an approval after tick {fork.at}. {advice}")
+    for question in later:
+        if fork.flip in (NEXT, question.subject):
+            return question
+    subjects = [NEXT, *dict.fromkeys(question.subject for question in later)][:20]
+    raise InputError(f"flip: no approval after tick {fork.at} is about {fork.flip!r}. {nearest(fork.flip, subjects)}")
+
+
+def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question | None) -> None:
+    source, at, shared = parent.file, fork.at, f"tick <= {fork.at}"
+    child.ledger.inherit(parent.ledger, at)
+    child.file.copy_rows(source, "trace", shared)
+    child.file.copy_rows(source, "notes", shared)
+    # The narrator is asked at the last tick, but about the whole run.
+    child.models.journal.inherit(source, f"{shared} and role != '{NARRATOR}'", spares=not fork.fresh)
+    child.approvals.inherit(source, at, spares=not fork.fresh, flip=flip)
+    _inherit_incidents(child, parent, at)
+
+    origin = Origin(run=str(source.folder.resolve()), created=source.fact("created"), tick=at, fresh=fork.fresh)
+    facts = {key: source.fact(key) for key in ("graph", "tools", "python_models", "last_url")}
+    child.file.set_facts(forked_from=origin.model_dump(), **facts)
+
+
+def _inherit_incidents(child: RunContext, parent: RunContext, at: int) -> None:
+    """A fault that shaped the shared ticks has fired. Its key is its place in the list, which may have moved."""
+    places = {(fault.kind, fault.tick): i for i, fault in enumerate(child.latest.faults) if fault.changes_outcome}
+    keys = {
+        f"fault {i}": f"fault {places[fault.kind, fault.tick]}"
+        for i, fault in enumerate(parent.latest.faults)
+        if (fault.kind, fault.tick) in places
+    }
+    for incident in parent.incidents.all():
+        if incident.tick <= at and (incident.key in keys or incident.kind == "backpressure"):
+            child.incidents.add(incident._replace(key=keys.get(incident.key or "", incident.key)))

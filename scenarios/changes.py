@@ -1,0 +1,64 @@
+"""Which settings held when. A fork changes them between two ticks, and keeps those under which its past was played.
+
+All of this is plain JSON, so it needs none of a scenario's code.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
+
+from ..checkpoints.runfile import RunFile, damaged
+
+Stored = dict[str, Any]
+"""A scenario as a run file holds it."""
+
+
+class Change(BaseModel):
+    after: int
+    """The last tick under the old settings."""
+    before: dict[str, JsonValue]
+    """Those settings, by top-level key, where they are not the run's latest."""
+    limits: dict[str, int | float]
+    """The risk limits that it sets. The others stay as the events so far have left them."""
+
+
+_CHANGES = TypeAdapter(list[Change])
+
+
+def stored_changes(file: RunFile) -> list[Change]:
+    """Earliest first."""
+    try:
+        return _CHANGES.validate_python(file.fact("changes") or [])
+    except ValidationError as error:
+        raise damaged(file.path, "its record of changed settings cannot be read") from error
+
+
+def eras(latest: Stored, changes: Sequence[Change]) -> dict[int, Stored]:
+    """The scenario from each tick at which it changes, starting with tick 1."""
+    firsts = [1, *(change.after + 1 for change in changes)]
+    return dict(zip(firsts, [*(latest | change.before for change in changes), latest], strict=True))
+
+
+def stored_eras(file: RunFile) -> dict[int, Stored]:
+    if not isinstance(latest := file.fact("scenario"), dict):
+        raise damaged(file.path, "its scenario cannot be read")
+    return eras(latest, stored_changes(file))
+
+
+def era_of(tick: int, firsts: Mapping[int, object]) -> int:
+    """The first tick of the era that `tick` is in."""
+    return max(first for first in firsts if first <= max(tick, 1))
+
+
+def differences(a: Any, b: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each dotted key at which two JSON values differ, with both values. What one of them lacks is None."""
+    if a == b:
+        return
+    if isinstance(a, list) and isinstance(b, list) and all(isinstance(item, dict) for item in (*a, *b)):
+        a, b = dict(enumerate(a)), dict(enumerate(b))
+    if isinstance(a, dict) and isinstance(b, dict):
+        for part in a | b:
+            yield from differences(a.get(part), b.get(part), f"{key}.{part}" if key else str(part))
+    else:
+        yield key, a, b

@@ -1,0 +1,94 @@
+"""A run's scenario with a fork's overrides. What would rewrite the shared past is refused, with the reason."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..checkpoints.errors import InputError
+from .changes import Stored, differences
+from .document import KeyPath, dotted, refusal
+from .faults import Overload
+from .overrides import apply_overrides
+from .problems import validate_located
+from .schema import Scenario
+
+_GROUP = r"(traders|market_makers)"
+_FIXED = {
+    r"seed": "every draw so far came from it",
+    r"assets(\.\d+(\.(?!volatility$|name$).+)?)?": "the market opened with these assets, prices and grids",
+    rf"{_GROUP}(\.\d+(\.(kind|name|count|cash|shares))?)?": "the accounts were opened with the market, "
+    "and only how they trade can change (`activity: 0` stops a group)",
+    r"event_files(\.\d+(\.(?!events\b).+)?)?": "outside files were read when the run began (`events` takes new ones)",
+    r"extensions(\..+)?": "their nodes, tools and kinds have played the shared ticks",
+}
+_FIXED_ONCE_PLAYED = {
+    rf"roles(\..+)?|{_GROUP}\.\d+\.(expected_trajectory|forbidden_tools)": "the shared turns are scored against it",
+}
+
+
+def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Scenario:
+    """The scenario for the ticks after `at`. A file that an override names is relative to the working folder."""
+    data = scenario.model_dump(mode="json")
+    paths = apply_overrides(Scenario, data, overrides)
+    try:
+        changed = validate_located(Scenario, data, lambda path: f"override {dotted(path)}".strip())
+    except InputError:
+        # A renamed asset, say, would otherwise be blamed on the events that name it.
+        _refuse_fixed((dotted(path) for path in paths if len(path) > 2 or path == ("extensions",)), at)
+        raise
+    _refuse_fixed(
+        (key for key, *_ in differences(scenario.model_dump(mode="json"), changed.model_dump(mode="json"))), at
+    )
+    for (section, i), group in changed.groups():
+        if any(_names_files(path, (section, i)) for path in paths):
+            getattr(changed, section)[i] = group.with_files(Path())
+    return changed
+
+
+def check_past(before: Scenario, after: Scenario, at: int) -> None:
+    """Whatever is due by tick `at` must stay as it was."""
+    if after.ticks < at:
+        raise refusal(f"ticks: the fork shares {at:,} ticks, so it cannot end at {after.ticks:,}.")
+    old, new = _due(before, at), _due(after, at)
+    for tick, key in sorted(due for due in old | new if old.get(due) != new.get(due)):
+        raise refusal(
+            f"{key}: this would rewrite the past, since it changes tick {tick:,}, which the fork shares. "
+            f"Leave the entries up to tick {at:,} as and where they are, or fork at {tick - 1:,}."
+        )
+
+
+def _refuse_fixed(keys: Iterable[str], at: int) -> None:
+    for key in keys:
+        for pattern, reason in (_FIXED | (_FIXED_ONCE_PLAYED if at else {})).items():
+            if re.fullmatch(pattern, key):
+                raise refusal(f"{key}: this would rewrite the past, since {reason}. Start a new run to change it.")
+
+
+def _names_files(path: KeyPath, group: KeyPath) -> bool:
+    return path in (group[:1], group, (*group, "factory"))
+
+
+def _due(scenario: Scenario, at: int) -> dict[tuple[int, str], list[object]]:
+    """By tick and list, in order."""
+    due: dict[tuple[int, str], list[object]] = {}
+    for key, entries in _timetables(scenario.model_dump(mode="json")):
+        for i, entry in enumerate(entries):
+            if entry["tick"] <= at:
+                asks = entry.get("approval") or entry.get("risk")  # its answer is stored under its place in the list
+                due.setdefault((entry["tick"], key), []).append((entry, i if asks else None))
+    for fault in scenario.faults:
+        if fault.changes_outcome and (tick := fault.tick or 1) <= at:
+            so_far = {"duration": min(fault.duration, at + 1 - tick)} if isinstance(fault, Overload) else {}
+            due.setdefault((tick, "faults"), []).append(fault.model_dump() | so_far)
+    return due
+
+
+def _timetables(scenario: Stored) -> Iterator[tuple[str, list[dict[str, Any]]]]:
+    """Every list whose entries each have a tick: events, and the orders of scripts and of users' own kinds."""
+    yield "events", scenario["events"]
+    for section in ("event_files", "traders", "market_makers"):
+        for i, part in enumerate(scenario[section]):
+            for key, value in part.items():
+                if isinstance(value, list) and all(isinstance(e, dict) and type(e.get("tick")) is int for e in value):
+                    yield f"{section}.{i}.{key}", value
