@@ -19,7 +19,7 @@ from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import Guard
 from .library import Library
-from .pages import approvals, bench, notes, overview, runs, tick, turn, violations
+from .pages import approvals, bench, compare, notes, overview, runs, tick, turn, violations
 from .rendering import page
 from .resuming import Resumer
 from .standalone import report
@@ -35,6 +35,7 @@ def create_app(root: Path) -> Starlette:
         Route("/runs/{run}", overview.show),
         Route("/runs/{run}/stamp", overview.current_stamp),
         Route("/runs/{run}/report", _report),
+        Route("/runs/{run}/compare", compare.show),
         Route("/runs/{run}/ticks", tick.go_to),
         Route("/runs/{run}/ticks/{tick:int}", tick.show),
         Route("/runs/{run}/ticks/{tick:int}/turns/{agent:path}", turn.show),

@@ -7,7 +7,9 @@ from pathlib import Path
 
 from starlette.exceptions import HTTPException
 
-from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live
+from ..checkpoints.errors import TickgraphError
+from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live, reading
+from ..reports.summary import Origin
 
 SCORECARD = "scorecard.json"
 MAX_DEPTH = 4
@@ -34,6 +36,16 @@ class Library:
         """Its path below the root, with colons for slashes so that it is one part of an address."""
         name = ":".join(folder.relative_to(self.root).parts) or self.root.name
         return os.fsencode(name).decode(errors="backslashreplace")
+
+    def parent_of(self, fork: Path, origin: Origin | None) -> str | None:
+        """Where it was, or beside the fork if they have moved together. Another run may have taken its place."""
+        if origin:
+            places = (Path(origin.run), fork.with_name(Path(origin.run).name or fork.name))
+            for name, folder in ((name, folder) for name, folder in self.runs().items() if folder in places):
+                with contextlib.suppress(TickgraphError), reading(folder) as file:
+                    if file.fact("created") == origin.created:
+                        return name
+        return None
 
     def _named(self, name: str, marker: str, noun: str) -> Path:
         folder = self._known.get((marker, name))

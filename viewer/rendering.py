@@ -42,6 +42,8 @@ class OpenRun:
     market: bool
     to: Links
     stamp: str = ""
+    parent: str | None = None
+    """The name of the run that it was forked from, if that is here."""
 
     @property
     def state(self) -> str:
@@ -67,7 +69,8 @@ def opened(request: Request) -> Iterator[OpenRun]:
         summary = standing(file)
         if summary.status == "interrupted" and request.app.state.resumer.job(folder).phase == "running":
             summary.status = "running"  # its process is starting
-        yield OpenRun(name, file, summary, has_ledger(file), Links(name), before)
+        parent = request.app.state.library.parent_of(folder, summary.forked_from)
+        yield OpenRun(name, file, summary, has_ledger(file), Links(name), before, parent)
 
 
 def run_stamp(request: Request, folder: Path) -> str:

@@ -17,6 +17,7 @@ from ..checkpoints.runfile import RunFile, is_live, reading
 from ..reports.course import has_ledger, standing
 from ..reports.summary import FINISHED
 from ..runtime.models.environment import variable
+from ..scenarios.changes import Stored, stored_eras
 
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 5
@@ -49,14 +50,16 @@ def outlook(file: RunFile) -> Outlook:
         return Outlook([], [], "it belongs to another workflow. Resume it with that workflow's own command.")
     if file.fact("python_models"):
         return Outlook([], [], "its model was made in Python. Call tickgraph.resume there, and pass the model again.")
-    scenario = file.fact("scenario")
+    eras = list(stored_eras(file).values())  # a fork of a fork may have more than one still to play
+    endpoints = dict.fromkeys(endpoint for era in eras for endpoint in _endpoints(file, era))
+    return Outlook(sorted({name for era in eras for name in _code(era)}), list(endpoints), None)
+
+
+def _endpoints(file: RunFile, scenario: Stored) -> list[str]:
     default = scenario["model"]["base_url"] or variable("OPENAI_BASE_URL", "OPENAI_API_BASE") or file.fact("last_url")
     models = [model for model in (scenario["model"], *scenario["models"].values()) if model["name"]]
     hosts = [urlsplit(model["base_url"] or default or "").netloc.rpartition("@")[2] or "OpenAI" for model in models]
-    endpoints = [
-        f"{m['name']} at {host}, with any key in {m['api_key_env']}" for m, host in zip(models, hosts, strict=True)
-    ]
-    return Outlook(sorted(set(_code(scenario))), endpoints, None)
+    return [f"{m['name']} at {host}, with any key in {m['api_key_env']}" for m, host in zip(models, hosts, strict=True)]
 
 
 class Resumer:

@@ -1,6 +1,7 @@
 """What a fork asks of a model, and what it takes from its parent."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from langchain_openai import ChatOpenAI
@@ -11,6 +12,8 @@ from support.runs import artifact, cli_here, column, query, shock
 from tickgraph import InputError
 from tickgraph.evals.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "own_agent" / "scenario.yaml"
 
 
 @pytest.fixture
@@ -101,3 +104,18 @@ def test_a_model_made_in_python_must_be_passed_again(server):
     with pytest.raises(InputError, match="made in Python"):
         tickgraph.fork(parent, at=1, out="child")
     assert tickgraph.fork(parent, at=1, out="child", model=model).model.inherited_calls == 2
+
+
+def test_an_own_agent_reuses_its_replies_and_can_be_replaced_from_the_next_tick():
+    Path("idle.py").write_text(
+        "from langchain_core.runnables import RunnableLambda as R\nbuild = lambda tools: R(dict)"
+    )
+    with ScriptedServer(stand_in) as server:
+        parent = tickgraph.run(EXAMPLE, ticks=2, out="parent", model="scripted", base_url=server.url)
+        server.requests.clear()
+        same = tickgraph.fork(parent, at=1, out="same")
+        tickgraph.fork(parent, at=1, overrides={"traders.2.factory": "idle.py:build"}, out="idle")
+
+    assert (same.digest, same.model.calls, server.requests) == (parent.digest, parent.model.calls, [])
+    assert column("idle", "select calls > 0 from trace where actor = 'mine' order by tick") == [1, 0]
+    assert tickgraph.verify("idle").problems == []
