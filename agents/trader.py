@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
-from ..checkpoints.memory import Notebook
 from ..market.draws import Draws
 from ..market.units import Floats, Ints
 from ..runtime.gateway import Turn
@@ -20,7 +19,7 @@ from ..tools.desk import Desk
 class Seat:
     """All that the agents of one turn are handed. They learn of the market only by calling tools."""
 
-    def __init__(self, turn: Turn[Desk], desk: Desk, liquidity: float, notebook: Notebook, models: Models) -> None:
+    def __init__(self, turn: Turn[Desk], desk: Desk, liquidity: float, models: Models) -> None:
         self.turn = turn
         self.tick = desk.tick
         self.symbols = desk.market.setup.symbols
@@ -29,7 +28,7 @@ class Seat:
         self.draws = Draws(desk.market.setup.seed, desk.tick)
         self.liquidity = liquidity
         """The share of their usual orders that providers of liquidity rest in this tick."""
-        self.notebook = notebook
+        self.notebook = desk.notebook
         """What they remember from tick to tick. It is committed with the tick, so it survives a crash."""
         self.cues = partial(cues, desk)
         self._models = models

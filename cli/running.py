@@ -13,6 +13,7 @@ import typer
 import tickgraph
 from tickgraph import DamagedRunError, InputError, RunSummary, TickgraphError
 
+from ..runtime.code import culprit
 from . import options
 from .options import Mode
 from .summary import print_summary
@@ -148,6 +149,8 @@ def _drive(
 def _report_stop(folder: Path, error: BaseException, as_json: bool) -> None:
     message = print_error(error) if isinstance(error, Exception) else None
     err.print(plain(f"\nStopped. To carry on: tickgraph resume {short(folder)}"))
+    if message and culprit(error):
+        err.print("A run keeps its own copy of your code. If you change the file, start a new run.")
     if as_json:
         try:
             summary = tickgraph.status(folder)

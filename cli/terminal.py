@@ -17,6 +17,7 @@ from rich.text import Text
 
 from tickgraph import Decision, InputError, Question, TickgraphError
 
+from ..runtime.code import culprit
 from .options import Mode
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
@@ -88,7 +89,8 @@ def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
 
 
 def print_error(error: Exception) -> str:
-    unexpected = f"Unexpected {type(error).__name__}: {error}. Add --debug to see the traceback."
+    where = f" ({place})" if (place := culprit(error)) else ""
+    unexpected = f"Unexpected {type(error).__name__}: {error}{where}. Add --debug to see the traceback."
     message = str(error) if isinstance(error, TickgraphError) else unexpected
     err.print(Text("Error: ", style="bold red") + plain(message))
     return message

@@ -50,13 +50,13 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     cohort, draws = run.cohorts[state["cohort"]], Draws(run.scenario.seed, tick)
     seats = _active(cohort, draws) if member is None else np.array([member])
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
-    desk = Desk(run.market, state["limits"], bulletin, cohort, seats)
+    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, Notebook(run.memory, actor))
     role = role_of(cohort, run.gateway.tools)
     turn = Turn(run.gateway, desk, role, tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 
-    notebook, failure = Notebook(run.memory, actor), None
+    failure = None
     try:
-        cast(Trader, cohort.settings).take_turn(Seat(turn, desk, state["liquidity"], notebook, run.models))
+        cast(Trader, cohort.settings).take_turn(Seat(turn, desk, state["liquidity"], run.models))
     except TurnFailedError as error:
         failure = error
     turn.close(failure)
@@ -66,7 +66,7 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
         log.append(failed_turn(actor, turn.decider, len(seats), failure))
     staged, cancels = ([], []) if failure and failure.forfeit else (desk.staged, desk.cancels)
     submission = Submission(len(seats), Orders.join(staged).pack(), cancels)
-    return {"submissions": [submission], "log": log, "memory": notebook.written}
+    return {"submissions": [submission], "log": log, "memory": desk.notebook.written}
 
 
 def failed_turn(actor: str, decider: Decider, turns: int, cause: TurnFailedError) -> LogEntry:

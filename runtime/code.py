@@ -19,6 +19,7 @@ MAX_CODE_BYTES = 2**20
 
 _KEY = re.compile(r"(?<![\w-])(?:sk-|gsk_|xai-|AIza|hf_)(?=[\w-]*\d)[\w-]{24,}", re.ASCII)
 _LOADING = threading.RLock()
+_MODULE = "tickgraph_user_"
 
 
 class Code(BaseModel):
@@ -57,7 +58,7 @@ class Code(BaseModel):
 
     @property
     def _name(self) -> str:
-        return f"tickgraph_user_{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
+        return f"{_MODULE}{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
 
     def describe(self, error: BaseException) -> str:
         """An exception, with the last line of this file that it passed through."""
@@ -76,3 +77,13 @@ class Code(BaseModel):
         except (Exception, SystemExit) as error:
             del sys.modules[name]
             raise InputError(f"{self.path} cannot be loaded. {self.describe(error)}") from error
+
+
+def culprit(error: BaseException) -> str | None:
+    """The last line of any user's file that an exception passed through."""
+    places = [
+        f"{Path(frame.f_code.co_filename).name}, line {line}"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").startswith(_MODULE)
+    ]
+    return places[-1] if places else None

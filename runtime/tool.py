@@ -113,6 +113,9 @@ def tool(
     arguments: type[BaseModel] = NoArguments, *, ends_turn: bool = False
 ) -> Callable[[Callable[[ScopeT, Call], ResultT]], Tool[ScopeT, ResultT]]:
     """Make a tool of a function. Its name and docstring are what a model is shown."""
+    decorators = arguments.__pydantic_decorators__
+    if skipped := [*decorators.field_validators, *decorators.model_validators]:
+        raise TypeError(f"the validator {skipped[0]} would never run. Check that in the tool, with call.refuse")
 
     def define(run: Callable[[ScopeT, Call], ResultT]) -> Tool[ScopeT, ResultT]:
         return Tool(run.__name__, " ".join((inspect.getdoc(run) or "").split()), arguments, run, ends_turn)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ..checkpoints.memory import Notebook
 from ..market.exchange import Market
 from ..market.orders import Orders
 from ..market.risk import Limits, Standing
@@ -20,6 +21,8 @@ class Desk:
     cohort: Cohort
     seats: Ints
     """Which of the cohort's members take this turn, in rising order."""
+    notebook: Notebook
+    """The callers' memory, which their `Seat` shares."""
 
     staged: list[Orders] = field(default_factory=list)
     cancels: list[int] = field(default_factory=list)

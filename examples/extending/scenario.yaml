@@ -1,4 +1,4 @@
-extensions: [dip_buyer.py, average_price.py, record_volume.py, news_brake.py, out_of_memory.py]
+extensions: [dip_buyer.py, average_price.py, high_water.py, record_volume.py, news_brake.py, out_of_memory.py]
 seed: 1
 ticks: 30
 assets:

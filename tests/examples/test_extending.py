@@ -44,6 +44,44 @@ def test_the_new_tool_is_traced_and_keeps_to_each_callers_delay(clean):
         assert average.result["price"] == pytest.approx(expected)
 
 
+REPORTER = """
+from tickgraph.extend import Trader, trader_kind
+
+@trader_kind("reporter")
+class Reporter(Trader):
+    def take_turn(self, seat):
+        seat.turn.call(high_water, equity=seat.chance("equity"))
+"""
+
+
+def test_a_tool_remembers_for_each_caller_through_a_kill():
+    Path("mine.py").write_text((EXAMPLES / "high_water.py").read_text() + REPORTER)
+    scenario = tiny(extensions=["mine.py"], ticks=8, traders=[{"kind": "reporter", "count": 6, "activity": 0.7}])
+    assert (
+        cli("run", saved(scenario), "--out", "run", "--fault", "kill:tool@5", "--set", "market_makers=[]").code
+        == KILLED
+    )
+    tickgraph.resume("run")
+    with reading(Path("run")) as file:
+        turns = list(Trace(file).turns())
+    reported, remembered = {}, 0
+    for turn in turns:
+        for agent in turn["agents"]:
+            (step,) = trajectory(turn, agent)
+            reported.setdefault(agent, []).append(step.arguments["equity"])
+            assert step.result["equity"] == max(reported[agent])
+            remembered += step.result["equity"] > step.arguments["equity"]
+    assert remembered > 5
+
+
+def test_a_bug_in_an_extension_is_reported_with_its_line():
+    Path("mine.py").write_text(REPORTER)
+    result = cli_here("run", saved(tiny(extensions=["mine.py"], traders=[{"kind": "reporter"}])), "--out", "run")
+    assert result.code == 1
+    assert "name 'high_water' is not defined (mine.py, line 7)" in result.err
+    assert "start a new run" in result.err
+
+
 def test_the_new_node_remembers_from_tick_to_tick(clean):
     volumes = column(clean, "select volume from prices where tick < 12")
     records = [volume for i, volume in enumerate(volumes) if volume > max(volumes[:i], default=0)]
@@ -92,6 +130,11 @@ def test_verify_catches_a_trader_that_draws_its_own_random_numbers():
         ("from tickgraph.extend import *\n@node(before='traders')\ndef exchange(state, runtime): ...", "is taken"),
         ("from tickgraph.extend import *\n@tool()\ndef mutate_price_directly(desk, call): ...", "is taken"),
         ("from tickgraph.extend import *\n@trader_kind('noise')\nclass Mine(RuleTrader): ...", "built in"),
+        (
+            "from pydantic import *\nfrom tickgraph.extend import *\nclass A(BaseModel):\n n: int\n"
+            " @field_validator('n')\n def even(cls, n): ...\n@tool(A)\ndef f(desk, call): ...",
+            "even would never run",
+        ),
     ],
 )
 def test_a_broken_extension_is_refused_before_there_is_a_run(source, advice):

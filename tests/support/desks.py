@@ -65,7 +65,7 @@ class Floor:
     def turn(self, group=0, seats=None):
         cohort = cohorts_of(self.scenario)[group]
         seats = np.arange(len(cohort.agents)) if seats is None else np.array(seats)
-        self.desk = Desk(self.market, self.market.limits, self.bulletin, cohort, seats)
+        self.desk = Desk(self.market, self.market.limits, self.bulletin, cohort, seats, Notebook({}, cohort.name))
         agents = [cohort.agents[seat] for seat in seats]
         return Turn(Gateway(TOOLS, Unwritten()), self.desk, role_of(cohort), self.desk.tick, cohort.name, agents)
 
@@ -81,7 +81,7 @@ class Floor:
     def decide(self, group=0, seats=None, liquidity=1.0):
         """The orders that the group's own strategy places."""
         turn = self.turn(group, seats)
-        self.desk.cohort.settings.take_turn(Seat(turn, self.desk, liquidity, Notebook({}, turn.actor), models=None))
+        self.desk.cohort.settings.take_turn(Seat(turn, self.desk, liquidity, models=None))
         return self.staged()
 
 
