@@ -46,7 +46,7 @@ def judge(report: Report, bound: Bound, key: str, limit: float, rates: Mapping[s
         raise InputError(f"There is no metric {metric!r:.60}. Choose from: {', '.join(rates)}.")
     if rates[metric] and not 0 <= limit <= 1:
         raise InputError(f"{metric} lies between 0 and 1, so {limit:g} is no threshold. Write 0.95, or 95%.")
-    if who not in (known := ["", "rule", "model", *report.by_role]):
+    if who not in (known := [*dict.fromkeys(["", "rule", "model", *report.by_role])]):
         raise InputError(f"No turn in this run is by {who!r:.60}. Choose from: {', '.join(known[1:])}.")
     figures = [(of, scores.value(metric)) for of, scores in _concerned(report, who, metric)]
     return [

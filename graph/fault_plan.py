@@ -25,6 +25,10 @@ class _Given(Settings):
 def with_faults(scenario: Scenario, more: Sequence[str | Mapping[str, object]]) -> Scenario:
     given = [parse_fault(fault) if isinstance(fault, str) else dict(fault) for fault in more]
     faults = [*scenario.faults, *(validate(_Given, {"fault": fault}, "--fault").fault for fault in given)]
+    if late := [fault.tick for fault in faults[len(scenario.faults) :] if (fault.tick or 1) > scenario.ticks]:
+        raise InputError(
+            f"--fault: one at tick {late[0]} would never fire, since the run ends at tick {scenario.ticks}."
+        )
     if sum(fault.count for fault in faults) > MAX_FIRINGS:
         raise InputError(f"faults: a run takes at most {MAX_FIRINGS:,}.")
     actors = [

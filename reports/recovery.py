@@ -23,7 +23,7 @@ class FaultRecord(BaseModel):
     """When it fired; or, if it did not, when it was due."""
     fired: bool
     recovered_by: str | None = None
-    """What the runtime was next seen to do of the sort that this fault calls for."""
+    """What the runtime was seen to do in that tick, of the sort that this fault calls for."""
     seconds_lost: float | None = None
     """From the firing until then."""
     committed_ticks_lost: int | None = None
@@ -53,13 +53,28 @@ def recovery_report(file: RunFile) -> RecoveryReport:
 
 
 def _fired(file: RunFile, fault: dict[str, Any], since: list[Incident]) -> FaultRecord:
-    firing, called_for = since[0], since[0].detail.rpartition(" ")[2]
+    firing = since[0]
     record = FaultRecord(kind=fault["kind"], at=fault["at"], tick=firing.tick, fired=True)
-    if remedy := next((incident for incident in since if incident.kind in (called_for, "resume")), None):
-        lost = "select count(*) from model_calls where tick = ? and outcome != 'reply' and time <= ?"
-        began = "and time + coalesce(seconds, 1e9) >= ? - 0.05"
+    if remedy := _remedy(firing, since):
         record.recovered_by = f"{remedy.kind} at {remedy.point}: {remedy.detail}"
         record.seconds_lost = round(remedy.time - firing.time, 3)
         record.committed_ticks_lost = max(firing.tick - remedy.tick, 0)
-        ((record.model_calls_lost,),) = file.rows(f"{lost} {began}", [firing.tick, remedy.time, firing.time])
+        record.model_calls_lost = 0
+        if remedy.kind == "resume" or firing.point == "request":
+            lost = "select count(*) from model_calls where tick = ? and outcome != 'reply' and time <= ?"
+            began = "and time + coalesce(seconds, 1e9) >= ? - 0.05"
+            ((record.model_calls_lost,),) = file.rows(f"{lost} {began}", [firing.tick, remedy.time, firing.time])
     return record
+
+
+def _remedy(firing: Incident, since: list[Incident]) -> Incident | None:
+    """What answers a later tick's fault, or one that struck elsewhere meanwhile, is not this fault's remedy."""
+    called_for = firing.detail.rpartition(" ")[2]
+    answers = []
+    for incident in since:
+        if incident.kind == "resume":
+            answers += [incident] if incident.tick <= firing.tick + 1 else []  # the fault's tick may be committed
+            break
+        if (incident.kind, incident.tick) == (called_for, firing.tick):
+            answers.append(incident)
+    return min(answers, key=lambda answer: answer.point != firing.point, default=None)

@@ -72,7 +72,7 @@ def _tools(card: Scorecard) -> Table:
     bases = " ".join(f"{who[name]}: {BASES[scores.basis]}." for name, scores in columns.items())
     return Table(
         title="3. Tool correctness",
-        note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.",
+        note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.".lstrip(),
         headers=["measure", *columns, *(["95% interval"] if tools.model else [])],
         rows=rows,
     )

@@ -18,7 +18,7 @@ from support.runs import (
     tiny,
 )
 from tickgraph.evals.stand_in import stand_in
-from tickgraph.runtime.fault_kinds import Kill
+from tickgraph.runtime.fault_kinds import Crash, Kill
 from tickgraph.runtime.faults import scheduled
 from tickgraph.runtime.models.scripted import ScriptedServer
 
@@ -139,3 +139,35 @@ def test_a_mistyped_fault_is_refused_with_advice(fault, advice):
     result = cli_here("run", saved(tiny()), "--fault", fault, "--out", "run")
     assert result.code == 2
     assert advice in result.err
+
+
+def test_a_fault_that_nothing_answered_is_not_credited_with_a_later_ones_remedy(monkeypatch):
+    strike = Crash.strike
+    monkeypatch.setattr(
+        Crash, "strike", lambda self, file, passing: passing if self.tick == 2 else strike(self, file, passing)
+    )
+    tickgraph.run(tiny(), faults=["crash@2", "crash@3"], out="run")
+    assert [fault["recovered_by"] for fault in artifact("run", "recovery.json")["faults"]] == [
+        None,
+        "retry at exchange: attempt 2",
+    ]
+
+
+def test_two_faults_at_once_each_have_their_own_remedy_and_loss():
+    faults = [
+        {"kind": "endpoint", "error": "429", "seconds": 0.1, "tick": 2},
+        {"kind": "delay", "at": "query_position", "agent": "noise", "tick": 2},
+    ]
+    traders = [{"kind": "model"}, {"kind": "noise", "count": 5, "activity": 1.0}]
+    with ScriptedServer(stand_in) as server:
+        tickgraph.run(tiny(traders=traders, model=PRICED, faults=faults, ticks=2), base_url=server.url, out="run")
+    records = artifact("run", "recovery.json")["faults"]
+    assert [(fault["recovered_by"].partition(":")[0], fault["model_calls_lost"]) for fault in records] == [
+        ("retry at request", 1),
+        ("retry at query_position", 0),
+    ]
+
+
+def test_a_flag_for_a_fault_after_the_last_tick_is_refused():
+    result = cli_here("run", saved(tiny()), "--fault", "kill@999", "--out", "run")
+    assert (result.code, "would never fire" in result.err) == (2, True)
