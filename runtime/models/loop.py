@@ -23,7 +23,7 @@ IDLE_REPLIES = 2
 
 def converse(turn: Turn[Any], chat: Chat, opening: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> None:
     """Play a turn to its end: a tool that ends it, a reply with no call, or a limit, which is a failure."""
-    messages, unreadable, idle = list(opening), 0, 0
+    messages, unreadable, idle, has_called = list(opening), 0, 0, False
     earlier: list[Step] = []
     while not turn.ended:
         reply = chat.ask(Prompt(messages, tools))
@@ -32,8 +32,9 @@ def converse(turn: Turn[Any], chat: Chat, opening: Sequence[BaseMessage], tools:
         messages += [reply, *(ToolMessage(result_text(step), tool_call_id=call["id"]) for call, step in results)]
 
         problem = next(iter(broken_calls(reply).values()), None)
+        has_called |= any(call["id"] not in broken_calls(reply) for call in reply.tool_calls)
         if not steps:
-            if any(step.outcome is Outcome.OK for step in earlier) and not is_cut(reply):
+            if has_called and not is_cut(reply):  # before any call, it is prose in place of one
                 return
             problem = why_no_call(reply)
             turn.refuse(NO_CALL, problem)

@@ -55,6 +55,25 @@ def test_nothing_forces_the_expected_order():
     assert not any("tool_choice" in request for request in requests)
 
 
+@pytest.mark.parametrize(
+    ("call", "outcome"),
+    [
+        (("mutate_price_directly", {"price": 1}), "forbidden"),
+        (("submit_order_or_hold", BUY), "refused"),
+        (("calculate_risk", BUY | {"quantity": -5}), "invalid"),
+    ],
+)
+def test_a_model_that_gives_up_after_a_refusal_has_ended_its_turn(call, outcome):
+    run, requests = play(each_turn(Reply([call]), Reply(text="Then I shall do nothing.")))
+    assert outcomes() == [(call[0], outcome)]
+    assert (len(requests), run.model.failed_turns) == (2, 0)
+
+
+def test_prose_after_a_call_that_could_not_be_read_does_not_end_the_turn():
+    run, _ = play(each_turn(Reply([("calculate_risk", '{"side": buy}')]), Reply(text="Done.")))
+    assert (run.model.calls, run.model.failed_turns) == (3, 1)
+
+
 BAD_REPLIES = {
     "not valid JSON": Reply([("calculate_risk", '{"side": buy}')]),
     "prose": Reply(text="I think that I shall buy."),
