@@ -9,10 +9,11 @@ from collections.abc import Iterator
 
 from langchain_core.messages import AIMessage
 
+from ...checkpoints.errors import InputError, RunError
 from ...checkpoints.journal import Journal, Request
 from ..gateway import TurnFailedError
 from . import replies
-from .endpoint import Prompt
+from .endpoint import Endpoint, Prompt
 from .pool import Models
 from .retrying import ask_endpoint
 
@@ -35,9 +36,7 @@ class Chat:
         try:
             with self._journal() as journal:
                 answer = journal.answer(request)
-            answer = answer or ask_endpoint(
-                self.models, self.models.endpoint(self._alias), request, prompt, self._journal
-            )
+            answer = answer or ask_endpoint(self.models, self._endpoint(), request, prompt, self._journal)
         except TurnFailedError:
             raise
         except Exception as error:
@@ -78,6 +77,13 @@ class Chat:
             if self._closed:
                 raise TurnFailedError("the turn has ended")
             yield self.models.journal
+
+    def _endpoint(self) -> Endpoint:
+        """A user's own agent may never ask a model, so the lack of one can show only now, when there is a run."""
+        try:
+            return self.models.endpoint(self._alias)
+        except InputError as error:
+            raise RunError(str(error)) from error
 
     def _request(self, prompt: Prompt) -> Request:
         """Ids of messages and calls are random, so the hash leaves them out."""

@@ -21,8 +21,8 @@ from support.models import (
     play,
     turn,
 )
-from support.runs import cli_here, shock, tiny
-from tickgraph.runtime.models.scripted import Reply
+from support.runs import cli_here, saved, shock, tiny
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 RUNNABLE = """\
 import json, os, time
@@ -182,3 +182,12 @@ def test_a_file_that_cannot_be_used_is_refused_before_there_is_a_run(source, adv
     with pytest.raises(tickgraph.InputError, match=advice):
         tickgraph.run(seated(source), out="run")
     assert not Path("run").exists()
+
+
+def test_an_agent_that_asks_a_model_when_none_is_named_stops_the_run_and_says_how_to_go_on():
+    result = cli_here("run", saved(seated(CREATE_AGENT, ticks=1)), "--out", "run")
+    assert (result.code, "--model NAME" in result.err, "tickgraph resume run" in result.err) == (1, True, True)
+
+    with ScriptedServer(each_turn(WHOLE_TURN)) as server:
+        assert tickgraph.resume("run", model="scripted", base_url=server.url).status == "completed"
+    assert orders_of() == [(1, "buy", 10, 102.0)]
