@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
@@ -30,6 +31,11 @@ class Access:
     def choices(self) -> Mapping[str, str | BaseChatModel]:
         choices = self.model if isinstance(self.model, Mapping) else {} if self.model is None else {DEFAULT: self.model}
         for choice in choices.values():
+            if isinstance(choice, Runnable) and not isinstance(choice, BaseChatModel):
+                raise InputError(
+                    "Pass the chat model itself, with its parameters in its constructor, and not what `bind`, "
+                    "`with_retry` or a chain makes of it. To seat a whole Runnable, use a trader of `kind: agent`."
+                )
             if not isinstance(choice, str | BaseChatModel) or choice == "":
                 raise InputError(
                     f"A model is a name or a LangChain chat model, not {type(choice).__name__} {choice!s:.20}."

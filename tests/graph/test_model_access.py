@@ -159,3 +159,10 @@ def test_a_real_endpoint(mode):
     assert outcomes()
     assert tickgraph.verify("run").problems == []
     assert not REAL["API_KEY"] or places_holding(REAL["API_KEY"]) == []
+
+
+def test_a_wrapped_chat_model_is_refused_with_the_way_to_pass_it():
+    wrapped = ChatOpenAI(model="scripted", api_key="none").bind(temperature=0)
+    with pytest.raises(tickgraph.InputError, match="Pass the chat model itself"):
+        tickgraph.run(desk(), out="run", model=wrapped)
+    assert not Path("run").exists()
