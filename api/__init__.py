@@ -9,7 +9,7 @@
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
 from tickgraph.comparing import compare
 from tickgraph.evaluating import dataset, evaluate
-from tickgraph.experiments import bench
+from tickgraph.experiments import bench, sweep
 from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
 from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, fork, resume, run
@@ -36,5 +36,6 @@ __all__ = [
     "run",
     "scenario_text",
     "status",
+    "sweep",
     "verify",
 ]

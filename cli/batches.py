@@ -1,7 +1,7 @@
 """What the commands that make many runs share."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,9 @@ import typer
 
 from tickgraph import InputError, Question
 
+from ..evals.table import Table
 from .options import Mode
-from .terminal import WAITING, ProgressBar, err, out, plain, short
+from .terminal import WAITING, ProgressBar, err, out, plain, print_table, short
 
 
 @contextlib.contextmanager
@@ -24,6 +25,14 @@ def watching(mode: Mode) -> Iterator[dict[str, Any]]:
         if bar.folder and not isinstance(error, InputError):
             err.print(plain(f"\nStopped. The same command carries on in {short(bar.folder)}."))
         raise
+
+
+def print_tables(tables: Iterable[Table]) -> None:
+    for table in tables:
+        out.print(plain(f"\n{table.title}", "bold"))
+        if table.rows:
+            print_table(table.headers, table.rows, words=table.words)
+        out.print(plain(table.note, "dim"), soft_wrap=False)
 
 
 def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool) -> None:

@@ -8,9 +8,9 @@ import typer
 import tickgraph
 
 from . import options
-from .batches import exit_if_waiting, watching
+from .batches import exit_if_waiting, print_tables, watching
 from .options import Mode
-from .terminal import FAILED, out, plain, print_json, print_table, reporting_errors, short
+from .terminal import FAILED, out, plain, print_json, reporting_errors, short
 
 
 def bench(
@@ -20,21 +20,21 @@ def bench(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Seat this model in the golden workflows.")] = None,
     base_url: options.BaseUrl = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Play golden workflows and fault drills, and print the scorecard."""
     with reporting_errors(as_json, debug):
         with watching(approve) as watch:
-            card = tickgraph.bench(quick=quick, out=folder, model=model, base_url=base_url, workers=workers, **watch)
+            card = tickgraph.bench(
+                quick=quick, out=folder, model=model, base_url=base_url, workers=workers, cluster=cluster, **watch
+            )
         if as_json:
             print_json(card.model_dump(mode="json"))
         exit_if_waiting(card.bench, card.pending, as_json)
         if not as_json:
-            for table in card.tables():
-                out.print(plain(f"\n{table.title}", "bold"))
-                print_table(table.headers, table.rows, words=2 if table.title == "Failures" else 1)
-                out.print(plain(table.note, "dim"), soft_wrap=False)
+            print_tables(card.tables())
             verdict = plain(f"\nThe bench {card.status}. ", "bold green" if card.status == "passed" else "bold red")
             out.print(verdict + plain(f"Its runs, scorecard.json and scorecard.md are in {short(card.bench)}."))
         if card.status != "passed":

@@ -7,25 +7,52 @@ import typer
 import tickgraph
 
 from . import options
+from .batches import print_tables
 from .terminal import out, plain, print_json, print_table, reporting_errors, short
 
 if TYPE_CHECKING:
     from ..evals.comparison import Comparison
+    from ..evals.divergence import Setting
+    from ..evals.sweep.comparing import ArmComparison
 
 
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help="A run's folder, its name, or 'latest'.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="A run's folder, its name, or 'latest'; or an arm's folder.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another. Differences are B less A.")],
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Show where two runs part, and to what effect."""
+    """Show where two runs part, and to what effect; or how two arms of a sweep differ."""
+    from ..evals.comparison import Comparison
+
     with reporting_errors(as_json, debug):
         result = tickgraph.compare(a, b)
         if as_json:
             print_json(result.model_dump(mode="json"))
-        else:
+        elif isinstance(result, Comparison):
             _print_runs(result)
+        else:
+            _print_arms(result)
+
+
+def _print_arms(result: "ArmComparison") -> None:
+    from ..evals.sweep.tables import difference_table
+
+    for label, arm in (("A", result.a), ("B", result.b)):
+        out.print(plain(label, "bold") + plain(f" {short(arm.arm)}: {arm.finished:,} finished"))
+    _print_setup(result.setup)
+    print_tables([difference_table(result.differences, result.comparisons)])
+    out.print(plain(f"\n{result.verdict}", "bold"))
+
+
+def _print_setup(setup: list["Setting"]) -> None:
+    from ..evals.comparison import setup_rows
+
+    out.print()
+    if setup:
+        print_table(["Set-up", "A", "B"], setup_rows(setup), words=3)
+    else:
+        out.print("Their set-up is the same.")
 
 
 def _print_runs(result: "Comparison") -> None:
@@ -33,11 +60,7 @@ def _print_runs(result: "Comparison") -> None:
         fork = f", forked at tick {run.forked_from.tick:,}" if run.forked_from else ""
         about = f" {short(run.run)}: {run.scenario}, seed {run.seed}, {run.ticks:,} ticks{fork}"
         out.print(plain(label, "bold") + plain(about))
-    out.print()
-    if result.setup:
-        print_table(["Set-up", "A", "B"], result.setup_rows(), words=3)
-    else:
-        out.print("Their set-up is the same.")
+    _print_setup(result.setup)
     out.print(plain(f"\n{result.verdict()}", "bold"))
     if decision := result.first_different_decision:
         where = f"tick {decision.tick:,}: {decision.kind.replace('_', ' ')}, {decision.subject}"

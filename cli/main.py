@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from . import bench, comparing, evaluating, inspecting, running, viewing
+from . import bench, comparing, evaluating, inspecting, running, sweep, viewing
 from .terminal import print_json
 
 
@@ -43,6 +43,7 @@ app.command("list")(inspecting.list_runs)
 app.command()(inspecting.scenarios)
 app.command()(inspecting.verify)
 app.command()(bench.bench)
+app.command()(sweep.sweep)
 app.command("eval")(evaluating.evaluate)
 app.command()(viewing.view)
 app.command()(viewing.report)

@@ -26,6 +26,7 @@ ApproveMany = Annotated[
     Mode, typer.Option("--approve", help="At an approval: all or none by policy, ask here, or pause and exit 3.")
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask scheduler's workers.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]
 BaseUrl = Annotated[
     str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint; most end in /v1.")

@@ -7,14 +7,17 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import FileLock, Timeout
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from ..checkpoints.errors import InputError, RunError
 from ..checkpoints.folders import RUNS
 
 PLAN = "plan.json"
+
+M = TypeVar("M", bound=BaseModel)
 
 Progress = Callable[[Path, int, int], None]
 """Called with the batch's folder, the work done and the work planned."""
@@ -53,16 +56,24 @@ def write_whole(path: Path, content: bytes) -> None:
         raise RunError(f"Cannot write {path}: {error.strerror}. Put that right, and run the command again.") from error
 
 
+def stored(kind: type[M], path: Path) -> M | None:
+    """A result that was written earlier. One that cannot be read is worked out again from its run."""
+    try:
+        return kind.model_validate_json(path.read_bytes())
+    except (OSError, ValidationError):
+        return None
+
+
 def _check(folder: Path, plan: dict[str, object]) -> None:
     if not (folder / PLAN).exists():
         if any(not entry.name.startswith(".") for entry in folder.iterdir()):
             raise InputError(f"{folder} is not empty. Choose a folder of its own.")
         return
     try:
-        stored = dict(json.loads((folder / PLAN).read_bytes()))
+        earlier = dict(json.loads((folder / PLAN).read_bytes()))
     except (ValueError, TypeError):
-        stored = {}
-    if differing := [key for key in {**plan, **stored} if stored.get(key) != plan.get(key)]:
+        earlier = {}
+    if differing := [key for key in {**plan, **earlier} if earlier.get(key) != plan.get(key)]:
         raise InputError(
             f"{folder} holds other work, which is never overwritten: its {PLAN} differs in {differing[0]}. "
             "Repeat the command that began it, or choose another folder."

@@ -67,11 +67,7 @@ class Comparison(BaseModel):
         return f"The first tick that differs is {self.first_different_tick:,}."
 
     def setup_rows(self) -> list[list[str]]:
-        rows = [
-            [each.key + f" (from tick {each.from_tick:,})" * (each.from_tick > 1), _value(each.a), _value(each.b)]
-            for each in self.setup[:MAX_SETTINGS]
-        ]
-        return rows + [[f"and {len(self.setup) - MAX_SETTINGS:,} more", "", ""]] * (len(self.setup) > MAX_SETTINGS)
+        return setup_rows(self.setup)
 
     def tables(self) -> list[Table]:
         return [
@@ -79,6 +75,14 @@ class Comparison(BaseModel):
             for topic, (title, _) in _TOPICS.items()
             if self.effects[topic]
         ]
+
+
+def setup_rows(setup: list[Setting]) -> list[list[str]]:
+    rows = [
+        [each.key + f" (from tick {each.from_tick:,})" * (each.from_tick > 1), _value(each.a), _value(each.b)]
+        for each in setup[:MAX_SETTINGS]
+    ]
+    return rows + [[f"and {len(setup) - MAX_SETTINGS:,} more", "", ""]] * (len(setup) > MAX_SETTINGS)
 
 
 def compare_runs(a: Path, b: Path) -> Comparison:

@@ -12,59 +12,106 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from typing import Any, TypeVar
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, Protocol
 
 from ..checkpoints.errors import InputError, RunError, TickgraphError
-
-T = TypeVar("T")
 
 MAX_WORKERS = 1_000
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
-
-def workers_for(requested: int | None) -> int:
-    if requested is not None and not 1 <= requested <= MAX_WORKERS:
-        raise InputError(f"workers is {requested}. Give a number from 1 to {MAX_WORKERS:,}.")
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return requested or usable or 1
+Job = Callable[[Path], object]
+"""It is pickled, and called with a folder that holds its run so far. It touches no other."""
 
 
-def in_processes(jobs: Sequence[Callable[[], T]], workers: int) -> Generator[tuple[int, T | TickgraphError]]:
-    """Each job's index and its result or error, as it ends. Closing the generator kills what is still running."""
-    own, started, closed = threading.local(), [], threading.Event()
+class Pool(Protocol):
+    """Where jobs are played. Once a job has ended, its run is in the caller's folder, wherever it was played."""
 
-    def run(job: Callable[[], T]) -> Any:
-        if getattr(own, "process", None) is None:
-            own.process = _start()
-            started.append(own.process)
-        try:
-            if not closed.is_set():
-                pickle.dump(job, own.process.stdin)
-                own.process.stdin.flush()
-                return pickle.load(own.process.stdout)
-        except (EOFError, OSError, pickle.UnpicklingError):
-            pass
-        dead, own.process = own.process, None
-        _kill(dead.pid)
-        return RunError(f"its worker process ended with code {dead.wait()}")
+    def slots(self) -> int:
+        """How many jobs it should be given at a time."""
 
-    pool = ThreadPoolExecutor(workers)
-    try:
-        futures = {pool.submit(run, job): index for index, job in enumerate(jobs)}
-        for future in as_completed(futures):
-            yield futures[future], future.result()
-    finally:
-        closed.set()
-        pool.shutdown(wait=False, cancel_futures=True)
-        for process in started:
+    def submit(self, job: Job, folder: Path) -> None: ...
+
+    def take(self) -> tuple[Path, Any]:
+        """Wait for a job to end, and give its folder and its result or `TickgraphError`."""
+
+    def close(self) -> None:
+        """Give up what is still running."""
+
+
+class Processes:
+    """The `Pool` of this machine."""
+
+    def __init__(self, workers: int | None) -> None:
+        if workers is not None and not 1 <= workers <= MAX_WORKERS:
+            raise InputError(f"workers is {workers}. Give a number from 1 to {MAX_WORKERS:,}.")
+        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        self._slots = workers or usable or 1
+        self._crew = Crew()
+        self._threads = ThreadPoolExecutor(self._slots)
+        self._ended: SimpleQueue[tuple[Path, Future[bytes]]] = SimpleQueue()
+
+    def slots(self) -> int:
+        return self._slots
+
+    def submit(self, job: Job, folder: Path) -> None:
+        future = self._threads.submit(self._crew.call, pickle.dumps(job), folder.absolute())
+        future.add_done_callback(lambda ended: self._ended.put((folder, ended)))
+
+    def take(self) -> tuple[Path, Any]:
+        folder, future = self._ended.get()
+        return folder, pickle.loads(future.result())
+
+    def close(self) -> None:
+        self._crew.kill()
+        self._threads.shutdown(cancel_futures=True)
+        self._crew.reap()
+
+
+class Crew:
+    """A process for each thread that calls. Jobs and results stay pickled, so the caller need not import them."""
+
+    def __init__(self) -> None:
+        self._own = threading.local()
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._killed = False
+
+    def call(self, job: bytes, folder: Path) -> bytes:
+        if getattr(self._own, "process", None) is None:
+            self._own.process = _start()
+            self._started.append(self._own.process)
+        process = self._own.process
+        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+            if not self._killed:
+                pickle.dump((job, folder), process.stdin)
+                process.stdin.flush()
+                return bytes(pickle.load(process.stdout))
+        self._own.process = None
+        _kill(process.pid)
+        return pickle.dumps(RunError(f"its worker process ended with code {process.wait()}"))
+
+    def kill(self) -> None:
+        self._killed = True
+        for process in self._started:
             if process.returncode is None:
                 _kill(process.pid)  # a run may be killed anywhere
-        pool.shutdown()
-        for process in started:
+
+    def reap(self) -> None:
+        for process in self._started:
             with contextlib.suppress(OSError):
                 process.communicate()
+
+
+def attempt(job: Job, folder: Path) -> object:
+    try:
+        return job(folder)
+    except TickgraphError as error:
+        return error
+    except Exception as error:  # noqa: BLE001 - one job's bug must not sink the others
+        return RunError(f"{type(error).__name__}: {error}")
 
 
 def _start() -> "subprocess.Popen[bytes]":
@@ -91,13 +138,8 @@ def _serve(parent: int) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a job prints must not land among the results
     threading.Thread(target=_die_with, args=[parent], daemon=True).start()
     while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        try:
-            result = pickle.load(sys.stdin.buffer)()
-        except TickgraphError as error:
-            result = error
-        except Exception as error:  # noqa: BLE001 - one job's bug must not sink the others
-            result = RunError(f"{type(error).__name__}: {error}")
-        pickle.dump(result, results)
+        job, folder = pickle.load(sys.stdin.buffer)
+        pickle.dump(pickle.dumps(attempt(pickle.loads(job), folder)), results)
         results.flush()
 
 

@@ -26,6 +26,8 @@ class Access:
 
     model: ModelChoice = None
     base_url: str | None = None
+    elsewhere: bool = False
+    """Whether other machines will make the calls, with keys of their own."""
 
     @property
     def choices(self) -> Mapping[str, str | BaseChatModel]:
@@ -51,7 +53,7 @@ def prepared(scenario: Scenario, access: Access, last_url: str | None = None) ->
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = _chosen(scenario, access)
     settings = _located(scenario, last_url)
-    for alias in dict.fromkeys(scenario.models_named(needed=True).values()):
+    for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))
     return scenario
 

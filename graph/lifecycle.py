@@ -37,6 +37,10 @@ Progress = Callable[[Path, int, int], None]
 """Called with the run's folder, the ticks committed and the ticks planned."""
 
 
+class Handover(Exception):  # noqa: N818 - it is no error
+    """Raised by a `Progress` to leave the run between two ticks. Whoever opens it next records no resume."""
+
+
 def load(
     source: str | os.PathLike[str] | Mapping[str, object],
     overrides: Mapping[str, object],
@@ -103,7 +107,11 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
         write_artifacts(run.file, missing_artifacts(run.file.folder))
         return
     with running(run):
-        ending = driver(run, approver).advance(run.scenario.ticks, reporting(progress, run.file.folder))
+        try:
+            ending = driver(run, approver).advance(run.scenario.ticks, reporting(progress, run.file.folder))
+        except Handover:
+            run.file.set_facts(state=None)
+            return
         if ending != "waiting":
             finish(run, ending)
 

@@ -11,6 +11,8 @@ from .fields import nearest
 from .problems import fields_at, plain_copy
 
 _QUOTED = re.compile(r""""([^"\\]|\\.)*"|'([^']|'')*'""")
+_PIECE = re.compile(rf"""(?:^|(?<=[,:\[{{]))\s*(?:{_QUOTED.pattern})|.""", re.DOTALL)
+"""A quoted value, or one character. A quote within a value is only an apostrophe."""
 
 
 def parse_assignments(items: Sequence[str]) -> dict[str, object]:
@@ -25,10 +27,39 @@ def parse_assignments(items: Sequence[str]) -> dict[str, object]:
     return overrides
 
 
-def _value(key: str, text: str) -> object:
+def parse_variations(items: Sequence[str]) -> dict[str, list[object]]:
+    """Read `KEY=A,B` items. A comma within quotes or brackets belongs to its value."""
+    variations: dict[str, list[object]] = {}
+    for item in items:
+        key, equals, text = (part.strip() for part in item.partition("="))
+        values = _split(text)
+        if not (key and equals and all(values)):
+            raise refusal(
+                f"--vary {shorten(item)!r}: expected KEY=A,B with no empty value, such as traders.0.count=10,40."
+            )
+        if key in variations:
+            raise refusal(f"--vary {shorten(key)} is given twice. List all its values in one.")
+        variations[key] = [_value(key, value, "--vary") for value in values]
+    return variations
+
+
+def _split(text: str) -> list[str]:
+    values, depth = [""], 0
+    for piece in (match[0] for match in _PIECE.finditer(text)):
+        depth = max(depth + (piece in ("[", "{")) - (piece in ("]", "}")), 0)
+        if piece == "," and not depth:
+            values.append("")
+        else:
+            values[-1] += piece
+    if depth:
+        raise refusal(f"--vary {shorten(text)!r}: a bracket is not closed. Close it, or put the value in quotes.")
+    return [value.strip() for value in values]
+
+
+def _value(key: str, text: str, option: str = "--set") -> object:
     bracketed = text[:1] + text[-1:] in ("[]", "{}") and key.rpartition(".")[2] not in PROSE_KEYS
     if bracketed or _QUOTED.fullmatch(text):
-        return parse_text(text, f"--set {shorten(key)}").plain()
+        return parse_text(text, f"{option} {shorten(key)}").plain()
     return None if text in NULLS else text
 
 

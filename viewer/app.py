@@ -19,7 +19,7 @@ from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import Guard
 from .library import Library
-from .pages import approvals, bench, compare, notes, overview, runs, tick, turn, violations
+from .pages import approvals, bench, compare, notes, overview, runs, sweep, tick, turn, violations
 from .rendering import page
 from .resuming import Resumer
 from .standalone import report
@@ -32,6 +32,7 @@ def create_app(root: Path) -> Starlette:
         Route("/stamp", runs.current_stamp),
         Route("/static/{name}", _static),
         Route("/benches/{bench}", bench.show),
+        Route("/sweeps/{sweep}", sweep.show),
         Route("/runs/{run}", overview.show),
         Route("/runs/{run}/stamp", overview.current_stamp),
         Route("/runs/{run}/report", _report),

@@ -1,4 +1,4 @@
-"""The runs and benches under one folder. A request can name only what was found here, and never a path."""
+"""The runs, benches and sweeps under one folder. A request can name only what was found here, and never a path."""
 
 import contextlib
 import os
@@ -12,6 +12,7 @@ from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live, reading
 from ..reports.summary import Origin
 
 SCORECARD = "scorecard.json"
+SWEEP = "sweep.json"
 MAX_DEPTH = 4
 
 
@@ -26,11 +27,17 @@ class Library:
     def benches(self) -> dict[str, Path]:
         return self._holding(SCORECARD)
 
+    def sweeps(self) -> dict[str, Path]:
+        return self._holding(SWEEP)
+
     def run(self, name: str) -> Path:
         return self._named(name, FILE_NAME, "run")
 
     def bench(self, name: str) -> Path:
         return self._named(name, SCORECARD, "bench")
+
+    def sweep(self, name: str) -> Path:
+        return self._named(name, SWEEP, "sweep")
 
     def name_of(self, folder: Path) -> str:
         """Its path below the root, with colons for slashes so that it is one part of an address."""

@@ -1,5 +1,6 @@
 """What a bench plays. Every case is fixed by the plan alone, so that anyone can play it again."""
 
+from importlib.util import find_spec
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -8,6 +9,8 @@ from yaml import safe_load
 from ...scenarios.loading import bundled_text
 
 FAMILIES = ("normal", "high-volatility", "liquidity-shock", "delayed-news", "adversarial-tool-failures")
+DROP_NODE = "drop_node"
+DROP_SEGMENT = 3
 
 _NODES = ("open_tick", "interpret_news", "detect_regime", "traders", "market_maker", "risk_gate", "exchange")
 _KILL_POINTS = (
@@ -44,6 +47,8 @@ class Case(BaseModel):
     approve: Literal["all", "none", "pause"] = "all"
     model: str | None = None
     base_url: str | None = None
+    drops: list[int] = []
+    """The ticks after which the node that plays it is killed."""
 
     @property
     def has_twin(self) -> bool:
@@ -55,6 +60,7 @@ def cases_of(plan: Plan, base_url: str | None = None) -> list[Case]:
     seeds = range(1, 3 if plan.quick else 5)
     return [
         *(_golden(plan, family, seed, base_url) for family in FAMILIES for seed in seeds),
+        *(drop_drill(seed, 6 if plan.quick else 24) for seed in range(1, 2 if plan.quick else 4) if can_drop_nodes()),
         *(
             drill(kind, seed, ticks=5 if plan.quick else 24)
             for kind, (runs, _) in _DRILLS.items()
@@ -63,17 +69,32 @@ def cases_of(plan: Plan, base_url: str | None = None) -> list[Case]:
     ]
 
 
+def can_drop_nodes() -> bool:
+    return find_spec("distributed") is not None
+
+
 def drill(kind: str, seed: int, ticks: int) -> Case:
-    """A small market with two seats on the scripted server, and in every tick a large order to approve and a fault."""
+    """It has a fault in every tick."""
     forms = _DRILLS[kind][1]
     faults = [{"kind": kind, "tick": tick, **forms[(tick + seed * 7) % len(forms)]} for tick in range(1, ticks + 1)]
     faults += [{"kind": kind, "tick": ticks, "at": "artifacts"}] if kind == "kill" else []
+    return _drill(kind, seed, ticks, faults)
+
+
+def drop_drill(seed: int, ticks: int) -> Case:
+    """A node is dropped in every third segment, from the second on. The seed says how far into it."""
+    drops = range(DROP_SEGMENT + 1 + seed % DROP_SEGMENT, ticks + 1, 3 * DROP_SEGMENT)
+    return _drill(DROP_NODE, seed, ticks, []).model_copy(update={"drops": list(drops)})
+
+
+def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> Case:
+    """A small market with two seats on the scripted server, and in every tick a large order to approve."""
     bid = {"symbol": "ACME", "side": "buy", "quantity": 5_000, "price": 90, "expires_in": 1}
     orders = [{"tick": tick, **bid} for tick in range(1, ticks + 1)]
     traders = [
         {"kind": "fundamental", "count": 8},
         {"kind": "noise", "count": 16},
-        {"kind": "model", "count": 2, "activity": 1.0 if kind in ("kill", "endpoint") else 0.2},
+        {"kind": "model", "count": 2, "activity": 1.0 if kind in ("kill", "endpoint", DROP_NODE) else 0.2},
         {"kind": "script", "name": "desk", "cash": 10_000_000, "orders": orders},
     ]
     scenario = {

@@ -1,26 +1,23 @@
 """Plays the cases that have no verdict yet, and writes the scorecard."""
 
-import contextlib
 import os
-from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from ...checkpoints.errors import InputError, RunError, TickgraphError
-from ...checkpoints.runfile import reading, writing
+from ...checkpoints.errors import InputError, RunError, TickgraphError, install_command
 from ...graph import lifecycle
 from ...graph.access import Access
-from ...nodes.questions import checked
-from ...runtime.approvals import Approvals, Approver, Question, approver_for
-from ..batches import Progress, batch_folder, write_whole
-from ..workers import in_processes, workers_for
-from .cases import Case, Plan, cases_of
+from ...runtime.approvals import Approver, Question, approver_for
+from ..batches import Progress, batch_folder, stored, write_whole
+from ..playing import play_all, pool_for
+from ..supervisor import usual_segment
+from ..workers import Job
+from .cases import DROP_NODE, Case, Plan, can_drop_nodes, cases_of
+from .dropping import play_dropping_nodes
 from .judging import Verdict
+from .playing import play
 from .scorecard import Scorecard, scorecard
-from .supervisor import play
 from .tables import markdown
 
 
@@ -32,30 +29,38 @@ def bench(
     model: str | None,
     base_url: str | None,
     workers: int | None,
+    cluster: str | None,
     progress: Progress | None,
 ) -> Scorecard:
     if base_url and model is None:
         raise InputError("--base-url says where a model is. Name it too, with --model NAME.")
-    approver, workers = approver_for(approve), workers_for(workers)
+    approver = approver_for(approve)
     policy = approve if approve in ("all", "none") else "person"
     plan = Plan.model_validate({"version": version("tickgraph"), "quick": quick, "model": model, "approve": policy})
-    cases = cases_of(plan, base_url)
-    lifecycle.load(cases[0].scenario, {}, Access(model, base_url))  # a missing key is refused before there is a folder
-    with batch_folder("bench-quick" if quick else "bench", plan, out) as folder:
+    cases = {case.name: case for case in cases_of(plan, base_url)}
+    access = Access(model, base_url, elsewhere=cluster is not None)
+    lifecycle.load(next(iter(cases.values())).scenario, {}, access)  # a missing key is refused before there is a folder
+    with pool_for(workers, cluster) as pool, batch_folder("bench-quick" if quick else "bench", plan, out) as folder:
+        verdicts = {name: verdict for name in cases if (verdict := stored(Verdict, _path(folder, name)))}
+        pending: dict[str, Question] = {}
 
         def report() -> None:
             if progress:
-                progress(folder, sum(_path(folder, case).exists() for case in cases), len(cases))
+                progress(folder, len(verdicts), len(cases))
 
         report()
-        pending: dict[str, Question] = {}
-        while todo := [case for case in cases if case.name not in pending and not _stored(folder, case)]:
-            for case in _play_all(todo, folder, workers, report):
-                if question := _unanswered(folder / case.name, approver):
-                    pending[case.name] = question
+        todo = [folder / name for name in cases if name not in verdicts]
+        for run, result in play_all(pool, todo, lambda run: _job(cases[run.name], bool(cluster)), approver):
+            if isinstance(result, Question):
+                pending[run.name] = result
+            elif result is not None:
+                verdict = verdicts[run.name] = _verdict(cases[run.name], result)
+                write_whole(_path(folder, run.name), verdict.model_dump_json(indent=2).encode())
+                report()
 
-        verdicts = [verdict for case in cases if (verdict := _stored(folder, case))]
-        card = scorecard(str(folder.absolute()), quick, model, verdicts)
+        card = scorecard(str(folder.absolute()), quick, model, [verdicts[name] for name in cases if name in verdicts])
+        if not can_drop_nodes():
+            card.recovery.not_played[DROP_NODE] = f"it needs the `cluster` extra: {install_command('cluster')}"
         if pending:
             return card.model_copy(update={"status": "waiting", "pending": pending})
         write_whole(folder / "scorecard.json", card.model_dump_json(indent=2).encode() + b"\n")
@@ -63,42 +68,19 @@ def bench(
         return card
 
 
-def _play_all(cases: Sequence[Case], folder: Path, workers: int, report: Callable[[], None]) -> list[Case]:
-    """Returns those that wait for a person."""
-    waiting = []
-    jobs = [partial(play, case, folder.absolute() / case.name) for case in cases]
-    with contextlib.closing(in_processes(jobs, workers)) as results:
-        for index, result in results:
-            case = cases[index]
-            if isinstance(result, TickgraphError) and case.model:
-                raise RunError(f"{case.name}: {result}")
-            if isinstance(result, TickgraphError):
-                result = Verdict(name=case.name, group=case.group, drill=case.drill, problems=[str(result)])
-            if result is None:
-                waiting.append(case)
-            else:
-                write_whole(_path(folder, case), result.model_dump_json(indent=2).encode())
-                report()
-    return waiting
+def _job(case: Case, in_segments: bool) -> Job:
+    if case.drops:
+        return partial(play_dropping_nodes, case)
+    return partial(play, case, ticks=usual_segment(case.scenario["ticks"]) if in_segments else None)
 
 
-def _unanswered(run: Path, approver: Approver) -> Question | None:
-    with reading(run) as file:
-        question = Approvals(file).pending()
-    if question is None or (decision := approver(question)) is None:
-        return question
-    with writing(run) as file:
-        Approvals(file).decide(question, checked(question, decision))
-    return None
+def _verdict(case: Case, result: Verdict | TickgraphError) -> Verdict:
+    if isinstance(result, Verdict):
+        return result
+    if case.model:
+        raise RunError(f"{case.name}: {result}")
+    return Verdict(name=case.name, group=case.group, drill=case.drill, problems=[str(result)])
 
 
-def _path(folder: Path, case: Case) -> Path:
-    return folder / "verdicts" / f"{case.name}.json"
-
-
-def _stored(folder: Path, case: Case) -> Verdict | None:
-    """One that cannot be read is worked out again from its run."""
-    try:
-        return Verdict.model_validate_json(_path(folder, case).read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None
+def _path(folder: Path, case: str) -> Path:
+    return folder / "verdicts" / f"{case}.json"

@@ -11,10 +11,15 @@ from ...reports.recovery import FaultRecord
 from ...runtime.approvals import Question
 from ..intervals import Interval, over_runs, pass_hat, wilson
 from ..scores import Scores, Split
+from ..table import Table
+from .cases import DROP_NODE
 from .judging import Spent, Verdict
 
 _TWIN = "same digest and model replies as the unfaulted twin"
-_CHECKS = {"overload": "every order accepted or refused, within the queue's capacity"}
+_CHECKS = {
+    "overload": "every order accepted or refused, within the queue's capacity",
+    DROP_NODE: "the twin's digest, with at most one segment played again, whose model calls are lost",
+}
 
 
 class Tally(BaseModel):
@@ -43,6 +48,8 @@ class Faults(BaseModel):
 class Recovery(Faults):
     sigkills: int
     by_kind: dict[str, Faults]
+    not_played: dict[str, str] = {}
+    """The kinds that this installation cannot play, each with the reason."""
 
 
 class ToolCorrectness(Split):
@@ -69,13 +76,6 @@ class People(BaseModel):
     unplanned_repairs: int
     runs_needing_repair: int
     runs: int
-
-
-class Table(BaseModel):
-    title: str
-    note: str
-    headers: list[str]
-    rows: list[list[str]]
 
 
 class Scorecard(BaseModel):

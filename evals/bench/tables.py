@@ -5,12 +5,15 @@ import re
 from ...reports.summary import dollars
 from ..intervals import Interval
 from ..scores import BASES, Count, Scores
-from .scorecard import Cost, Faults, Scorecard, Table, Tally
+from ..table import Table
+from .scorecard import Cost, Faults, Scorecard, Tally
 
 
 def tables(card: Scorecard) -> list[Table]:
     problems = [[case, problem] for case, problems in card.problems.items() for problem in problems]
-    failures = [Table(title="Failures", note="", headers=["case", "problem"], rows=problems)] if problems else []
+    failures = (
+        [Table(title="Failures", note="", headers=["case", "problem"], rows=problems, words=2)] if problems else []
+    )
     return [_completion(card), _recovery(card), _tools(card), _cost(card), _people(card), *failures]
 
 
@@ -39,10 +42,12 @@ def _recovery(card: Scorecard) -> Table:
     checks = [faults.check for faults in recovery.by_kind.values()]
     usual = max(checks, key=checks.count, default=None)
     others = "".join(f" For {kind}: {f.check}." for kind, f in recovery.by_kind.items() if f.check != usual)
+    left_out = "".join(f" Not played: {kind}, because {why}" for kind, why in recovery.not_played.items())
     return Table(
         title="2. Recovery",
         note=f"Recovered: valid, with the {usual}.{others} {recovery.sigkills:,} were real SIGKILLs. "
-        f"{recovery.not_fired:,} more did not fire, and do not count. Model seats here use the scripted server.",
+        f"{recovery.not_fired:,} more did not fire, and do not count. Model seats here use the scripted server."
+        + left_out,
         headers=["fault", "recovered", "runs", "95% interval", "median s lost", "calls lost"],
         rows=[
             [

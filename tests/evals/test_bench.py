@@ -10,8 +10,8 @@ from tickgraph.checkpoints.ledger import Ledger
 from tickgraph.evals.bench import running
 from tickgraph.evals.bench.cases import Case, Plan, cases_of, drill
 from tickgraph.evals.bench.judging import Spent, Verdict, judge
+from tickgraph.evals.bench.playing import play
 from tickgraph.evals.bench.scorecard import scorecard
-from tickgraph.evals.bench.supervisor import play
 from tickgraph.evals.bench.tables import markdown
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
 from tickgraph.evals.stand_in import stand_in

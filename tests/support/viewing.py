@@ -67,6 +67,10 @@ class Viewer:
         return self.client.post(path, data={"token": self.token, **form})
 
 
+def links(reply):
+    return [html.unescape(href) for href in re.findall(r'<a [^>]*href="(/[^"#]*)', reply.text)]
+
+
 def words(reply):
     content = re.sub(r"(?s)<script.*?</script>|<[^>]*>", " ", reply.text.partition('<main id="main">')[2])
     return " ".join(html.unescape(content).split())

@@ -9,7 +9,7 @@ import pytest
 
 import tickgraph
 from support.runs import artifact, column, connected, query, saved, tamper, tiny
-from support.viewing import FORBIDDEN, words
+from support.viewing import FORBIDDEN, links, words
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.reports import series
@@ -17,10 +17,6 @@ from tickgraph.runtime.trace import Trace
 from tickgraph.viewer import judging
 
 LEDGER = ["assets", "cohorts", "agents", "order_rows", "trade_rows", "bars", "books", "marks", "events"]
-
-
-def links(reply):
-    return [html.unescape(href) for href in re.findall(r'<a [^>]*href="(/[^"#]*)', reply.text)]
 
 
 def figure(viewer, path, name):

@@ -42,23 +42,25 @@ class Entry:
 
 def show(request: Request) -> Response:
     library: Library = request.app.state.library
-    benches = library.benches()
-    found = entries(_outside_benches(library))
+    benches, sweeps = library.benches(), library.sweeps()
+    found = entries(_outside_batches(library))
     return page(
         request,
         "runs.html",
         runs=listed(request, found),
         states=Counter(entry.state for entry in found),
         benches={name: folder.stat().st_mtime for name, folder in benches.items()},
+        sweeps={name: folder.stat().st_mtime for name, folder in sweeps.items()},
         root=library.root,
-        stamp=_stamp([*benches, *(entry.name + entry.stamp for entry in found)]),
+        stamp=_stamp([*benches, *sweeps, *(entry.name + entry.stamp for entry in found)]),
     )
 
 
 def current_stamp(request: Request) -> Response:
     library: Library = request.app.state.library
-    runs = _outside_benches(library)
-    return PlainTextResponse(_stamp([*library.benches(), *(name + stamp(folder) for name, folder in runs.items())]))
+    runs = _outside_batches(library)
+    batches = [*library.benches(), *library.sweeps()]
+    return PlainTextResponse(_stamp([*batches, *(name + stamp(folder) for name, folder in runs.items())]))
 
 
 def entries(folders: dict[str, Path]) -> list[Entry]:
@@ -76,9 +78,9 @@ def listed(request: Request, found: list[Entry]) -> Page[Entry]:
     return paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
 
 
-def _outside_benches(library: Library) -> dict[str, Path]:
-    benches = set(library.benches().values())
-    return {name: folder for name, folder in library.runs().items() if benches.isdisjoint(folder.parents)}
+def _outside_batches(library: Library) -> dict[str, Path]:
+    batches = {*library.benches().values(), *library.sweeps().values()}
+    return {name: folder for name, folder in library.runs().items() if batches.isdisjoint(folder.parents)}
 
 
 def _stamp(parts: list[str]) -> str:

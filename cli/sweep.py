@@ -1,0 +1,80 @@
+"""`sweep`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tickgraph
+
+from . import options
+from .batches import exit_if_waiting, print_tables, watching
+from .options import Mode
+from .terminal import FAILED, err, out, plain, print_json, reporting_errors, short, typed
+
+
+def sweep(
+    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a YAML file.")],
+    seeds: Annotated[int, typer.Option(metavar="N", help="Every arm plays seeds 1 to N.")],
+    vary: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B", help="An arm for each value; repeat it for combinations.")
+    ] = None,
+    ticks: Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's number of ticks.")] = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces a key in every arm.")
+    ] = None,
+    rank: Annotated[
+        str | None,
+        typer.Option(
+            metavar="GROUP", help="Whose returns pick the best arm; else the varied group's, or all traders'."
+        ),
+    ] = None,
+    folder: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder; else one in runs/.")] = None,
+    approve: options.ApproveMany = Mode.all,
+    model: options.Model = None,
+    base_url: options.BaseUrl = None,
+    budget: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=N", help="For all runs' models together: usd, tokens or calls.")
+    ] = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    segment: Annotated[int | None, typer.Option(metavar="N", help="The ticks that a node plays at a time.")] = None,
+    as_json: options.Json = False,
+    debug: options.Debug = False,
+) -> None:
+    """Play many seeds of each combination of settings, and say what differs."""
+    from ..scenarios.overrides import parse_assignments, parse_variations
+
+    with reporting_errors(as_json, debug):
+        with watching(approve) as watch:
+            found = tickgraph.sweep(
+                scenario,
+                seeds=seeds,
+                vary=parse_variations([typed(item) for item in vary or []]),
+                ticks=ticks,
+                overrides=parse_assignments([typed(item) for item in settings or []]),
+                rank=rank,
+                out=folder,
+                model=model,
+                base_url=base_url,
+                budget=parse_assignments([item if "=" in item else f"usd={item}" for item in budget or []]),
+                workers=workers,
+                cluster=cluster,
+                segment=segment,
+                **watch,
+            )
+        if as_json:
+            print_json(found.model_dump(mode="json"))
+        if found.reason:
+            err.print(plain(found.reason, "yellow"))
+        exit_if_waiting(found.sweep, found.pending, as_json)
+        if not as_json:
+            print_tables(found.tables())
+            style = "bold green" if found.status == "completed" else "bold red"
+            where = f"Its runs, results.csv and results.db are in {short(found.sweep)}."
+            out.print(plain(f"\nThe sweep {found.status}. ", style) + plain(where))
+            if len(found.arms) > 1:
+                arms = " ".join(short(Path(found.sweep, arm.name)) for arm in found.arms[:2])
+                out.print(plain(f"tickgraph compare {arms}") + plain("  # every measure of two arms", "dim"))
+        if found.status != "completed":
+            raise typer.Exit(FAILED)

@@ -1,0 +1,57 @@
+"""Plays one case to its verdict, or one segment of it."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from ...checkpoints.errors import InputError, RunError, TickgraphError
+from ...checkpoints.runfile import FILE_NAME
+from ...graph import lifecycle
+from ...graph.access import Access
+from ...nodes.context import RunContext
+from ...runtime.approvals import Decision
+from ...runtime.models import compatible as compatible  # so that no fork has to import it
+from ...runtime.models.scripted import ScriptedServer
+from ..stand_in import stand_in
+from ..supervisor import Segment, Unfinished, supervise
+from .cases import Case
+from .judging import Verdict, judge
+
+
+def play(case: Case, folder: Path, ticks: int | None = None) -> Verdict | Unfinished:
+    """Trouble with a user's own endpoint is raised, since it is no verdict."""
+    ending = advance(case, folder, ticks)
+    if case.model and isinstance(ending, RunError | InputError):
+        raise ending
+    return ending if isinstance(ending, str) else verdict_on(case, folder, ending)
+
+
+def advance(
+    case: Case, folder: Path, ticks: int | None = None, watch: lifecycle.Progress | None = None
+) -> Unfinished | TickgraphError | None:
+    return supervise(partial(_opened, case), folder, case.approve, Segment(ticks), watch)
+
+
+def verdict_on(case: Case, folder: Path, error: TickgraphError | None) -> Verdict:
+    if error or not case.has_twin:
+        return judge(case, folder, error)
+    with tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
+        ending = advance(case.model_copy(update={"scenario": case.scenario | {"faults": []}}), Path(scratch))
+        return judge(case, folder, ending if isinstance(ending, TickgraphError) else None, twin=Path(scratch))
+
+
+@contextlib.contextmanager
+def _opened(case: Case, folder: Path) -> Iterator[RunContext]:
+    with contextlib.ExitStack() as stack:
+        url = stack.enter_context(ScriptedServer(stand_in)).url if case.drill else case.base_url
+        access = Access(case.model, url)
+        if (folder / FILE_NAME).exists():
+            run = stack.enter_context(lifecycle.reopened(folder, access))
+        else:
+            run = stack.enter_context(lifecycle.created(folder, lifecycle.load(case.scenario, {}, access), access))
+        run.exports_traces = bool(case.model)
+        if case.drill and run.file.fact("state") == "pause" and run.approvals.pending():
+            lifecycle.answer_pending(run, Decision(approved=True, by="policy"))
+        yield run

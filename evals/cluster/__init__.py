@@ -1,0 +1,1 @@
+"""Plays runs on a Dask cluster whose machines share no disk."""

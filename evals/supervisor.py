@@ -1,0 +1,117 @@
+"""Takes one run forward, in as many processes as it takes.
+
+A worker imports everything once and holds no run open, so each of a run's lives can be a fork of it: a real process
+to kill, that costs no start-up.
+"""
+
+import contextlib
+import logging
+import math
+import multiprocessing
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Literal
+
+from ..checkpoints.errors import TickgraphError
+from ..checkpoints.journal import Journal
+from ..checkpoints.runfile import FILE_NAME, RunFile, reading
+from ..graph import lifecycle
+from ..nodes.context import RunContext
+from ..reports.summary import FINISHED, committed_ticks, summarise
+from ..runtime.approvals import approver_for
+from .budget import spent_in
+
+MOST_SEGMENTS = 10
+SHORTEST_SEGMENT = 50
+
+Opener = Callable[[Path], contextlib.AbstractContextManager[RunContext]]
+"""Creates the run in a folder, or opens the one that is there."""
+Unfinished = Literal["waiting", "handed over"]
+
+_PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+
+
+@dataclass(frozen=True)
+class Segment:
+    """How far a run goes before it is handed back. By default, to its end."""
+
+    ticks: int | None = None
+    ceilings: Mapping[str, float] = field(default_factory=dict)
+    """By the keys of `budget`. It ends with the tick that takes the run's whole spending to one of them."""
+
+    def is_over(self, file: RunFile, played: int) -> bool:
+        if played <= 0:
+            return False
+        spent = spent_in(Journal(file).usage()) if self.ceilings else {}
+        reached = any((amount := spent[key]) is None or amount >= most for key, most in self.ceilings.items())
+        return reached or played >= (self.ticks or math.inf)
+
+
+def usual_segment(ticks: int) -> int:
+    """Each segment moves the whole run file, so they are few. They end at snapshots, so nothing is applied again."""
+    return SHORTEST_SEGMENT * math.ceil(ticks / (SHORTEST_SEGMENT * MOST_SEGMENTS))
+
+
+def supervise(
+    opener: Opener, folder: Path, approve: str, segment: Segment, watch: lifecycle.Progress | None = None
+) -> Unfinished | TickgraphError | None:
+    """Resume the run each time that an injected fault ends its process, and at no other time. None if it finished."""
+    began, _ = _standing(folder)
+    while True:
+        _, before = _standing(folder)
+        receiver, sender = _PROCESSES.Pipe(duplex=False)
+        process = _PROCESSES.Process(target=_live, args=(opener, folder, approve, segment, began, watch, sender))
+        process.start()
+        sender.close()
+        error: TickgraphError | None = None
+        with receiver, contextlib.suppress(EOFError):
+            error = receiver.recv()
+        process.join()
+        if (ending := _ending(folder)) is None:
+            return None
+        if _standing(folder)[1] == before:
+            died = TickgraphError(f"its process ended with code {process.exitcode}")
+            return died if process.exitcode else error or ending
+
+
+def _ending(folder: Path) -> Unfinished | None:
+    if not (folder / FILE_NAME).exists():
+        return "handed over"
+    with reading(folder) as file:
+        status = summarise(file).status
+    return None if status in FINISHED else "waiting" if status == "waiting" else "handed over"
+
+
+def _standing(folder: Path) -> tuple[int, int]:
+    """The ticks committed, and the faults so far that have ended its process."""
+    if not (folder / FILE_NAME).exists():
+        return 0, 0
+    with reading(folder) as file:
+        ((fatal,),) = file.rows("select count(*) from incidents where kind = 'fault' and detail like '% resume'")
+        return committed_ticks(file), fatal
+
+
+def _live(
+    opener: Opener,
+    folder: Path,
+    approve: str,
+    segment: Segment,
+    began: int,
+    watch: lifecycle.Progress | None,
+    errors: Connection,
+) -> None:
+    def between_ticks(folder: Path, committed: int, planned: int) -> None:
+        if watch:
+            watch(folder, committed, planned)
+        if committed < planned and segment.is_over(run.file, committed - began):
+            raise lifecycle.Handover
+
+    logging.getLogger("tickgraph").disabled = True
+    try:
+        with opener(folder) as run:
+            lifecycle.carry_on(run, approver_for(approve), between_ticks)
+    except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
+        errors.send(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))

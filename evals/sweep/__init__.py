@@ -1,0 +1,1 @@
+"""Seeds times varied settings, and what can be concluded from them."""

@@ -1,0 +1,65 @@
+"""What a worker does for a sweep: one run, or one segment of it, and its measures once it has ended."""
+
+import contextlib
+import importlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ...checkpoints.errors import TickgraphError
+from ...checkpoints.runfile import FILE_NAME, reading
+from ...graph import lifecycle
+from ...graph.access import Access
+from ...graph.fault_plan import with_faults
+from ...nodes.context import RunContext
+from ...reports.performance import Performance
+from ...reports.risk import risk_report
+from ...reports.summary import summarise
+from ...runtime.code import Code
+from ...scenarios.extensions import activated
+from ...scenarios.problems import validate
+from ...scenarios.schema import Scenario
+from ..supervisor import Segment, Unfinished, supervise
+from .measures import measures
+from .outcomes import ALL_TRADERS, Outcome
+
+
+@dataclass(frozen=True)
+class Play:
+    scenario: dict[str, Any]
+    approve: str
+    base_url: str | None
+    segment: Segment
+
+    def __call__(self, folder: Path) -> Outcome | Unfinished | TickgraphError:
+        if self.scenario["model"]["name"] or self.scenario["models"]:
+            importlib.import_module("tickgraph.runtime.models.compatible")  # so that no fork has to
+        return supervise(self._opened, folder, self.approve, self.segment) or _outcome(folder)
+
+    def _opened(self, folder: Path) -> contextlib.AbstractContextManager[RunContext]:
+        access = Access(base_url=self.base_url)
+        if (folder / FILE_NAME).exists():
+            return lifecycle.reopened(folder, access)
+        activated(map(Code.model_validate, self.scenario["extensions"]))
+        scenario = validate(Scenario, self.scenario, "in a worker, which knows only the kinds in `extensions`")
+        return lifecycle.created(folder, with_faults(scenario, ()), access)
+
+
+def _outcome(folder: Path) -> Outcome:
+    with reading(folder) as file:
+        summary, risk = summarise(file), risk_report(file)
+        traders = [group for role, group in risk.roles.items() if role != "market_maker"]
+        returns = {name: _return([group]) for name, group in risk.cohorts.items()} | {ALL_TRADERS: _return(traders)}
+        return Outcome(
+            status=summary.status,
+            digest=summary.digest,
+            ticks=summary.ticks,
+            scripted=summary.model.scripted,
+            measures=measures(file, risk),
+            returns=returns,
+        )
+
+
+def _return(groups: list[Performance]) -> float:
+    opening = sum(group.opening_equity for group in groups)
+    return sum(group.pnl for group in groups) / opening if opening else 0.0

@@ -1,0 +1,53 @@
+"""What a sweep found. This is `sweep.json`."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field, JsonValue
+
+from ...runtime.approvals import Question
+from ..table import Table
+from .outcomes import Outcome
+from .paired import Difference
+from .selection import Best
+
+REPORT = "sweep.json"
+
+
+class SweepRun(Outcome):
+    run: str
+    """Its folder."""
+    arm: str
+    seed: int
+
+
+class SweepArm(BaseModel):
+    name: str
+    settings: dict[str, JsonValue]
+    finished: int
+    mean_return: float | None
+    sharpe: float | None
+    differences: list[Difference]
+    """From the first arm."""
+
+
+class Sweep(BaseModel):
+    sweep: str
+    """Its folder."""
+    status: Literal["completed", "failed", "waiting", "stopped"]
+    """It has `failed` if any run has, and is `stopped` if its budget ran out."""
+    reason: str | None = None
+    scenario: str
+    seeds: int
+    ranked: str
+    """The group whose returns rank the arms."""
+    comparisons: int
+    arms: list[SweepArm] = Field(min_length=1)
+    best: Best | None
+    runs: list[SweepRun]
+    pending: dict[str, Question] = {}
+    """By the run's path within the sweep."""
+
+    def tables(self) -> list[Table]:
+        from .tables import tables
+
+        return tables(self)

@@ -1,0 +1,177 @@
+"""Plays the runs of a sweep that have no outcome yet, and writes its results."""
+
+import logging
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from pydantic import BaseModel
+
+from ...checkpoints.errors import InputError, TickgraphError
+from ...checkpoints.runfile import reading
+from ...graph.access import Access
+from ...reports.summary import summarise
+from ...runtime.approvals import Approver, Question, approver_for
+from ...scenarios.models import Budget
+from ...scenarios.problems import validate
+from ..batches import Progress, batch_folder, write_whole
+from ..budget import SharedBudget
+from ..playing import play_all, pool_for
+from ..supervisor import Segment, usual_segment
+from .arms import Arm, arms_of, ranked_group
+from .outcomes import ALL_TRADERS, ARM_FILE, Outcome, keep, kept, run_folder
+from .paired import Difference, differences
+from .playing import Play
+from .report import REPORT, Sweep, SweepArm, SweepRun
+from .results import write_results
+from .selection import best_of, sharpe_ratios
+
+
+class Plan(BaseModel):
+    """What decides the runs. The number of seeds is not here, so that a sweep can be given more."""
+
+    version: str
+    approve: Literal["all", "none", "person"]
+    arms: list[str]
+    scenario: list[str]
+    """A hash for each arm."""
+
+
+@dataclass(frozen=True)
+class _Cell:
+    arm: Arm
+    seed: int
+
+
+def sweep(
+    source: str | os.PathLike[str] | Mapping[str, object],
+    *,
+    seeds: int,
+    vary: Mapping[str, Sequence[object]],
+    overrides: Mapping[str, object],
+    rank: str | None,
+    out: str | os.PathLike[str] | None,
+    approve: str | Approver,
+    model: str | None,
+    base_url: str | None,
+    budget: Mapping[str, object],
+    workers: int | None,
+    cluster: str | None,
+    segment: int | None,
+    progress: Progress | None,
+) -> Sweep:
+    if segment is not None and (cluster is None or segment < 1):
+        raise InputError("--segment is the number of ticks that a cluster's node plays at a time, and at least 1.")
+    approver, limits = approver_for(approve), validate(Budget, dict(budget), "--budget").model_dump(exclude_none=True)
+    arms = arms_of(source, overrides, vary, seeds, Access(model, base_url, elsewhere=cluster is not None))
+    ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
+    if plan.approve == "all" and not limits and any(any(arm.scenario["budget"].values()) for arm in arms):
+        notice = "--approve all renews the scenario's budget whenever it runs out. To cap the sweep, give --budget."
+        logging.getLogger("tickgraph").warning(notice)
+
+    name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
+    with pool_for(workers, cluster) as pool, batch_folder(f"sweep-{name}", plan, out) as folder:
+        for arm in arms:
+            write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
+        cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
+        outcomes = {run: outcome for run in cells if (outcome := kept(run))}
+        shared, pending = SharedBudget(limits, folder.glob("*/seed-*/")), {}
+
+        def job_for(run: Path) -> Play | None:
+            if (ceilings := shared.lend(run, pool.slots())) is None:
+                return None
+            scenario = cells[run].arm.scenario | {"seed": cells[run].seed}
+            ticks = (segment or usual_segment(scenario["ticks"])) if cluster else None
+            policy = "pause" if plan.approve == "person" else plan.approve
+            return Play(scenario, policy, base_url, Segment(ticks, ceilings))
+
+        def report() -> None:
+            if progress:
+                progress(folder, len(outcomes), len(cells))
+
+        report()
+        for run, result in play_all(pool, [run for run in cells if run not in outcomes], job_for, approver):
+            shared.settle(run)
+            if isinstance(result, Question):
+                pending[run.relative_to(folder).as_posix()] = result
+            elif isinstance(result, TickgraphError):
+                outcomes[run] = _so_far(run).model_copy(update={"status": "failed", "error": str(result)})
+            elif result is not None:
+                keep(run, result)
+                outcomes[run] = result
+            report()
+
+        runs = [
+            SweepRun(**dict(outcomes.get(run) or _so_far(run)), run=str(run.absolute()), arm=c.arm.name, seed=c.seed)
+            for run, c in cells.items()
+        ]
+        found = _concluded(folder, arms, runs, ranked)
+        if len(outcomes) + len(pending) < len(cells):
+            found.status, found.reason = "stopped", shared.exhausted()
+        elif pending:
+            found.status = "waiting"
+        found.pending = pending
+        write_results(found, folder)
+        write_whole(folder / REPORT, found.model_dump_json(indent=2).encode() + b"\n")
+        return found
+
+
+def _plan(arms: Sequence[Arm], approve: str | Approver) -> Plan:
+    return Plan.model_validate(
+        {
+            "version": version("tickgraph"),
+            "approve": approve if approve in ("all", "none") else "person",
+            "arms": [arm.name for arm in arms],
+            "scenario": [arm.fingerprint for arm in arms],
+        }
+    )
+
+
+def _so_far(run: Path) -> Outcome:
+    try:
+        with reading(run) as file:
+            summary = summarise(file)
+    except TickgraphError:
+        return Outcome(status="not_started")
+    return Outcome(status=summary.status, digest=summary.digest, ticks=summary.ticks)
+
+
+def _concluded(folder: Path, arms: Sequence[Arm], runs: list[SweepRun], ranked: str) -> Sweep:
+    finished: dict[str, dict[int, Outcome]] = {arm.name: {} for arm in arms}
+    for run in runs:
+        if run.measures:
+            finished[run.arm][run.seed] = run
+    baseline, *others = finished.values()
+    compared, comparisons = differences(baseline, others)
+    returns = {
+        name: {seed: run.returns[ranked] for seed, run in own.items() if ranked in run.returns}
+        for name, own in finished.items()
+    }
+
+    def summary(arm: Arm, found: list[Difference]) -> SweepArm:
+        own = list(returns[arm.name].values())
+        return SweepArm(
+            name=arm.name,
+            settings=arm.settings,
+            finished=len(finished[arm.name]),
+            mean_return=statistics.fmean(own) if own else None,
+            sharpe=float(sharpe_ratios(np.array(own))) if len(own) > 1 else None,
+            differences=found,
+        )
+
+    return Sweep(
+        sweep=str(folder.absolute()),
+        status="failed" if any(run.error for run in runs) else "completed",
+        scenario=arms[0].scenario["name"],
+        seeds=len(runs) // len(arms),
+        ranked=ranked,
+        comparisons=comparisons,
+        arms=list(map(summary, arms, [[], *compared])),
+        best=best_of({name: own for name, own in returns.items() if own}, trials=len(arms)),
+        runs=runs,
+    )

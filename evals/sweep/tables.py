@@ -1,0 +1,145 @@
+"""A sweep in words and figures."""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Sequence
+
+from ..table import Table
+from .paired import ALPHA, Difference
+from .report import Sweep, SweepRun
+from .selection import FEWEST_SEEDS, Best
+
+MOST_FAILURES = 20
+
+
+def tables(sweep: Sweep) -> list[Table]:
+    several = len(sweep.arms) > 1
+    found = [_arms(sweep), _findings(sweep) if several else _spread(sweep.runs)]
+    found += [_best(sweep.best, sweep.ranked)] if sweep.best else []
+    return found + ([_failures(failed)] if (failed := [run for run in sweep.runs if run.error]) else [])
+
+
+def difference_table(differences: Sequence[Difference], comparisons: int) -> Table:
+    changed = [each for each in differences if each.finding != "identical"]
+    identical = [each.measure for each in differences if each.finding == "identical"]
+    return Table(
+        title="Paired differences",
+        note=_correction(comparisons) + (f" Identical in every pair: {', '.join(identical)}." if identical else ""),
+        headers=["measure", "finding", "pairs", "A", "B", "B - A", "interval"],
+        words=2,
+        rows=[[each.measure, each.finding, str(each.pairs), *_figures(each)] for each in changed],
+    )
+
+
+def figure(value: float | None) -> str:
+    """Three significant digits, and every digit before the point."""
+    if value is None:
+        return "-"
+    return f"{value:,.{min(max(2 - math.floor(math.log10(abs(value))), 0), 10) if value else 0}f}"
+
+
+def _arms(sweep: Sweep) -> Table:
+    note = f"Returns are those of {sweep.ranked}, over a whole run."
+    if len(sweep.arms) > 1 and not sweep.best:
+        note += f" No best arm is named: that takes {FEWEST_SEEDS} seeds finished in every arm."
+    if any(run.scripted for run in sweep.runs):
+        note += " Replies came from a scripted server, not from a model."
+    return Table(
+        title="Arms",
+        note=note,
+        headers=["arm", "finished", "mean return", "Sharpe"],
+        rows=[
+            [arm.name, f"{arm.finished:,}/{sweep.seeds:,}", _percent(arm.mean_return), figure(arm.sharpe)]
+            for arm in sweep.arms
+        ],
+    )
+
+
+def _findings(sweep: Sweep) -> Table:
+    rows = []
+    for arm in sweep.arms[1:]:
+        findings = Counter(each.finding for each in arm.differences)
+        detected = [each for each in arm.differences if each.is_detected]
+        rows += [[arm.name, each.measure, each.finding, *_figures(each)] for each in detected]
+        rest = {finding: findings[finding] for finding in ("no detectable difference", "too few seeds")}
+        rows += [[arm.name, _counted(n, "measure"), finding, *[""] * 4] for finding, n in rest.items() if n]
+        if findings.keys() <= {"identical"}:
+            same = "no detectable difference: identical" if findings else "no seed finished in both"
+            rows.append([arm.name, "every measure", same, *[""] * 4])
+    return Table(
+        title=f"Differences from {sweep.arms[0].name}",
+        note=_correction(sweep.comparisons),
+        headers=["arm", "measure", "finding", "first arm", "this arm", "difference", "interval"],
+        words=3,
+        rows=rows,
+    )
+
+
+def _spread(runs: Sequence[SweepRun]) -> Table:
+    columns: dict[str, list[float]] = {}
+    for run in runs:
+        for measure, value in run.measures.items():
+            columns.setdefault(measure, []).extend([] if value is None else [value])
+    summaries = (statistics.fmean, min, statistics.median, max)
+    return Table(
+        title="Measures",
+        note="Over the finished runs.",
+        headers=["measure", "mean", "lowest", "median", "highest"],
+        rows=[[name, *(figure(of(values)) for of in summaries)] for name, values in columns.items() if values],
+    )
+
+
+def _best(best: Best, ranked: str) -> Table:
+    earns = "is more than" if best.deflated_sharpe >= 1 - ALPHA else "cannot be told from"
+    note = f"Its Sharpe ratio {earns} the luck of {best.trials:,} trials. "
+    if best.reality_check_p is not None:
+        note += f"{'Some arm' if best.reality_check_p <= ALPHA else 'No arm detectably'} beats {best.baseline}."
+    return Table(
+        title=f"Best for {ranked}: {best.arm}",
+        note=note + (best.missing or ""),
+        headers=["check", "value", "convincing if"],
+        rows=[
+            ["trials", f"{best.trials:,}", ""],
+            ["seeds", f"{best.seeds:,}", ""],
+            ["Sharpe ratio", figure(best.sharpe), ""],
+            ["expected of the best by luck", figure(best.sharpe_by_luck), ""],
+            ["deflated Sharpe ratio", f"{best.deflated_sharpe:.3f}", f"at least {1 - ALPHA:g}"],
+            ["probability of backtest overfitting", f"{best.overfitting_probability:.3f}", "near 0"],
+            [
+                "White's Reality Check, p",
+                "not computed" if best.reality_check_p is None else f"{best.reality_check_p:.3f}",
+                f"at most {ALPHA:g}",
+            ],
+        ],
+    )
+
+
+def _failures(failed: Sequence[SweepRun]) -> Table:
+    more = f"results.csv has all {len(failed):,}. " if len(failed) > MOST_FAILURES else ""
+    return Table(
+        title="Failures",
+        note=f"{more}They are in no figure. The same command tries them again.",
+        headers=["run", "problem"],
+        words=2,
+        rows=[[f"{run.arm}/seed-{run.seed}", str(run.error)] for run in failed[:MOST_FAILURES]],
+    )
+
+
+def _figures(difference: Difference) -> list[str]:
+    interval = " to ".join(map(figure, difference.interval)) if difference.interval else "-"
+    return [figure(difference.mean_a), figure(difference.mean_b), figure(difference.difference), interval]
+
+
+def _correction(comparisons: int) -> str:
+    if not comparisons:
+        return "Paired by seed."
+    return f"Paired by seed. The intervals are {1 - ALPHA:.0%}, corrected for {_counted(comparisons, 'comparison')}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _percent(share: float | None) -> str:
+    return "-" if share is None else f"{figure(100 * share)}%"
