@@ -8,13 +8,16 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
-from sqlite_utils import Database
 
 from .errors import DamagedRunError, InputError, RunError, TickgraphError
+
+if TYPE_CHECKING:
+    from sqlite_utils import Database
 
 FORMAT_VERSION = 1
 FILE_NAME = "run.db"
@@ -36,25 +39,30 @@ class RunFile:
         self.folder = path.parent
         address = f"{path.absolute().as_uri()}?{options}"
         self.connection = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
-        self._db = Database(self.connection, execute_plugins=False, recursive_triggers=False)
         self._lock = threading.RLock()
         self._trim_at = _WAL_LIMIT
         self.longest_wait = 0.0
         """Seconds for which another program has kept a write waiting."""
         self.on_close = contextlib.ExitStack()
 
+    @cached_property
+    def _db(self) -> "Database":
+        from sqlite_utils import Database  # it loads pandas where that is installed, which readers are spared
+
+        return Database(self.connection, execute_plugins=False, recursive_triggers=False)
+
     @contextlib.contextmanager
-    def transaction(self) -> Iterator[Database]:
+    def transaction(self) -> Iterator["Database"]:
         """One inside another is part of it. It takes the write lock at once, since only then does SQLite wait."""
         with self._lock:
             if self.connection.in_transaction:
                 yield self._db
                 return
-            began = time.perf_counter()
+            db, began = self._db, time.perf_counter()
             self.connection.execute("begin immediate")
             self.longest_wait = max(self.longest_wait, time.perf_counter() - began)
             with self.connection:
-                yield self._db
+                yield db
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock:
