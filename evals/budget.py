@@ -16,7 +16,8 @@ Spent = dict[str, float | None]
 
 
 def spent_in(usage: Usage) -> Spent:
-    tokens = None if None in (usage.input_tokens, usage.output_tokens) else usage.input_tokens + usage.output_tokens  # type: ignore[operator]
+    sent, received = usage.input_tokens, usage.output_tokens
+    tokens = None if sent is None or received is None else sent + received
     return {"usd": usage.cost_usd, "tokens": tokens, "calls": usage.calls}
 
 

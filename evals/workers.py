@@ -137,10 +137,12 @@ def _serve(parent: int) -> None:
     results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a job prints must not land among the results
     threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-    while sys.stdin.buffer.peek():  # type: ignore[union-attr]
-        job, folder = pickle.load(sys.stdin.buffer)
-        pickle.dump(pickle.dumps(attempt(pickle.loads(job), folder)), results)
-        results.flush()
+    with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
+        while True:
+            job, folder = pickle.load(sys.stdin.buffer)
+            pickle.dump(pickle.dumps(attempt(pickle.loads(job), folder)), results)
+            results.flush()
+    _kill(os.getpid())
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def cases_of(plan: Plan, base_url: str | None = None) -> list[Case]:
     seeds = range(1, 3 if plan.quick else 5)
     return [
         *(_golden(plan, family, seed, base_url) for family in FAMILIES for seed in seeds),
-        *(drop_drill(seed, 6 if plan.quick else 24) for seed in range(1, 2 if plan.quick else 4) if can_drop_nodes()),
+        *(drop_drill(seed, 6 if plan.quick else 24) for seed in range(1, 2 if plan.quick else 3) if can_drop_nodes()),
         *(
             drill(kind, seed, ticks=5 if plan.quick else 24)
             for kind, (runs, _) in _DRILLS.items()

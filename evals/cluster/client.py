@@ -30,16 +30,17 @@ _LOG = logging.getLogger("tickgraph")
 class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
-        self._client = _connect(address)
-        self._running = _dask.as_completed(loop=self._client.loop)
         self._folders: dict[str, Path] = {}
         self._unsent: list[tuple[Path, TickgraphError]] = []
-        try:
+        with contextlib.ExitStack() as stack:
+            # Dask logs pages of tracebacks for trouble that is reported here in a line.
+            stack.enter_context(_dask.utils.silence_logging_cmgr(logging.CRITICAL))
+            self._client = _connect(address)
+            stack.callback(self._client.close)
+            self._running = _dask.as_completed(loop=self._client.loop)
             self._check_installations()
             self._threads = self._count_threads()
-        except BaseException:
-            self.close()
-            raise
+            self._on_close = stack.pop_all()
         if not self._threads:
             _LOG.warning("The cluster at %s has no workers yet. Waiting for one.", address)
 
@@ -87,7 +88,7 @@ class Cluster:
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
-            self._client.close()
+            self._on_close.close()
 
     def _count_threads(self) -> int:
         return sum(self._client.nthreads().values())

@@ -4,7 +4,6 @@ One observation is one run's return. A run's ticks are not independent, since it
 counting them would find skill where there is none. Every `returns` has a row for each seed and a column for each arm.
 """
 
-import itertools
 import math
 from collections.abc import Mapping
 
@@ -94,8 +93,8 @@ def overfitting_probability(returns: Floats) -> float:
     blocks = np.array_split(returns, min(len(returns) // 2 * 2, MOST_BLOCKS))
     totals, squares = (np.array([(block**power).sum(axis=0) for block in blocks]) for power in (1, 2))
     sizes = np.array([[len(block)] for block in blocks])
-    halves = itertools.combinations(range(len(blocks)), len(blocks) // 2)
-    chosen = np.array([[i in half for i in range(len(blocks))] for half in halves], dtype=float)
+    subsets = np.arange(2 ** len(blocks))[:, None] >> np.arange(len(blocks)) & 1
+    chosen = subsets[subsets.sum(axis=1) == len(blocks) // 2].astype(float)
     inside, outside = (_sharpe(side @ totals, side @ squares, side @ sizes) for side in (chosen, 1 - chosen))
     winner = np.take_along_axis(outside, inside.argmax(axis=1, keepdims=True), axis=1)
     lead = np.sign(winner - outside).sum(axis=1)
@@ -113,7 +112,7 @@ def reality_check(returns: Floats) -> float:
         return 0.5 ** len(gaps)  # a lead without spread has no bootstrap, so this is the sign test
     if not varies.any():
         return 1.0
-    # It takes losses. Unstudentised, as White had it, it finds too much in a few dozen observations.
+    # It takes losses. Studentising is what lets a bootstrap keep its level with so few observations.
     check = RealityCheck(np.zeros(len(gaps)), -gaps[:, varies], 1, RESAMPLES, "circular", studentize=True, seed=0)
     check.compute()
     return float(check.pvalues["upper"])

@@ -36,7 +36,9 @@ def figure(value: float | None) -> str:
     """Three significant digits, and every digit before the point."""
     if value is None:
         return "-"
-    return f"{value:,.{min(max(2 - math.floor(math.log10(abs(value))), 0), 10) if value else 0}f}"
+    if not round(value, 10):
+        return "0"
+    return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
 def _arms(sweep: Sweep) -> Table:
@@ -91,8 +93,8 @@ def _spread(runs: Sequence[SweepRun]) -> Table:
 
 
 def _best(best: Best, ranked: str) -> Table:
-    earns = "is more than" if best.deflated_sharpe >= 1 - ALPHA else "cannot be told from"
-    note = f"Its Sharpe ratio {earns} the luck of {best.trials:,} trials. "
+    earns = "is" if best.deflated_sharpe >= 1 - ALPHA else "is not"
+    note = f"Its Sharpe ratio {earns} detectably above the luck of {best.trials:,} trials. "
     if best.reality_check_p is not None:
         note += f"{'Some arm' if best.reality_check_p <= ALPHA else 'No arm detectably'} beats {best.baseline}."
     return Table(

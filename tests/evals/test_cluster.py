@@ -114,6 +114,17 @@ def test_a_bench_on_a_cluster_recovers_from_kills_and_from_a_dropped_node(cluste
     assert drop["model_calls_lost"] == 2 * 2 * 5
 
 
+def test_a_cluster_without_workers_is_waited_for_and_a_lost_scheduler_is_reported(caplog):
+    with loopback_cluster(0) as empty, pytest.raises(tickgraph.RunError, match="is gone"):
+        tickgraph.sweep(
+            tiny(),
+            seeds=1,
+            cluster=empty.scheduler_address,
+            progress=lambda *_: threading.Timer(0.5, empty.close).start(),
+        )
+    assert "no workers yet" in caplog.text
+
+
 def test_without_the_extra_the_scorecard_says_that_no_node_was_dropped(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, client.__name__)
