@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals, Decision
-from .course import has_ledger
+from .course import has_ledger, standing
+from .summary import FINISHED
 
 _LANES = {
     "News": ("news", "signal", "signal_dropped"),
@@ -37,7 +38,7 @@ def overview(file: RunFile, stride: int) -> list[Moment]:
         [stride],
     )
     incidents = file.rows(
-        "select min(tick), kind, point, detail, count(*) - 1 from incidents group by tick / ?, kind order by id",
+        f"select min(tick), kind, point, detail, count(*) - 1 from {_upsets(file)} group by tick / ?, kind order by id",
         [stride],
     )
     answers = {moment.tick // stride: moment for moment in reversed(_answers(file, 0, sys.maxsize))}
@@ -47,7 +48,7 @@ def overview(file: RunFile, stride: int) -> list[Moment]:
 
 def of_tick(file: RunFile, tick: int) -> list[Moment]:
     events = _events(file, "select tick, kind, data from events where tick = ? order by kind = 'note', number", [tick])
-    incidents = file.rows("select tick, kind, point, detail from incidents where tick = ? order by id", [tick])
+    incidents = file.rows(f"select tick, kind, point, detail from {_upsets(file)} where tick = ? order by id", [tick])
     return [*_answers(file, tick, tick), *(_incident(*row) for row in incidents), *(_event(*row) for row in events)]
 
 
@@ -70,6 +71,12 @@ def _answers(file: RunFile, first: int, last: int) -> list[Moment]:
         for asked, answer in Approvals(file).decided()
         if first <= asked.tick <= last
     ]
+
+
+def _upsets(file: RunFile) -> str:
+    """Incidents, but for resumes after an approval, which mend nothing. One after the last tick is shown at that."""
+    last = standing(file).ticks if file.fact("state") in FINISHED else sys.maxsize
+    return f"(select id, min(tick, {last}) as tick, kind, point, detail from incidents where detail != 'after pause')"
 
 
 def _incident(tick: int, kind: str, point: str, detail: str, more: int = 0) -> Moment:

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import tickgraph
-from support.runs import PATIENCE, column, committed, shock, tamper, tiny
+from support.runs import KILLED, PATIENCE, cli, cli_here, column, committed, saved, shock, tamper, tiny
 from support.viewing import serving, words
 from tickgraph.viewer.resuming import Resumer
 
@@ -121,3 +121,24 @@ def test_when_the_run_cannot_go_on_the_answer_is_kept_and_the_page_says_why(copy
     own_viewer.post(APPROVALS, **SHOCK, answer="approve")
     eventually(lambda: "its scenario cannot be read at seed" in own_viewer.text(APPROVALS))
     assert answers(run)[0]["approved"]
+
+
+def test_the_next_question_is_not_passed_off_as_the_one_just_answered(copy, own_viewer, carried_on):
+    run = copy("large")
+    first = tickgraph.status(run).pending
+    after = own_viewer.post("/runs/large/approvals", tick=first.tick, key=first.key, answer="reject").headers[
+        "location"
+    ]
+    assert "is recorded." in own_viewer.text(after)
+    assert "a new question" not in own_viewer.text(after)
+    tickgraph.resume(run, approve="pause")
+    assert "is recorded. The run now asks a new question" in own_viewer.text(after)
+
+
+def test_only_a_real_recovery_is_marked_and_on_a_tick_that_exists(own_viewer):
+    scenario = saved(tiny(ticks=4, events=[shock(2)]))
+    assert cli_here("run", scenario, "--fault", "kill:artifacts", "--approve", "pause", "--out", "runs/run").code == 3
+    assert cli("approve", "runs/run").code == KILLED
+    tickgraph.resume("runs/run")
+    assert "Resume at process" not in own_viewer.text("/runs/run/ticks/2")
+    assert "Resume at process" in own_viewer.text("/runs/run/ticks/4")
