@@ -25,7 +25,7 @@ _DRILLS: dict[str, tuple[int, list[dict[str, Any]]]] = {
     "overload": (4, [{"capacity": 3}]),
     "pause": (4, [{}]),
     "endpoint": (6, [{"error": error, "seconds": 0.1} for error in ("429", "500", "hang", "cut", "garbage")]),
-    "lock": (3, [{"at": node, "seconds": 0.3} for node in _NODES]),
+    "lock": (3, [{"at": node, "seconds": 0.5} for node in _NODES]),
     "disk_full": (4, [{"at": node} for node in _NODES]),
 }
 """For each kind of fault: its runs in a full bench, and the forms that it takes in turn."""
@@ -112,7 +112,7 @@ def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> Ca
 
 
 def _golden(plan: Plan, family: str, seed: int, base_url: str | None) -> Case:
-    """The bundled scenario, with its first event put to an approval. A quick bench plays it on a shorter clock."""
+    """The bundled scenario, with any first event put to an approval. A quick bench plays it on a shorter clock."""
     scenario = safe_load(bundled_text(family)) | {"name": family, "seed": seed}
     events = scenario.setdefault("events", [])
     if plan.quick:

@@ -76,3 +76,10 @@ def test_a_run_completes_when_nothing_listens_for_its_traces():
         traced = cli("run", saved(tiny()), "--json", env=exporting_to(f"http://127.0.0.1:{closed.getsockname()[1]}"))
     assert (traced.code, traced.json["digest"]) == (0, tickgraph.run(tiny()).digest)
     assert traced.err.count("Traces are not reaching LangSmith") == 1
+
+
+def test_a_replay_exports_nothing():
+    tickgraph.run(tiny(), out="run")
+    with receiving() as receiver:
+        assert cli("verify", "run", env=exporting_to(receiver.url)).code == 0
+    assert receiver.received == []
