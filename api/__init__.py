@@ -14,11 +14,13 @@ from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, statu
 from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, fork, resume, run
 from tickgraph.runtime.approvals import Decision, Question
+from tickgraph.scenarios.prices import PriceFile, read_prices
 
 __all__ = [
     "DamagedRunError",
     "Decision",
     "InputError",
+    "PriceFile",
     "Question",
     "RunError",
     "RunSummary",
@@ -32,6 +34,7 @@ __all__ = [
     "fork",
     "list_runs",
     "list_scenarios",
+    "read_prices",
     "resume",
     "run",
     "scenario_text",

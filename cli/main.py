@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from . import bench, comparing, evaluating, inspecting, running, sweep, viewing
+from . import bench, comparing, evaluating, inspecting, prices, running, sweep, viewing
 from .terminal import print_json
 
 
@@ -42,6 +42,7 @@ app.command()(inspecting.status)
 app.command("list")(inspecting.list_runs)
 app.command()(inspecting.scenarios)
 app.command()(inspecting.verify)
+app.command()(prices.prices)
 app.command()(bench.bench)
 app.command()(sweep.sweep)
 app.command("eval")(evaluating.evaluate)

@@ -10,10 +10,11 @@ import numpy as np
 from .accounts import Accounts, Fees, InvariantError
 from .book import Book, Order, Status
 from .draws import Draws, Keys, keys_of
+from .history import Past
 from .orders import Orders, OrderType, Trades
 from .risk import Limits, Standing
 from .tape import Bars, Tape
-from .units import BUY, SELL, Floats, Ints
+from .units import BUY, SCALE, SELL, Floats, Ints
 from .values import Dynamics, Shock, Values
 
 SHOWN_LEVELS = 10
@@ -35,6 +36,7 @@ class Setup:
     limits: Limits
     cash: Ints
     position: Ints
+    history: Past | None = None
 
     @cached_property
     def asset_keys(self) -> Keys:
@@ -112,7 +114,7 @@ class Market:
         self._standing = None
         self.limits = batch.limits or self.limits
         draws = Draws(setup.seed, self.tick)
-        self.values.advance(draws, setup.asset_keys, setup.volatility, setup.dynamics, batch.shocks)
+        self._move_values(draws, batch.shocks)
 
         touched = {o.id: o for order_id in batch.cancels for book in self.books if (o := book.cancel(order_id))}
         placed, trades = self._match(batch.orders, touched)
@@ -126,6 +128,15 @@ class Market:
             raise InvariantError(f"cash or shares were not conserved in tick {self.tick}")
         self.digest = self._chain(batch, trades)
         return Outcome(placed, [order for order in touched.values() if order.id < first_id], trades, levels)
+
+    def _move_values(self, draws: Draws, shocks: list[Shock]) -> None:
+        """A value with history makes the real move in place of a random one. A shock comes on top of either."""
+        setup, volatility = self.setup, self.setup.volatility
+        if past := setup.history:
+            before = past.level(self.tick - 1) if self.tick > 1 else setup.prices / SCALE
+            self.values.log_value += np.log(past.level(self.tick) / before) * past.follows
+            volatility = volatility * ~past.follows
+        self.values.advance(draws, setup.asset_keys, volatility, setup.dynamics, shocks)
 
     def _match(self, orders: Orders, touched: dict[int, Order]) -> tuple[list[Order], Trades]:
         placed, trades = [], []

@@ -15,7 +15,7 @@ from ..scenarios.changes import era_of
 from ..scenarios.events import Event
 from .budget import Spending, over_budget
 from .context import RunContext
-from .questions import about_event, about_file, about_runaway, edited
+from .questions import about_event, about_file, about_history, about_runaway, edited
 from .state import TickUpdate
 
 
@@ -45,6 +45,14 @@ def plan(run: RunContext, tick: int, answers: dict[str, Decision]) -> TickUpdate
         if not answers[question.key].approved:
             return {"question": None, "stopped": True}
         carried.runaway_approved = tick
+
+    for asset, history in run.scenario.histories.items():
+        if tick == 1 and history.approval:
+            question = about_history(tick, asset, run.scenario.symbols[asset], history)
+            if question.key not in answers:
+                return {"question": question}
+            if not answers[question.key].approved:
+                return {"question": None, "stopped": True}
 
     for source, file in enumerate(run.scenario.event_files):
         if tick == 1 and file.approval:

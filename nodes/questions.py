@@ -10,6 +10,7 @@ from ..market.units import MAX_PRICE, on_grid
 from ..runtime.approvals import Decision, Question, with_plain_edits
 from ..scenarios.events import Event, EventFile
 from ..scenarios.fields import Number, Settings, nearest
+from ..scenarios.history import History
 from ..scenarios.problems import validate
 from ..scenarios.risk import Shares
 
@@ -47,6 +48,19 @@ def about_file(tick: int, source: int, file: EventFile) -> Question:
         summary=f"Use the {len(file.events)} events in the outside file {file.file}?",
         if_rejected="The run goes on without them.",
         details={"file": file.file, "sha256": file.sha256},
+    )
+
+
+def about_history(tick: int, asset: int, symbol: str, history: History) -> Question:
+    days = f"{len(history.dates):,} days of prices, from {history.dates[0]} to {history.dates[-1]},"
+    where = f"the outside file {history.file}" if history.file else "the scenario"
+    return Question(
+        tick=tick,
+        kind="data_file",
+        subject=f"assets.{asset}.history",
+        summary=f"Let {symbol} follow the {days} in {where}?",
+        if_rejected=_STOPS,
+        details={"file": history.file, "sha256": history.sha256},
     )
 
 

@@ -12,6 +12,7 @@ from ..checkpoints.errors import InputError
 from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
 from .extensions import read_extensions
 from .fields import nearest
+from .history_files import fill_in_histories
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
 from .schema import Scenario
@@ -75,6 +76,7 @@ def load_scenario(
         for i, entry in enumerate(entries):
             if isinstance(entry, dict):
                 _fill_in(entry, ("event_files", i), folder, origins)
+    fill_in_histories(data, folder, origins.locate)
     if data.get("extensions") is not None:
         try:
             data["extensions"] = [code.model_dump() for code in read_extensions(data["extensions"], folder)]

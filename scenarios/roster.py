@@ -1,6 +1,7 @@
 """From a scenario's settings to who trades, and the market they trade in."""
 
 from dataclasses import dataclass
+from datetime import date
 from itertools import count
 
 import numpy as np
@@ -8,10 +9,12 @@ import numpy as np
 from ..market.accounts import Fees
 from ..market.draws import Draws, Keys, member_keys
 from ..market.exchange import Setup
+from ..market.history import Closes, Past
 from ..market.risk import Limits
 from ..market.units import Ints, to_units
 from ..market.values import Dynamics
-from .schema import Scenario, account_names
+from .history import calendar
+from .schema import Asset, Scenario, account_names
 from .traders import TraderSettings
 
 
@@ -73,7 +76,22 @@ def market_setup(scenario: Scenario) -> Setup:
         limits=Limits(**scenario.risk.model_dump()),
         cash=np.repeat([to_units(group.cash) for group in groups], counts),
         position=np.repeat(shares[:, None], len(scenario.assets), axis=1),
+        history=_past(scenario) if scenario.histories else None,
     )
+
+
+def _past(scenario: Scenario) -> Past:
+    days = calendar(scenario.histories)
+    return Past([day.isoformat() for day in days], [_closes(asset, days[0]) for asset in scenario.assets])
+
+
+def _closes(asset: Asset, opening: date) -> Closes | None:
+    """A `price` that is more than the opening close on the grid scales the whole series."""
+    if asset.history is None:
+        return None
+    close = asset.history.close_on(opening)
+    scale = 1.0 if abs(asset.price - close) <= asset.tick_size * 0.501 else asset.price / close
+    return Closes([day.isoformat() for day in asset.history.dates], np.array(asset.history.adjusted()) * scale)
 
 
 def _free_name(group: TraderSettings, taken: set[str]) -> str:

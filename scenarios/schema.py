@@ -12,6 +12,7 @@ from ..runtime.models.settings import DEFAULT, ModelSettings
 from . import faults as faults
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
+from .history import History, calendar
 from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
 from .roles import Expectations
@@ -29,6 +30,7 @@ class Asset(Settings):
     name: Text | None = Field(None, description="The company's name, by which headlines may refer to it.")
     tick_size: Number = Field(0.01, gt=0, le=MAX_PRICE, description="The price grid; at finest 0.0001.")
     volatility: Number = Field(0.0015, ge=0, le=1, description="Standard deviation of the value's return per tick.")
+    history: History | None = Field(None, description="A price file that the value follows, a day for each tick.")
 
     @model_validator(mode="after")
     def _fits_the_grid(self) -> Self:
@@ -110,6 +112,11 @@ class Scenario(Settings):
     def symbols(self) -> list[str]:
         return [asset.symbol for asset in self.assets]
 
+    @property
+    def histories(self) -> dict[int, History]:
+        """Under the places of their assets."""
+        return {i: asset.history for i, asset in enumerate(self.assets) if asset.history}
+
     def groups(self) -> list[tuple[tuple[str, int], TraderSettings]]:
         """Every group of traders and market makers, with its place in the scenario."""
         return [((key, i), group) for key in ("traders", "market_makers") for i, group in enumerate(getattr(self, key))]
@@ -162,6 +169,16 @@ class Scenario(Settings):
                 group.check(tick_sizes)
             except SettingError as error:
                 raise SettingError((*place, *error.path), str(error)) from None
+        return self
+
+    @model_validator(mode="after")
+    def _history_lasts(self) -> Self:
+        for i, history in self.histories.items():
+            if not history.dates:
+                raise SettingError(("assets", i, "history"), "a price file is read only when a run begins")
+        if self.histories and self.ticks >= len(days := calendar(self.histories)):
+            found = f"the price history has {len(days) - 1:,} days, from {days[1]} to {days[-1]}"
+            raise SettingError(("ticks",), f"{found}; ask for no more ticks than that")
         return self
 
     @model_validator(mode="after")

@@ -1,0 +1,140 @@
+"""Dates as people and spreadsheets write them. The order of day and month is settled by a whole column."""
+
+import contextlib
+import re
+from collections.abc import Sequence
+from datetime import date, timedelta
+from typing import Literal
+
+from .spellings import CellError, UnclearError
+from .tables import key_of
+
+DateOrder = Literal["dmy", "mdy", "ymd"]
+ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+CENTURY_TURNS = 50
+"""A two-digit year below this is in the 2000s."""
+
+_MONTH_NAMES = (
+    "january januar janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz mrz mars marzo marco maart mrt",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei maj",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus augusti",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro",
+)
+_MONTHS = {
+    name[:length]: month
+    for month, names in enumerate(_MONTH_NAMES, 1)
+    for name in names.split()
+    for length in (3, 4, 5, None)
+    if name[:length] != "jui"
+}
+_FILLER = re.compile(
+    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|(mon|diens|donners|frei|sams|sonn)tag|mittwoch"
+    r"|st|nd|rd|th|of|de|er|[年月日년월일]"
+)
+_TIME = re.compile(
+    r"(?:^|[T ,]+)\d{1,2}:\d\d(:\d\d([.,:]\d+)?)?( ?[AaPp]\.?[Mm]\.?)?( ?[A-Z]{1,4}\b)?( ?[-+]\d\d(:?\d\d)?)?( \(.*\))?"
+)
+_SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
+
+
+def is_date(cell: str, *, counts: bool = False) -> bool:
+    """With `counts`, a spreadsheet's serial number and a Unix time are dates too."""
+    return bool(_readings(cell, counts))
+
+
+def has_time(cell: str) -> bool:
+    return bool(_TIME.search(cell[:80]))
+
+
+def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[list[date], DateOrder | None]:
+    """The dates, and the order in which they were read if it mattered. A time of day is dropped."""
+    readings = {cell: _readings(cell, counts=True) for cell in cells}
+    fitting, narrowed_by = [order] if order else list(ORDERS), ""
+    for cell, ways in readings.items():
+        left = [each for each in fitting if each in ways]
+        if not left:
+            wanted = f"in the order {' or '.join(fitting)}" + (f", as {narrowed_by!r} is" if narrowed_by else "")
+            raise CellError(cells.index(cell), f"is not a date {wanted}" if ways else "is not a date")
+        if left != fitting:
+            fitting, narrowed_by = left, cell
+    fitting = _plausible(fitting, readings)
+    for cell, ways in readings.items():
+        if len(days := sorted({ways[each] for each in fitting})) > 1:
+            raise UnclearError(cells.index(cell), f"could be {' or '.join(f'{day:%d %B %Y}' for day in days)}")
+    mattered = any(len(ways) < len(ORDERS) or len(set(ways.values())) > 1 for ways in readings.values())
+    return [readings[cell][fitting[0]] for cell in cells], fitting[0] if mattered else None
+
+
+def _plausible(orders: list[DateOrder], readings: dict[str, dict[DateOrder, date]]) -> list[DateOrder]:
+    if "dmy" in orders and all(re.match(r"\d\d?\. ?\d\d?\.", cell) for cell in readings):
+        orders = [order for order in orders if order != "mdy"]  # no country writes the month first with dots
+    if "ymd" not in orders or len(orders) == 1:
+        return orders
+    # 20-01-13 fits several orders, but days taken for years scatter the rows over decades.
+    years = {order: len({ways[order].year for ways in readings.values()}) for order in orders}
+    others: list[DateOrder] = [order for order in orders if order != "ymd"]
+    fewest = min(years[order] for order in others)
+    return others if fewest < years["ymd"] else ["ymd"] if years["ymd"] < fewest else orders
+
+
+def _readings(cell: str, counts: bool) -> dict[DateOrder, date]:
+    """The cell's date under each order that fits it. One that can be read in only one way fits them all."""
+    if len(cell) > 80:
+        return {}
+    text = _TIME.sub(" ", cell).strip()
+    if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)(\.0|[T ]?\d{6}Z?)?", text):
+        return _fixed(*compact.group(1, 2, 3))
+    if re.fullmatch(r"\d+([.,]\d+)?", text):
+        return dict.fromkeys(ORDERS, day) if counts and (day := _counted(re.split("[.,]", text)[0])) else {}
+    if not re.fullmatch(r"\w[\w\s,./'\N{EN DASH}-]*", text):
+        return {}
+    numbers = re.findall(r"\d+", text)
+    words = [word for word in map(key_of, re.findall(r"[^\W\d_]+", text)) if not _FILLER.fullmatch(word)]
+    if words:
+        return _named(_MONTHS[words[0]], numbers) if len(words) == 1 and words[0] in _MONTHS else {}
+    if re.fullmatch(r"\d{4}-\d\d", text):
+        return _fixed(numbers[0], numbers[1], "1")
+    if len(numbers) != 3 or re.search(r"\d,\d", text):
+        return {}
+    a, b, c = numbers
+    if len(a) == 4:
+        return _fixed(a, b, c)
+    ways = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
+    return {order: day for order in ORDERS if (day := ways[order])}
+
+
+def _named(month: int, numbers: list[str]) -> dict[DateOrder, date]:
+    if len(numbers) == 1 and len(numbers[0]) == 4:
+        numbers = ["1", *numbers]
+    if len(numbers) != 2:
+        return {}
+    day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
+    return _fixed(year, str(month), day)
+
+
+def _fixed(year: str, month: str, day: str) -> dict[DateOrder, date]:
+    return dict.fromkeys(ORDERS, found) if (found := _date(year, month, day)) else {}
+
+
+def _date(year: str, month: str, day: str) -> date | None:
+    if len(year) in (2, 4) and len(month) <= 2 and len(day) <= 2:
+        century = 0 if len(year) == 4 else 2000 if int(year) < CENTURY_TURNS else 1900
+        with contextlib.suppress(ValueError):
+            return date(century + int(year), int(month), int(day)) if century + int(year) >= 1600 else None
+    return None
+
+
+def _counted(digits: str) -> date | None:
+    if len(digits) == 5:
+        return _SPREADSHEET_EPOCH + timedelta(days=int(digits))
+    if len(digits) >= 9 and len(digits) % 3 != 2 and len(digits) <= 19:
+        return _UNIX_EPOCH + timedelta(seconds=int(digits) // 1000 ** ((len(digits) - 9) // 3))
+    return None

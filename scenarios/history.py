@@ -1,0 +1,89 @@
+"""An asset's real prices in a scenario, and the calendar that several of them share."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from ..runtime.dates import DateOrder
+from ..runtime.spellings import Mark
+from .fields import Number, SettingError, Settings, Text
+
+MAX_DAYS = 100_000
+
+
+def _iso(value: Any) -> Any:
+    try:
+        return date.fromisoformat(value) if isinstance(value, str) else date(value.year, value.month, value.day)
+    except (ValueError, AttributeError):
+        raise ValueError("expected a date such as 2024-01-31") from None
+
+
+Day = Annotated[date, BeforeValidator(_iso)]
+Positive = Annotated[Number, Field(gt=0)]
+
+
+class Split(Settings):
+    date: Day = Field(description="The first day at the new price.")
+    ratio: Number = Field(ge=1e-4, le=1e4, description="New shares for each old one: 2 halves the price.")
+
+
+class History(Settings):
+    """A run keeps its own copy of the dates and closes."""
+
+    file: Text | None = Field(None, description="A price file, relative to the scenario file; or `sample`.")
+    symbol: Text | None = Field(None, description="Which of the file's series. The default is the asset's symbol.")
+    column: Text | int | None = Field(None, description="The price column's heading, or its number from 1.")
+    date_order: DateOrder | None = Field(None, description="For dates such as 01/02/2024.")
+    decimal: Mark | None = Field(None, description="The decimal mark, for numbers such as 1,234.")
+    start: Day | None = Field(None, description="Tick 1 is the first day from this one on.")
+    splits: list[Split] = Field([], max_length=100, description="Those that the prices do not allow for yet.")
+    approval: bool = Field(False, description="Ask a person before it is used. If rejected, the run stops.")
+    dates: list[Day] = Field([], max_length=MAX_DAYS, repr=False, description="Oldest first, in place of a file.")
+    closes: list[Positive] = Field([], max_length=MAX_DAYS, repr=False, description="One for each of `dates`.")
+    sha256: str = Field("", description="Filled in from the file.")
+
+    @model_validator(mode="after")
+    def _is_a_series(self) -> Self:
+        if not (self.file or self.dates):
+            raise SettingError((), "give it a `file`, or `dates` and `closes`")
+        if len(self.closes) != len(self.dates):
+            raise SettingError(("closes",), f"{len(self.closes):,} closes for {len(self.dates):,} dates")
+        for i in range(1, len(self.dates)):
+            if self.dates[i] <= self.dates[i - 1]:
+                raise SettingError(("dates", i), "list each date once, oldest first")
+        for i, split in enumerate(self.splits):
+            if self.dates and split.date not in self.dates:
+                raise SettingError(("splits", i, "date"), "there is no price on this day")
+        return self
+
+    def adjusted(self) -> list[float]:
+        """In the shares of the last day."""
+        closes = list(self.closes)
+        for split in self.splits:
+            before = bisect_left(self.dates, split.date)
+            closes[:before] = [close / split.ratio for close in closes[:before]]
+        return closes
+
+    def close_on(self, day: date) -> float:
+        return self.adjusted()[bisect_right(self.dates, day) - 1]
+
+
+def calendar(histories: Mapping[int, History]) -> list[date]:
+    """The date of each tick from 0: every day on which any asset has a price, while all of them have prices.
+
+    The market opens at the last closes before tick 1, or at that day's own if an asset has none earlier.
+    `histories` are under the places of their assets.
+    """
+    begins = {i: max(history.dates[0], history.start or date.min) for i, history in histories.items()}
+    latest, shortest = max(begins, key=begins.__getitem__), min(histories, key=lambda i: histories[i].dates[-1])
+    first, last = begins[latest], histories[shortest].dates[-1]
+    if first > last:
+        whose = "its prices" if latest == shortest else f"the prices of assets.{shortest}"
+        raise SettingError(("assets", latest, "history"), f"it starts on {first}, after {whose} end on {last}")
+    days = sorted({day for history in histories.values() for day in history.dates if day <= last})
+    start = bisect_left(days, first)
+    warm = all(history.dates[0] < days[start] for history in histories.values())
+    return [days[start - warm], *days[start:]]

@@ -1,0 +1,80 @@
+"""What the heading of a column in a price file says that it holds."""
+
+import re
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ...runtime.tables import key_of
+
+
+class Holds(Enum):
+    CLOSE = auto()
+    PRICE = auto()
+    """A price that serves as the close if there is no other."""
+    ADJUSTED = auto()
+    OTHER = auto()
+    """A figure that is not a closing price."""
+    UNKNOWN = auto()
+
+
+class Label(NamedTuple):
+    holds: Holds
+    symbol: str = ""
+    """As in `AAPL.Close`."""
+
+
+_NAMES = {
+    Holds.CLOSE: "close closelast closing closeprice closingprice priceclose dailyclose schluss schlusskurs cloture "
+    "coursdecloture cierre preciodecierre chiusura fechamento slot slotkoers slutkurs stangningskurs zamkniecie "
+    "kapanis закрытие ценазакрытия 收盘 收盘价 收盤價 終値 종가",
+    Holds.PRICE: "price prices last lastprice pxlast lasttradedprice ltp settle settlement settlementprice nav value "
+    "rate prc shareprice stockprice kurs preis zuletzt letzter dernier cours prix ultimo precio prezzo preco koers "
+    "цена",
+    Holds.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
+    "adjustedclosingprice adjprice adjustedprice 調整後終値",
+    Holds.OTHER: "no id index row unnamed year month day weekday time trades turnover marketcap dividends stocksplits "
+    "eroffnung erster hoch tief volumen umsatz ouverture haut bas apertura maximo minimo abertura",
+}
+_BY_KEY = {key_of(name): holds for holds, names in _NAMES.items() for name in names.split()}
+_OTHER_WORDS = frozenset(
+    "open opening high low vol volume bid ask change chg return returns prev previous prior yesterday average avg "  # noqa: SIM905
+    "vwap spread time date pct percent diff dividend split shares quantity".split()
+)
+_UNIT = re.compile(r"\([^(),]*\)|\[.*\]|^\d\w?\. |[ _](in )?(usd|eur|gbp|jpy|chf|inr|cad|aud|cny)$", re.IGNORECASE)
+_DATE = re.compile(
+    r".*(date|datum|timestamp).*|time|day|dt|ds|t|unix|epoch|opentime|period|month|tag|fecha|data|dato|дата|日期|日付"
+)
+_SYMBOLS = ("symbol", "symbols", "ticker", "tickers", "tickersymbol", "stocksymbol", "tic", "ric")
+_SYMBOL_LIKE = ("code", "tscode", "stock", "asset", "instrument", "security", "isin", "permno", "name", "company", "id")
+
+
+def label_of(heading: str) -> Label:
+    # Copied from Yahoo's page, a heading brings its footnote along.
+    text = _UNIT.sub("", re.sub(r"(?i)(?<=close)\s*(adjusted )?close price adjusted.*", "", heading[:200])).strip()
+    if "adj" in heading.lower() and _BY_KEY.get(key_of(heading)) is Holds.ADJUSTED:
+        return Label(Holds.ADJUSTED)
+    if holds := _BY_KEY.get(key_of(text)):
+        return Label(holds)
+    words = list(re.finditer(r"[^\W_]+", text))
+    if "%" in heading or _OTHER_WORDS & {word[0].lower() for word in words}:
+        return Label(Holds.OTHER)
+    for count in (2, 1):
+        if len(words) > count:
+            before, after = text[: words[-count].start()], text[words[count - 1].end() :]
+            for name, symbol in ((text[len(before) :], before), (text[: len(text) - len(after)], after)):
+                holds = _BY_KEY.get(key_of(name))
+                if holds in (Holds.CLOSE, Holds.ADJUSTED) or (holds and key_of(name) == "price"):
+                    return Label(holds, symbol.strip(" _.-:/,()'\""))
+    return Label(Holds.UNKNOWN)
+
+
+def names_dates(heading: str) -> bool:
+    return len(heading) <= 40 and bool(_DATE.fullmatch(key_of(heading)))
+
+
+def names_symbols(heading: str) -> bool:
+    return key_of(heading) in _SYMBOLS
+
+
+def may_name_symbols(heading: str) -> bool:
+    return key_of(heading) in _SYMBOL_LIKE

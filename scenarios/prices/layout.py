@@ -1,0 +1,225 @@
+"""Where in a table the dates, the headings, the symbols and the closing prices are."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+
+from ...checkpoints.errors import InputError
+from ...runtime.dates import has_time, is_date
+from ...runtime.spellings import CellError, is_blank, is_number, read_numbers
+from ...runtime.tables import SAMPLE_ROWS, Row, Table, key_of, quoted
+from .labels import Holds, label_of, may_name_symbols, names_dates, names_symbols
+
+_HEADER_ROWS = 3
+_DATE_COLUMNS = 30
+"""The dates are looked for this far from either end of a row."""
+
+
+class Source(NamedTuple):
+    """The columns of one series, or in a long table of all of them."""
+
+    symbol: str
+    close: int
+    adjusted: int | None = None
+
+
+@dataclass(frozen=True)
+class Layout:
+    table: Table
+    date: int
+    above: list[Row]
+    """The rows that may be headings, the nearest to the data first."""
+    dated: list[Row]
+    undated: list[Row]
+
+    @cached_property
+    def sample(self) -> list[Row]:
+        return self.dated[:: len(self.dated) // SAMPLE_ROWS + 1]
+
+    @cached_property
+    def width(self) -> int:
+        return max(len(row.cells) for row in self.sample)
+
+    @cached_property
+    def numeric(self) -> list[int]:
+        """The columns in which most of what is written is numbers."""
+
+        def holds_numbers(column: int) -> bool:
+            cells = [row.cell(column) for row in self.sample if not is_blank(row.cell(column))]
+            cells = cells[:50] or [row.cell(column) for row in self.dated if not is_blank(row.cell(column))][:50]
+            return 2 * sum(map(is_number, cells)) > len(cells)
+
+        return [column for column in range(self.width) if column != self.date and holds_numbers(column)]
+
+    @cached_property
+    def header(self) -> Row | None:
+        def merit(row: Row) -> tuple[bool, bool, int]:
+            labels = [cell for column, cell in enumerate(row.cells) if cell and column != self.date]
+            named = any(label_of(cell).holds in (Holds.CLOSE, Holds.PRICE, Holds.ADJUSTED) for cell in labels)
+            return named, names_dates(row.cell(self.date)), len(set(labels))
+
+        def fits(row: Row) -> bool:
+            named = sum(bool(row.cell(column)) for column in self.numeric)
+            return sum(map(bool, row.cells)) > 1 - (not row.cell(self.date)) and 2 * named >= len(self.numeric)
+
+        return max(filter(fits, self.above), key=merit, default=None)
+
+    def heading(self, column: int) -> str:
+        return self.header.cell(column) if self.header else ""
+
+    def name(self, column: int) -> str:
+        if column == self.date:
+            return next(
+                (row.cell(column) for row in self.above if names_dates(row.cell(column))), f"column {column + 1}"
+            )
+        return self.heading(column) or f"column {column + 1}"
+
+    @cached_property
+    def symbol(self) -> int | None:
+        """The column of symbols of a long table."""
+        columns = [column for column in range(self.width) if column != self.date]
+        if named := [column for column in columns if names_symbols(self.heading(column))]:
+            return named[0]
+        days = len({row.cell(self.date) for row in self.dated})
+        if days > 0.9 * len(self.dated):
+            return None
+        for column in sorted(columns, key=lambda column: not may_name_symbols(self.heading(column))):
+            first = self.dated[0].cell(column)
+            words = column not in self.numeric and not (is_blank(first) or has_time(first) or is_date(first))
+            if words or may_name_symbols(self.heading(column)):
+                pairs = {(row.cell(self.date), row.cell(column)) for row in self.dated}
+                if len(pairs) > 0.9 * len(self.dated) >= len({symbol for _, symbol in pairs}):
+                    return column
+        return None
+
+    def sources(self, chosen: str | None, option: str) -> list[Source]:
+        """`chosen` is the user's price column, and `option` how they would give one."""
+        columns = [column for column in self.numeric if column != self.symbol]
+        if chosen is not None:
+            found = self._chosen(chosen)
+        else:
+            found = self._by_heading(columns) if self.header else self._by_shape(columns)
+        if found and (len(found) == 1 or self.symbol is None):
+            return found
+        if not columns:
+            raise InputError(f"{self.table.name}: found dates, but no column of numbers beside them.")
+        choices = ", ".join(f"{i + 1} {quoted(self.heading(i) or self.dated[0].cell(i))}" for i in columns[:20])
+        problem = (
+            "which column holds the closing price is unclear" if chosen is None else f"no one column is {chosen!r}"
+        )
+        raise InputError(f"{self.table.name}: {problem}. Give its name or number with {option}: {choices}.")
+
+    @cached_property
+    def _tickers(self) -> list[str]:
+        """Each column's symbol, where a second row of headings has them, as yfinance writes it."""
+        closes = [column for column in self.numeric if label_of(self.heading(column)).holds is Holds.CLOSE]
+        for row in self.above:
+            several = len(closes) > 1 and len({row.cell(column) for column in closes}) > 1
+            if row is not self.header and (several or names_symbols(row.cell(self.date))):
+                tickers = [""]
+                for column in range(self.width):  # a merged cell is saved as its first
+                    tickers.append("" if column == self.date else row.cell(column) or tickers[-1])
+                return tickers[1:]
+        return [""] * self.width
+
+    def _owner(self, column: int) -> str:
+        return self._tickers[column] or label_of(self.heading(column)).symbol
+
+    def _chosen(self, chosen: str) -> list[Source]:
+        columns = [column for column in range(self.width) if column != self.date]
+        found = (
+            [column for column in columns if self.heading(column) == chosen]
+            or [column for column in columns if key_of(self.heading(column)) == key_of(chosen) != ""]
+            or [column for column in columns if str(column + 1) == chosen]
+        )
+        sources = [Source(self._owner(column), column) for column in found]
+        return sources if len({source.symbol for source in sources}) == len(sources) else []
+
+    def _by_heading(self, columns: list[int]) -> list[Source]:
+        columns = [column for column in columns if self.heading(column)]
+        holds = {column: label_of(self.heading(column)).holds for column in columns}
+        if 2 * Counter(holds.values())[Holds.UNKNOWN] > len(columns):
+            # LOW, OPEN and NAV are also companies.
+            holds |= {i: Holds.UNKNOWN for i in columns if self.heading(i).isupper() and len(self.heading(i)) <= 4}
+
+        def holding(kind: Holds) -> list[int]:
+            found = [column for column in columns if holds[column] is kind]
+            return [column for column in found if not label_of(self.heading(column)).symbol] or found
+
+        adjusted = {self._owner(column): column for column in holding(Holds.ADJUSTED)}
+        if closes := holding(Holds.CLOSE) or holding(Holds.PRICE):
+            sources = [Source(self._owner(column), column, adjusted.get(self._owner(column))) for column in closes]
+        elif adjusted:
+            sources = [Source(symbol, column, column) for symbol, column in adjusted.items()]
+        elif any(column > self.date for column in holding(Holds.OTHER)):
+            return []
+        else:
+            sources = [Source(self.heading(column), column) for column in holding(Holds.UNKNOWN)]
+        return sources if len({source.symbol for source in sources}) == len(sources) else []
+
+    def _by_shape(self, columns: list[int]) -> list[Source]:
+        """With no headings: the only numbers, or the last of four that behave as open, high, low and close."""
+        if len(columns) == 1:
+            return [Source("", columns[0])]
+        for first in range(min(len(columns) - 3, 3)):
+            four = columns[first : first + 4]
+            try:
+                read = [read_numbers([row.cell(i) for row in self.sample], None, lambda: "point") for i in four]
+            except CellError:
+                continue
+            bars = [[price or 0.0 for price in bar] for bar in zip(*read, strict=True)]
+            if sum(max(bar) == bar[1] and min(bar) == bar[2] for bar in bars) >= 0.95 * len(bars):
+                return [Source("", four[3])]
+        return []
+
+
+def layout_of(table: Table) -> Layout:
+    date, counts = _date_column(table)
+
+    @cache
+    def dated(cell: str) -> bool:
+        return is_date(cell, counts=counts)
+
+    top = table.rows[:SAMPLE_ROWS]
+    start = next(i for i, row in enumerate(table.rows) if dated(row.cell(date)))
+    # A title may hold a date too, so the data begins below the dates' own heading if there is one.
+    heading = next((i for i, row in enumerate(top) if names_dates(row.cell(date)) and len(row.cells) > 1), 0)
+    if start < heading and sum(dated(row.cell(date)) and any(map(is_number, row.cells)) for row in top[:heading]) < 2:
+        start = next((i for i in range(heading, len(top)) if dated(top[i].cell(date))), start)
+    above, body = table.rows[max(start - _HEADER_ROWS, 0) : start][::-1], table.rows[start:]
+    headings = [row.cells for row in above]
+    undated = [row for row in body if not dated(row.cell(date)) and row.cells not in headings]
+    rows = [row for row in body if dated(row.cell(date))]
+    if above and date == 0 and _lacks_first_heading(above[0], rows):
+        above = [Row(above[0].line, ["", *above[0].cells])]
+    layout = Layout(table, date, above, rows, undated)
+    usual = Counter(len(row.cells) for row in layout.sample).most_common(1)[0][0]
+    table.check_widths(rows, len(layout.header.cells) if layout.header else usual)
+    return layout
+
+
+def _lacks_first_heading(header: Row, rows: list[Row]) -> bool:
+    """As R writes a table whose rows are named."""
+    priced = label_of(header.cell(0)).holds is not Holds.UNKNOWN and not names_dates(header.cell(0))
+    return priced and len(header.cells) > 1 and all(len(row.cells) == len(header.cells) + 1 for row in rows)
+
+
+def _date_column(table: Table) -> tuple[int, bool]:
+    """The column with the most different dates, and whether they are serial numbers or Unix times."""
+    top = table.rows[:SAMPLE_ROWS]
+    sample = top[:50] + table.rows[50 :: len(table.rows) // 100 + 1]
+    width = max(len(row.cells) for row in sample)
+    columns = [column for column in range(width) if min(column, width - 1 - column) < _DATE_COLUMNS]
+    named = [column for column in columns if any(names_dates(row.cell(column)) for row in top[:50])]
+    unix = [0] if all(len(row.cell(0)) >= 10 for row in sample) else []
+    for candidates, counts in ((named, False), (named + unix, True), (columns, False)):
+        dates = {i: [row.cell(i) for row in sample if is_date(row.cell(i), counts=counts)] for i in candidates}
+        likely = [column for column in candidates if 10 * len(dates[column]) > len(sample) - 20 and dates[column]]
+        if likely:
+            return max(likely, key=lambda column: len(set(dates[column]))), counts
+    found = quoted((table.separator or ",").join(top[min(1, len(top) - 1)].cells))
+    raise InputError(
+        f"{table.name}: found no column of dates in rows such as {found}. "
+        "A price file has a row for each day, with a date such as 2024-01-31 and a closing price."
+    )

@@ -1,0 +1,137 @@
+"""From a price file to its series. What is unclear is refused, with the option that settles it."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+from ...checkpoints.errors import InputError, needing
+from ...runtime.dates import ORDERS, DateOrder, read_dates
+from ...runtime.spellings import CellError, Mark, UnclearError, is_number
+from ...runtime.tables import quoted, read_table
+from ..fields import nearest
+from .findings import Entry, listed, series_of
+from .layout import Layout, Source, layout_of
+from .series import Finding, PriceFile, PriceSeries
+
+SAMPLE = "sample"
+_SAMPLE_SOURCE = "Quandl WIKI Prices, from the bokeh-sampledata package, which records them as public domain"
+
+
+def read_prices(
+    file: str | os.PathLike[str],
+    *,
+    symbol: str | None = None,
+    column: str | int | None = None,
+    date_order: DateOrder | None = None,
+    decimal: Mark | None = None,
+) -> PriceFile:
+    """Read daily prices from a CSV file or a workbook, or the five stocks of `"sample"`. Raises `InputError`.
+
+    `symbol` picks one series. `column` is the price column's heading, or its number from 1. `date_order` and `decimal`
+    are needed only where the file leaves them open.
+    """
+    for name, given, choices in (("date_order", date_order, ORDERS), ("decimal", decimal, ("point", "comma"))):
+        if given is not None and given not in choices:
+            raise InputError(f"{_option(name)} cannot be {given!r}. Choose from: {', '.join(choices)}.")
+    is_sample = file == SAMPLE and not Path(SAMPLE).is_file()
+    table = read_table(_sample_file() if is_sample else file)
+    layout = layout_of(table)
+    sources = layout.sources(None if column is None else str(column), _option("column"))
+    skipped = list(_skipped(layout, sources))
+    days, order = _dates(layout, date_order)
+    series = list(_series(layout, sources, days, decimal, symbol))
+    if not series:
+        raise InputError(f"{table.name}: no row has a price in {layout.name(sources[0].close)!r}.")
+    return PriceFile(
+        file=SAMPLE if is_sample else table.name,
+        sha256=table.sha256,
+        source=_SAMPLE_SOURCE if is_sample else None,
+        encoding=table.encoding,
+        separator=table.separator,
+        date_column=layout.name(layout.date),
+        date_order=order,
+        findings=skipped,
+        series=series,
+    )
+
+
+def matching(symbol: str, symbols: Sequence[str], file: str) -> str:
+    """The file's own spelling of a symbol."""
+    if found := [each for each in symbols if each == symbol] or [s for s in symbols if s.upper() == symbol.upper()]:
+        return found[0]
+    advice = nearest(symbol, list(symbols[:100]))
+    raise InputError(f"{file} has no prices of {symbol!r}. Pick a series with {_option('symbol')}. {advice}")
+
+
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')} (in a scenario, the history's `{name}`)"
+
+
+def _sample_file() -> Path:
+    with needing("history", "The sample of price history"):
+        from bokeh_sampledata import package_path
+
+        if not (path := Path(package_path("stocks.csv.gz"))).is_file():
+            raise ImportError("bokeh-sampledata is older than 2026.3")
+    return path
+
+
+def _skipped(layout: Layout, sources: Sequence[Source]) -> Iterator[Finding]:
+    """Notes, and totals below the data, are left out. A price whose date cannot be read is not."""
+    for row in layout.undated:
+        cell = row.cell(layout.date)
+        total = row.line > layout.dated[-1].line and not re.search(r"\d", cell)
+        if not total and any(is_number(row.cell(source.close)) for source in sources):
+            raise layout.table.refusal(row, f"{quoted(cell)} is not a date. Write it as the others, or remove the row.")
+    # The row above the data is otherwise taken for a title or for the headings.
+    for row in layout.above[:1]:
+        if re.match(r"\d+[-/.]\d", row.cell(layout.date)) and is_number(row.cell(sources[0].close)):
+            raise layout.table.refusal(row, f"{quoted(row.cell(layout.date))} is not a date. Write it as the others.")
+    if cases := [f"line {row.line} ({quoted(next(filter(None, row.cells)))})" for row in layout.undated]:
+        yield Finding(kind="skipped", message=f"Left out, having no date: {listed(cases)}.")
+
+
+def _dates(layout: Layout, order: DateOrder | None) -> tuple[list[date], DateOrder | None]:
+    cells = [row.cell(layout.date) for row in layout.dated]
+    try:
+        return read_dates(cells, order)
+    except CellError as error:
+        fix = "Write all the dates in one way, best as 2024-01-31." if order is None else "Check the date order."
+        if isinstance(error, UnclearError):
+            fix = f"No date in the file tells day from month. Give dmy, mdy or ymd with {_option('date_order')}."
+        raise layout.table.refusal(layout.dated[error.index], f"{quoted(cells[error.index])} {error}. {fix}") from None
+
+
+def _series(
+    layout: Layout, sources: Sequence[Source], days: Sequence[date], decimal: Mark | None, wanted: str | None
+) -> Iterator[PriceSeries]:
+    table = layout.table
+    if layout.symbol is not None:
+        parts = {symbol: (sources[0], rows) for symbol, rows in _by_symbol(layout, layout.symbol).items()}
+    else:
+        unnamed = wanted or Path(table.name.removesuffix(".gz")).stem
+        parts = {source.symbol or unnamed: (source, range(len(days))) for source in sources}
+    for symbol in parts if wanted is None else [matching(wanted, list(parts), table.name)]:
+        (_, close, adjusted), places = parts[symbol]
+        rows = [layout.dated[i] for i in places]
+        closes = table.numbers(rows, close, decimal, _option("decimal"))
+        values = closes if adjusted is None else table.numbers(rows, adjusted, decimal, _option("decimal"))
+        if not any(values):
+            values, adjusted = closes, None
+        entries = list(map(Entry, (row.line for row in rows), (days[i] for i in places), closes, values))
+        if series := series_of(
+            symbol, entries, layout.name(close), None if adjusted is None else layout.name(adjusted)
+        ):
+            yield series
+
+
+def _by_symbol(layout: Layout, column: int) -> dict[str, Sequence[int]]:
+    places = defaultdict(list)
+    for i, row in enumerate(layout.dated):
+        if not row.cell(column):
+            raise layout.table.refusal(row, f"no symbol in {layout.name(column)!r}. Write one in every row.")
+        places[row.cell(column)].append(i)
+    return dict(places)

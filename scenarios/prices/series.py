@@ -1,0 +1,83 @@
+"""What a price file was found to hold."""
+
+from datetime import date
+from typing import Literal
+
+from pydantic import BaseModel, Field, computed_field
+
+from ...checkpoints.errors import InputError
+from ...runtime.dates import DateOrder
+
+Kind = Literal["duplicate", "gap", "missing", "non_positive", "split", "order", "skipped"]
+
+
+class Finding(BaseModel):
+    """Something about the data that its user should know. One finding covers all the cases of its kind."""
+
+    kind: Kind
+    message: str
+    blocks: bool = False
+    """Whether the series cannot be replayed until the file is corrected."""
+
+
+class PriceSeries(BaseModel):
+    symbol: str
+    column: str
+    adjusted_column: str | None
+    newest_first: bool
+    findings: list[Finding]
+    dates: list[date] = Field(exclude=True, repr=False)
+    """Oldest first, each once."""
+    closes: list[float] = Field(exclude=True, repr=False)
+    """As written."""
+    adjusted: list[float] | None = Field(exclude=True, repr=False)
+
+    @property
+    def values(self) -> list[float]:
+        """What a run follows."""
+        return self.adjusted or self.closes
+
+    def check(self) -> None:
+        """Raise `InputError` if it cannot be replayed."""
+        if problems := [finding.message for finding in self.findings if finding.blocks]:
+            raise InputError(f"{self.symbol} cannot be replayed. {' '.join(problems)}")
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def rows(self) -> int:
+        return len(self.dates)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_date(self) -> date:
+        return self.dates[0]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def last_date(self) -> date:
+        return self.dates[-1]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def first_close(self) -> float:
+        return self.closes[0]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def last_close(self) -> float:
+        return self.closes[-1]
+
+
+class PriceFile(BaseModel):
+    file: str
+    sha256: str
+    source: str | None
+    """The origin and licence of the sample. Of a user's file they are not known."""
+    encoding: str
+    separator: str
+    date_column: str
+    date_order: DateOrder | None
+    """None where the dates can be read in only one way."""
+    findings: list[Finding]
+    """Those about the whole file. Each series has its own."""
+    series: list[PriceSeries]
