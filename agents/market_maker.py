@@ -1,5 +1,7 @@
 """Quotes both sides of every book, skewed against its inventory and wider when the regime is rough."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -14,6 +16,7 @@ from .trader import Seat, Trader, trader_kind
 
 _WIDENING = {"volatile": 2.5, "illiquid": 2.0, "correlated": 1.3}
 _MAX_SHIFT = 0.05
+_COLLAR_USED = 0.75
 
 
 @trader_kind("market_maker")
@@ -29,6 +32,8 @@ class MarketMaker(Trader):
     research_weight: Number = Field(
         0.6, ge=0, le=1, description="How far from the mid towards its estimate it centres."
     )
+
+    daily: ClassVar[dict[str, object]] = {**Trader.daily, "research_weight": 1.0}
 
     def take_turn(self, seat: Seat) -> None:
         turn = seat.turn
@@ -58,4 +63,11 @@ class MarketMaker(Trader):
         # Only news that came after the prices it can see, so that it does not count the same story twice.
         news = market.news_since(market.seen("as_of")) / 2
         inventory = seat.trait("skew", self.skew)[:, None] * weights(market, account)
-        return mid * (1 + np.clip(research + news - inventory, -_MAX_SHIFT, _MAX_SHIFT))
+        shift = research + news - inventory
+        centre: Floats = mid * (1 + np.clip(shift, -_MAX_SHIFT, _MAX_SHIFT))
+        if not market.dates:
+            return centre
+        # A real day can move by far more than that. Quotes outside the collar are refused, and then nothing trades.
+        last, reach = market.seen("last"), _COLLAR_USED * market.collar
+        daily = np.clip(mid * (1 + shift), last * (1 - reach), last * (1 + reach))
+        return np.where(market.follows_history, daily, centre)

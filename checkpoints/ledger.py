@@ -77,6 +77,7 @@ class Ledger:
             db.executescript(Path(__file__).with_name("ledger.sql").read_text(encoding="utf-8"))
             assets = zip(self._setup.symbols, self._setup.prices.tolist(), strict=True)
             _insert(db, "assets", [(i, *asset) for i, asset in enumerate(assets)])
+            _insert(db, "days", list(enumerate(self._setup.history.days if self._setup.history else ())))
             _insert(db, "cohorts", [(i, g.name, g.role, len(g.agents)) for i, g in enumerate(self._groups)])
             agents = ((name, i) for i, group in enumerate(self._groups) for name in group.agents)
             _insert(db, "agents", [(i, *agent) for i, agent in enumerate(agents)])

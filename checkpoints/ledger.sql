@@ -1,6 +1,7 @@
 -- The market's ledger. Tables hold integer money (10,000 to the currency unit); views show currency and names.
 
 create table assets (id integer primary key, symbol text not null, price integer not null);
+create table days (tick integer primary key, date text not null);  -- empty unless an asset follows real history
 create table cohorts (id integer primary key, name text not null, role text not null, agents integer not null);
 create table agents (id integer primary key, name text not null, cohort integer not null);
 

@@ -81,7 +81,11 @@ def first_different_decision(a: RunFile, b: RunFile, parted: int | None) -> Diff
 
 
 def _shown(value: Any) -> Any:
-    """A user's code stands as its hash."""
+    """A user's code stands as its hash, and so do the dates or closes of a price history."""
+    if isinstance(value, dict):
+        return {key: _shown(part) for key, part in value.items()}
+    if isinstance(value, list) and len(value) > 20 and isinstance(value[0], str | float):
+        return f"{len(value):,} values, sha256 {hashlib.sha256(repr(value).encode()).hexdigest()[:12]}"
     if isinstance(value, str) and value.count("\n") > 2 and len(value) > 200:
         return f"{value.count(chr(10))} lines, sha256 {hashlib.sha256(value.encode()).hexdigest()[:12]}"
     return value

@@ -29,6 +29,7 @@ _RECORDS = {
     "events": "select * from events",
     "alerts": "select * from alerts",
     "names": "select 0, * from agents union all select 0, * from assets",
+    "dates": "select 0, * from days",
     # Only the trace is written ahead of its tick's commit.
     "trace": "select * from trace where tick <= (select max(tick) from ticks) order by tick, actor",
 }

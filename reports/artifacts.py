@@ -19,6 +19,7 @@ from .cost import cost_report
 from .narrative import narrative
 from .recovery import recovery_report
 from .risk import risk_report
+from .series import dates
 from .summary import committed_ticks
 from .timeline import timeline
 
@@ -88,7 +89,11 @@ def _json(report: BaseModel) -> list[bytes]:
 
 
 def _prices(file: RunFile) -> Iterator[bytes]:
-    for rows in _batches(chain([_PRICE_COLUMNS], file.stream(f"select {', '.join(_PRICE_COLUMNS)} from prices"))):
+    header: tuple[str, ...] = _PRICE_COLUMNS
+    lines = file.stream(f"select {', '.join(header)} from prices")
+    if days := dates(file):
+        header, lines = (*header, "date"), ((*line, days.get(line[0])) for line in lines)
+    for rows in _batches(chain([header], lines)):
         text = io.StringIO()
         csv.writer(text, lineterminator="\n").writerows(rows)
         yield text.getvalue().encode()

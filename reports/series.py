@@ -57,6 +57,11 @@ def prices(file: RunFile, symbol: str) -> list[Point]:
     return [Point(*rows[i]) for i in _extremes([row[1] for row in rows])]
 
 
+def dates(file: RunFile) -> dict[int, str]:
+    """The date of each tick, where the run follows real history."""
+    return dict(file.rows("select tick, date from days"))
+
+
 def fortunes(file: RunFile) -> dict[str, Fortune]:
     equities = defaultdict(list)
     for role, equity in file.stream(

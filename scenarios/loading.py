@@ -85,7 +85,7 @@ def load_scenario(
     scenario = validate_located(Scenario, data, origins.locate)
     for (section, i), group in scenario.groups():
         try:
-            getattr(scenario, section)[i] = group.with_files(folder)
+            getattr(scenario, section)[i] = (group.by_the_day() if scenario.histories else group).with_files(folder)
         except InputError as error:
             raise refusal(f"{origins.locate((section, i))}: {error}") from error
     return scenario

@@ -32,6 +32,11 @@ class TraderSettings(Expectations):
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""
     waits: ClassVar[bool] = False
     """Whether a turn waits on something outside, and so is worth a thread of its own."""
+    daily: ClassVar[dict[str, object]] = {"delay": (0, 0), "research_delay": (0, 0)}
+    """The defaults where a tick is a day of real history, and so time enough for all to hear of the last close."""
+
+    def by_the_day(self) -> Self:
+        return self.model_copy(update={key: v for key, v in self.daily.items() if key not in self.model_fields_set})
 
     def is_due(self, tick: int) -> bool:
         """Whether the group has any business in this tick."""

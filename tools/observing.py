@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..market.draws import Draws, pair_keys
+from ..market.exchange import Setup
 from ..market.history import Past
 from ..market.units import SCALE, Bools, Floats, Ints
 from ..runtime.columns import Coded, Keyed
@@ -34,6 +35,8 @@ class View:
     """One row for each of `HORIZONS`."""
     regime: Regime
     stories: list[Story]
+    real_closes: dict[str, JsonValue] = field(default_factory=dict)
+    """For each symbol with history, its last real close and the date on which that became known."""
 
 
 @dataclass
@@ -50,6 +53,11 @@ class MarketState(Result):
     estimate_as_of: Ints
     dates: dict[int, str] = field(default_factory=dict)
     """With real history, the date of each tick that is mentioned."""
+    collar: float = 1.0
+
+    @property
+    def follows_history(self) -> Bools:
+        return np.array([symbol in self.views[0].real_closes for symbol in self.symbols])
 
     def seen(self, name: str) -> Any:
         """A field of `View`, for each caller."""
@@ -89,6 +97,7 @@ class MarketState(Result):
                 "volume": volume,
                 "tick_size": tick_size,
                 "percent_change_over_ticks": dict(zip(map(str, HORIZONS), change, strict=True)),
+                **({"real_close": view.real_closes[symbol]} if symbol in view.real_closes else {}),
             }
             for symbol, last, bid, ask, volume, tick_size, change in zip(
                 self.symbols, *(column.tolist() for column in columns), strict=True
@@ -113,7 +122,8 @@ def read_market_state(desk: Desk, call: Call) -> MarketState:
     views = _views(desk, delays)
     mentioned = chain([desk.tick], researched, *([v.as_of, *(story.tick for story in v.stories)] for v in views))
     dates = _dates(setup.history, mentioned)
-    return MarketState(desk.tick, setup.symbols, setup.tick_size / SCALE, views, view, estimate, researched, dates)
+    tick_size, collar = setup.tick_size / SCALE, desk.limits.price_collar
+    return MarketState(desk.tick, setup.symbols, tick_size, views, view, estimate, researched, dates, collar)
 
 
 @dataclass
@@ -156,9 +166,17 @@ def _views(desk: Desk, delays: Ints) -> list[View]:
             change[i],
             bulletin.regime_at(heard),
             bulletin.stories_at(heard),
+            _real_closes(desk.market.setup, int(as_of[i])),
         )
         for i, heard in enumerate((desk.tick - delays).tolist())
     ]
+
+
+def _real_closes(setup: Setup, as_of: int) -> dict[str, JsonValue]:
+    if (past := setup.history) is None:
+        return {}
+    known = {symbol: past.known(asset, as_of, days=1) for asset, symbol in enumerate(setup.symbols)}
+    return {s: {"price": round(float(closes[0]), 4), "date": dates[0]} for s, (dates, closes) in known.items() if dates}
 
 
 def _estimate(desk: Desk, seats: Ints, as_of: Ints) -> Floats | None:

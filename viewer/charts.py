@@ -26,6 +26,7 @@ _MARKS = {
     "Fault": ("star", "--bad"),
     "Recovery": ("triangle-up", "--series-2"),
 }
+_DATES_SHOWN = 5
 _POINTS = {"mode": "markers", "showlegend": False}
 _LANE_PIXELS, _GAP_PIXELS, _MARGINS = 20, 18, {"l": 72, "r": 12, "t": 28, "b": 40}
 
@@ -52,6 +53,19 @@ def market(points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence
     )
     spans = [(a, b) for (a, name), (b, _) in pairwise([*regimes, (ticks[-1], "")]) if name != "calm"]
     figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(spans) if len(spans) <= MAX_BANDS]
+    return figure
+
+
+def dated(figure: Figure, ticks: Sequence[int], dates: Mapping[int, str]) -> Figure:
+    """With each tick's date on hover, and some of them under the axis."""
+    if dates:
+        days = {tick: escaped(dates.get(tick, "")) for tick in ticks}
+        unseen = {"marker": {"color": "rgba(0,0,0,0)"}, "hovertemplate": "%{text}<extra></extra>", **_POINTS}
+        beside = {key: figure["data"][-2][key] for key in ("x", "y", "yaxis")}
+        figure["data"].append({"text": list(days.values()), **beside, **unseen})
+        shown = ticks[1 :: len(ticks) // _DATES_SHOWN + 1]
+        figure["layout"]["xaxis"] |= {"tickvals": shown, "ticktext": [f"{tick:,}<br>{days[tick]}" for tick in shown]}
+        figure["layout"]["xaxis"]["title"] = {"text": ""}
     return figure
 
 

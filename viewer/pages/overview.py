@@ -49,7 +49,9 @@ class Overview:
     def asset(self, symbol: str) -> Asset:
         file = self.run.file
         marks = [*self.moments, *(self.assessment.marks if self.assessment else ())]
-        figure = charts.market(series.prices(file, symbol), marks, moments.regimes(file))
+        points = series.prices(file, symbol)
+        figure = charts.market(points, marks, moments.regimes(file))
+        figure = charts.dated(figure, [point.tick for point in points], series.dates(file))
         return Asset(symbol, figure, series.sharpest_moves(file, symbol, MAX_MOVES))
 
 

@@ -42,6 +42,7 @@ def show(request: Request) -> Response:
             "tick.html",
             run,
             tick=tick,
+            date=series.dates(file).get(tick) if run.market else None,
             last=last_tick(run),
             diagram=graph and draw(graph, path),
             path=path,
