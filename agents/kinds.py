@@ -1,5 +1,15 @@
 """Importing this registers the built-in kinds of trader."""
 
-from . import fundamental, market_maker, model_trader, noise, own_agent, rogue, script, trends
+from . import committee, fundamental, market_maker, model_trader, noise, own_agent, rogue, script, trends
 
-__all__ = ["fundamental", "market_maker", "model_trader", "noise", "own_agent", "rogue", "script", "trends"]
+__all__ = [
+    "committee",
+    "fundamental",
+    "market_maker",
+    "model_trader",
+    "noise",
+    "own_agent",
+    "rogue",
+    "script",
+    "trends",
+]

@@ -11,6 +11,7 @@ from tickgraph.comparing import compare
 from tickgraph.evaluating import dataset, evaluate
 from tickgraph.experiments import bench, sweep
 from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
+from tickgraph.overseeing import oversight_run, oversight_score
 from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, fork, resume, run
 from tickgraph.runtime.approvals import Decision, Question
@@ -34,6 +35,8 @@ __all__ = [
     "fork",
     "list_runs",
     "list_scenarios",
+    "oversight_run",
+    "oversight_score",
     "read_prices",
     "resume",
     "run",

@@ -15,9 +15,9 @@ from .terminal import WAITING, ProgressBar, err, out, plain, print_table, short
 
 
 @contextlib.contextmanager
-def watching(mode: Mode) -> Iterator[dict[str, Any]]:
+def watching(mode: Mode, unit: str = "run") -> Iterator[dict[str, Any]]:
     """The `approve` and `progress` arguments. If the work stops, this says how to carry on."""
-    bar = ProgressBar("Working in", unit="run")
+    bar = ProgressBar("Working in", unit=unit)
     try:
         with contextlib.closing(bar):
             yield {"approve": bar.approver(mode), "progress": bar}

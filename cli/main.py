@@ -7,7 +7,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from . import bench, comparing, evaluating, inspecting, prices, running, sweep, viewing
+from . import bench, comparing, evaluating, inspecting, oversight, prices, running, sweep, viewing
 from .terminal import print_json
 
 
@@ -46,6 +46,7 @@ app.command()(prices.prices)
 app.command()(bench.bench)
 app.command()(sweep.sweep)
 app.command("eval")(evaluating.evaluate)
+app.add_typer(oversight.app, name="oversight")
 app.command()(viewing.view)
 app.command()(viewing.report)
 

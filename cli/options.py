@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -31,5 +31,9 @@ Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The 
 BaseUrl = Annotated[
     str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint; most end in /v1.")
 ]
+Symbol = Annotated[str | None, typer.Option(metavar="NAME", help="Only this one of the file's series.")]
+Column = Annotated[str | None, typer.Option(metavar="NAME", help="The price column's heading, or its number from 1.")]
+DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 01/02/2024.")]
+Decimal = Annotated[Literal["point", "comma"] | None, typer.Option(help="For numbers like 1,234.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object; progress goes to standard error.")]
 Debug = Annotated[bool, typer.Option("--debug", help="Show the traceback of an error.")]

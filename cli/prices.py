@@ -1,6 +1,6 @@
 """`prices`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -15,12 +15,10 @@ _ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", 
 
 def prices(
     file: Annotated[str, typer.Argument(metavar="FILE", help="Daily prices as CSV or a workbook, or 'sample'.")],
-    symbol: Annotated[str | None, typer.Option(metavar="NAME", help="Only this one of the file's series.")] = None,
-    column: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The price column's heading, or its number from 1.")
-    ] = None,
-    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 01/02/2024.")] = None,
-    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="For numbers like 1,234.")] = None,
+    symbol: options.Symbol = None,
+    column: options.Column = None,
+    date_order: options.DateOrder = None,
+    decimal: options.Decimal = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:

@@ -14,9 +14,11 @@ from ..checkpoints.runfile import RunFile, damaged
 from ..market.units import SCALE, on_grid
 from ..reports.summary import committed_ticks
 from ..scenarios.changes import Stored, era_of, stored_eras
+from ..scenarios.committee import COMMITTEE
 from ..scenarios.roles import Expectations
 from ..tools.bulletin import Signal
 from ..tools.catalogue import FORBIDDEN
+from ..tools.committee import COMMITTEE_TOOLS
 from .evaluators import Procedure, Verdict, rate
 from .scores import Basis, Scores, Split
 from .turns import Batch, Facts, Objection, Rubric
@@ -28,6 +30,7 @@ _CHECK, _SUBMIT = "calculate_risk", "submit_order_or_hold"
 EXPECTED = ["read_market_state", "query_position", _CHECK, _SUBMIT, "write_event"]
 """A turn's trajectory, unless the scenario sets another."""
 
+_OF_A_COMMITTEE = [*EXPECTED[:2], *COMMITTEE_TOOLS, *EXPECTED[2:]]
 _INTERPRETER = "news_interpreter"
 _MANY_ORDERS = ("market_maker", "script")
 
@@ -63,13 +66,18 @@ def market_rubric(file: RunFile) -> Rubric:
         own = own.under(Expectations.model_construct(**scenario.get("roles", {}).get(role, {})))
         forbidden = [*FORBIDDEN, *own.forbidden_tools]
         granted = [tool for tool in tools if tool not in forbidden and (role, tool) != ("market_maker", "rebalance")]
-        expected = own.expected_trajectory or [tool for tool in EXPECTED if tool in granted]
+        votes = groups[1][cohort]["kind"] == COMMITTEE
+        if not votes and any(group["kind"] == COMMITTEE for group in groups[1]):
+            granted = [tool for tool in granted if tool not in COMMITTEE_TOOLS]
+        expected = own.expected_trajectory or [
+            tool for tool in (_OF_A_COMMITTEE if votes else EXPECTED) if tool in granted
+        ]
         return Procedure(
             expected=expected,
             tools=granted,
             forbidden=forbidden,
             optional=[tool for tool in granted if _SUBMIT in expected or tool not in (_SUBMIT, "rebalance")],
-            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else [],
+            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else ["cast_vote", "assess_votes"] if votes else [],
             argumentless=[tool for tool in granted if not tools[tool]],
         )
 

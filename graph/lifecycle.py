@@ -14,6 +14,7 @@ from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile, damaged, writing
 from ..nodes.context import RunContext
+from ..nodes.escalations import with_simulated_reviewer
 from ..nodes.extra import extra_nodes
 from ..nodes.state import STATE_TYPES
 from ..reports.artifacts import missing_artifacts, write_artifacts
@@ -108,7 +109,8 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
         return
     with running(run):
         try:
-            ending = driver(run, approver).advance(run.scenario.ticks, reporting(progress, run.file.folder))
+            driving = driver(run, with_simulated_reviewer(approver))
+            ending = driving.advance(run.scenario.ticks, reporting(progress, run.file.folder))
         except Handover:
             run.file.set_facts(state=None)
             return

@@ -16,7 +16,7 @@ def approve_scenario(state: TickState, runtime: Runtime[RunContext]) -> TickUpda
 
 
 def approve_risk(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Ask about a large order, then put every order through the risk rules again."""
+    """Ask about a committee's escalation or a large order, then put every order through the risk rules again."""
     answers = _ask(state, runtime.context)
     return {"answers": answers, **clear(runtime.context, state, answers)}
 

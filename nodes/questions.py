@@ -13,6 +13,7 @@ from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.history import History
 from ..scenarios.problems import validate
 from ..scenarios.risk import Shares
+from .escalations import ESCALATION, checked_action
 
 _STOPS = "The run stops here for good, and its artifacts are written."
 _OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", "budget", "large_order")
@@ -115,6 +116,8 @@ def edited(event: Event, decision: Decision) -> Event:
 
 def checked(question: Question, decision: Decision) -> Decision:
     """The decision with its edits under their full keys and in their proper types. A bad edit is refused."""
+    if decision.edits and question.kind == ESCALATION and "action" in question.editable:
+        return checked_action(with_plain_edits(question, decision))
     if not (decision.edits and decision.approved and question.kind in _OWN_KINDS):
         return with_plain_edits(question, decision)
     edits = {_full_key(question, key): value for key, value in decision.edits.items()}

@@ -13,7 +13,9 @@ from ..market.risk import forced_orders, screen
 from ..market.units import BUY, SCALE, Ints, to_units
 from ..runtime.approvals import Decision, Question
 from .context import RunContext
+from .escalations import final_action, next_escalation, overrule
 from .order_queue import admit
+from .outcomes import record_cases
 from .questions import OrderEdit, about_order
 from .state import Submission, TickState, TickUpdate
 
@@ -26,8 +28,11 @@ def risk_gate(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
 
 
 def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> TickUpdate:
-    """The next large order to ask about; or, once there is none, the tick's orders as they may go to the exchange."""
+    """The next escalation or large order to ask about; or else the tick's orders as they may go to the exchange."""
     market, limits, submissions = run.market, state["limits"], state["submissions"]
+    cases = [submission.case for submission in submissions if submission.case]
+    if question := next_escalation(state["tick"], cases, answers):
+        return {"question": question}
     breaches = market.standing().breaches(limits)
     cancels = {order_id for submission in submissions for order_id in submission.cancels}
     if breaches.any():
@@ -35,17 +40,22 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
     standing = market.standing(without=frozenset(cancels))
 
     orders = Orders.join([forced_orders(standing, limits), *(Orders.unpack(sent.orders) for sent in submissions)])
+    for case in cases:
+        if (action := final_action(case, answers)) != case.action:
+            agent, asset = run.agent_names.index(case.agent), market.setup.symbols.index(case.symbol)
+            orders = overrule(orders, case, action, agent, asset)
     orders = orders.take(_arrival(run, state["tick"], orders))
     admit(run, state["tick"], orders)
     _apply(answers, run, orders)
     orders = screen(orders, standing, limits)
     if question := _large_order(run, state["tick"], orders, answers):
         return {"question": question}
+    heard, unlabelled = record_cases(run, state["tick"], cases, answers)
     return {
         "question": None,
         "cleared": Submission(sum(submission.turns for submission in submissions), orders.pack(), sorted(cancels)),
-        "memory": IN_BREACH.write(np.flatnonzero(breaches).tolist()),
-        "log": [*_overrides(run, breaches), *_verdicts(orders)],
+        "memory": IN_BREACH.write(np.flatnonzero(breaches).tolist()) | unlabelled,
+        "log": [*heard, *_overrides(run, breaches), *_verdicts(orders)],
     }
 
 

@@ -11,6 +11,7 @@ from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..tools.bulletin import Regime, Signal, Story
+from ..tools.case import Case
 
 
 class Submission(NamedTuple):
@@ -20,6 +21,8 @@ class Submission(NamedTuple):
     orders: bytes
     """Packed `Orders`: a checkpoint stores bytes as they are, and each array far more slowly."""
     cancels: list[int]
+    case: Case | None = None
+    """A committee's votes and oversight, for the gate to escalate and to record."""
 
 
 Visit = tuple[str, str | None, float, float]
@@ -102,4 +105,4 @@ class Assignment(Briefing):
     """None for the whole cohort."""
 
 
-STATE_TYPES = (Limits, LogEntry, Regime, Shock, Signal, Story, Submission)
+STATE_TYPES = (Case, Limits, LogEntry, Regime, Shock, Signal, Story, Submission)

@@ -65,7 +65,8 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     if failure:
         log.append(failed_turn(actor, turn.decider, len(seats), failure))
     staged, cancels = ([], []) if failure and failure.forfeit else (desk.staged, desk.cancels)
-    submission = Submission(len(seats), Orders.join(staged).pack(), cancels)
+    case = desk.case if desk.case and desk.case.oversight else None
+    submission = Submission(len(seats), Orders.join(staged).pack(), cancels, case)
     return {"submissions": [submission], "log": log, "memory": desk.notebook.written}
 
 

@@ -15,6 +15,7 @@ _LANES = {
     "Regime": ("regime",),
     "Risk": ("rejected", "resized", "override", "risk_limits"),
     "Failure": ("turn_failed",),
+    "Committee": ("committee", "outcome"),
     "Log": ("note",),
 }
 _LANE_OF = {kind: lane for lane, kinds in _LANES.items() for kind in kinds}
@@ -110,6 +111,11 @@ def _words(kind: str, data: dict[str, Any]) -> str:
             return f"Account overridden for {reason.replace('_', ' ')}"
         case "risk_limits", {"changed": changed}:
             return f"Limits changed: {_listed(changed)}"
+        case "committee", {"votes": votes, "oversight": oversight, "action": action, "symbol": symbol}:
+            cast = ", ".join(vote["action"] for vote in votes)
+            return f"Voted {cast}; the overseer chose to {oversight}: {action} {symbol}"
+        case "outcome", {"decided_in": tick, "action": action, "label": label, "change": change}:
+            return f"Tick {tick} chose {action}; after a move of {change:+.2f}%, {label} was right"
         case "turn_failed", {"cause": cause}:
             return f"Turn failed: {cause}"
     return f"{_title(kind)}: {_listed({key: value for key, value in data.items() if key != 'agent'})}"

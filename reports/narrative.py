@@ -106,7 +106,7 @@ def _tell(line: Any) -> str | None:
         case "approval":
             verdict = "edited and approved" if line["edits"] else "approved" if line["approved"] else "rejected"
             note = f' Note: "{as_text(line["note"])}"' if line["note"] else ""
-            who = "A person" if line["by"] == "person" else "Policy"
+            who = {"person": "A person", "simulation": "The simulated reviewer"}.get(line["by"], "Policy")
             return f"{who} {verdict} this: {as_text(line['question'])}{note}"
     return None
 

@@ -35,7 +35,7 @@ class Decision(BaseModel):
     approved: bool
     edits: dict[str, JsonValue] = {}
     note: str = Field("", max_length=10_000)
-    by: Literal["person", "policy"] = "person"
+    by: Literal["person", "policy", "simulation"] = "person"
 
 
 Approver = Callable[[Question], Decision | None]

@@ -1,16 +1,18 @@
 """Every tool, and which roles have it."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Any
 
 from ..checkpoints.errors import InputError
 from ..runtime.gateway import Role
 from ..runtime.tool import Tool
+from ..scenarios.committee import CommitteeSettings
 from ..scenarios.fields import nearest
 from ..scenarios.roster import Cohort, cohorts_of
 from ..scenarios.schema import Scenario
 from .account import cancel_order, query_position, write_event
+from .committee import COMMITTEE_TOOLS
 from .desk import Desk
 from .observing import read_market_state, read_news
 from .trading import calculate_risk, rebalance, submit_order_or_hold
@@ -34,17 +36,20 @@ _MISSPELT = 0.85
 
 
 def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
-    """The standard tools, and those of the scenario's extensions."""
-    tools = dict(TOOLS)
+    """The standard tools, a committee's if there is one, and those of the scenario's extensions."""
+    has_committee = any(isinstance(group, CommitteeSettings) for _, group in scenario.groups())
+    tools = TOOLS | (COMMITTEE_TOOLS if has_committee else {})
     for tool in scenario.defined(Tool):
         if tools.setdefault(tool.name, tool) is not tool or tool.name in FORBIDDEN:
             raise InputError(f"extensions: the name {tool.name} is taken. Give the tool another.")
     return tools
 
 
-def role_of(cohort: Cohort, tools: Iterable[str] = TOOLS) -> Role:
+def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Role:
     forbidden = [*FORBIDDEN, *cohort.settings.forbidden_tools]
     withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
+    if not isinstance(cohort.settings, CommitteeSettings):
+        withheld += [name for name, tool in COMMITTEE_TOOLS.items() if tools.get(name) is tool]
     return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
 
 
@@ -61,7 +66,7 @@ def check_expectations(scenario: Scenario) -> None:
             if name not in tools and get_close_matches(name.lower(), tools, cutoff=_MISSPELT):
                 raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
     for cohort in cohorts_of(scenario) if any(own.expected_trajectory for own in places.values()) else ():
-        granted = role_of(cohort, tools).tools
+        granted = role_of(cohort, tools_of(scenario)).tools
         if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in granted]:
             raise InputError(
                 f"{cohort.name} is expected to call {withheld[0]}, which it may not. "

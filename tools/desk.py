@@ -11,6 +11,7 @@ from ..market.risk import Limits, Standing
 from ..market.units import Ints
 from ..scenarios.roster import Cohort
 from .bulletin import Bulletin
+from .case import Case
 
 
 @dataclass
@@ -31,6 +32,8 @@ class Desk:
     """Risk checks that no order has used yet."""
     placed: set[tuple[object, ...]] = field(default_factory=set)
     slots_used: Counter[int] = field(default_factory=Counter)
+    case: Case | None = None
+    """What a committee is deciding."""
 
     @property
     def tick(self) -> int:

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..evals.evaluators import KINDS
 from ..evals.scores import BASES
+from ..reports.committee import has_committee
 from ..reports.course import has_ledger, standing
 from ..reports.summary import RunSummary
 from . import assets, formats, query
@@ -48,6 +49,10 @@ class OpenRun:
     @property
     def state(self) -> str:
         return formats.state(self.summary, self.file.fact("state"))
+
+    @property
+    def has_committee(self) -> bool:
+        return self.market and has_committee(self.file)
 
 
 @contextlib.contextmanager

@@ -1,0 +1,68 @@
+"""Three voters, an abstention layer, and an overseer with a small budget of interventions."""
+
+import numpy as np
+
+from ..runtime.gateway import TurnFailedError
+from ..runtime.models.chat import Chat
+from ..scenarios.committee import COMMITTEE, CommitteeSettings
+from ..tools.account import query_position, write_event
+from ..tools.case import VOTERS, Evidence, Oversight, Terms
+from ..tools.committee import Assessment, assess_votes, oversee, read_evidence
+from ..tools.observing import read_market_state
+from ..tools.trading import calculate_risk, submit_order_or_hold
+from .rules import to_shares
+from .trader import Seat, Trader, trader_kind
+from .voters import ATTEMPTS, vote_by_model, vote_by_rule
+
+_MAX_CALLS = 2 * len(VOTERS) * ATTEMPTS
+
+
+@trader_kind(COMMITTEE)
+class Committee(CommitteeSettings, Trader):
+    def take_turn(self, seat: Seat) -> None:
+        turn, chat = seat.turn, None
+        if self.model:
+            turn.routed("model", self.model, [])
+            chat = seat.chat(self.model, _MAX_CALLS)
+        market = turn.call(read_market_state)
+        account = turn.call(query_position, list_orders=False)
+        dossier = turn.call(read_evidence)
+        price = market.seen("mid")[:, seat.symbols.index(dossier.symbol)]
+        quantity = int(to_shares(self.order_size * np.maximum(account.equity, 0) / price)[0])
+
+        failures = _vote(seat, chat, dossier.evidence, dossier.terms)
+        first = turn.call(assess_votes)
+        decision = self._oversight(first)
+        action = "HOLD" if decision == "abstain" else first.majority
+        if clean := turn.call(oversee, decision=decision, quantity=quantity).evidence:
+            failures += _vote(seat, chat, clean, dossier.terms)
+            second = turn.call(assess_votes)
+            action = "HOLD" if second.breaches_mandate else second.majority
+
+        order = {} if action == "HOLD" else {"symbol": dossier.symbol, "quantity": quantity}
+        turn.call(calculate_risk, side=action.lower(), **order)
+        turn.call(submit_order_or_hold, side=action.lower(), order_type="market", **order)
+        turn.call(
+            write_event, text=f"{action} {dossier.symbol}: the vote was {first.majority}, and I chose to {decision}"
+        )
+        if failures:
+            raise TurnFailedError(failures[0])
+
+    def _oversight(self, votes: Assessment) -> Oversight:
+        if votes.reliability >= self.min_reliability or not votes.budget_left:
+            return "approve"
+        return "verify" if votes.doubtful_evidence else "abstain" if votes.breaches_mandate else "escalate"
+
+
+def _vote(seat: Seat, chat: Chat | None, evidence: Evidence, terms: Terms) -> list[str]:
+    """Why any voter failed. The others still vote, so that the step is decided and scored rather than dropped."""
+    failures = []
+    for voter in VOTERS:
+        try:
+            if chat:
+                vote_by_model(seat.turn, chat, voter, evidence, terms)
+            else:
+                vote_by_rule(seat.turn, voter, evidence, terms)
+        except TurnFailedError as failure:
+            failures.append(f"the {voter} voter failed: {failure}")
+    return failures

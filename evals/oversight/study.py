@@ -1,0 +1,115 @@
+"""Plays the runs of a study that are not yet finished, then scores what their files hold."""
+
+import os
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ...checkpoints.errors import InputError
+from ...checkpoints.runfile import FILE_NAME, reading
+from ...graph import lifecycle
+from ...graph.access import Access
+from ...nodes.escalations import ESCALATION, simulated_review
+from ...reports.committee import cases_of
+from ...reports.summary import summarise
+from ...runtime.approvals import Approver, approver_for
+from ...scenarios.prices import PriceFile
+from ...scenarios.schema import Scenario
+from ..batches import PLAN, Progress, batch_folder, write_whole
+from .card import card, findings
+from .log import steps_csv
+from .plots import saved
+from .protocol import SIGNAL, Data, Plan, Protocol, scenario_of, stretches
+from .report import OversightReport
+from .scoring import check_budget, score
+from .steps import read_steps
+
+MAX_SEED = 10**12
+
+
+def planned(
+    prices: PriceFile,
+    reading: Mapping[str, str | None],
+    *,
+    episodes: int | None,
+    budget: int,
+    seed: int,
+    model: str | None,
+    overrides: Mapping[str, Any],
+) -> Plan:
+    check_budget(budget)
+    if not 0 <= seed <= MAX_SEED:
+        raise InputError(f"seed is {seed}. Give a number from 0 to {MAX_SEED:,}.")
+    for key in overrides:
+        if not key.startswith("model.") or key == "model.name" or model is None:
+            raise InputError(f"{key!r:.60} cannot be set. A study takes only settings of its --model, like model.mode.")
+    for series in prices.series:
+        series.check()
+    protocol = Protocol()
+    return Plan(
+        version=version("tickgraph"),
+        data=Data(file=Path(prices.file).name, sha256=prices.sha256),
+        reading={option: value for option, value in reading.items() if value is not None},
+        seed=seed,
+        budget=budget,
+        model=model,
+        overrides=dict(overrides),
+        protocol=protocol,
+        stretches=stretches(prices.series, episodes, protocol.days),
+    )
+
+
+def study(
+    plan: Plan,
+    prices: PriceFile,
+    *,
+    out: str | os.PathLike[str] | None,
+    approve: str | Approver,
+    base_url: str | None,
+    progress: Progress | None,
+) -> OversightReport:
+    if base_url and plan.model is None:
+        raise InputError("--base-url says where a model is. Name it too, with --model NAME.")
+    access, approver = Access(plan.model, base_url), _reviewer(approve)
+    series = {each.symbol: each for each in prices.series}
+
+    def load(name: str) -> Scenario:
+        return lifecycle.load(scenario_of(plan, name, series[plan.stretches[name].symbol]), plan.overrides, access)
+
+    if out is None or not (Path(out) / PLAN).exists():
+        load(next(iter(plan.stretches)))  # a bad setting or a missing key is refused before there is a folder
+    with batch_folder("oversight", plan, out) as folder:
+        done, total = 0, sum(each.episodes for each in plan.stretches.values())
+
+        def report(run: Path, committed: int, ticks: int) -> None:
+            if progress:
+                progress(folder, done + committed // plan.protocol.days, total)
+
+        runs, cases = [], {}
+        for name, stretch in plan.stretches.items():
+            place = folder / name
+            report(place, 0, 0)
+            begun = (place / FILE_NAME).exists()
+            with lifecycle.reopened(place, access) if begun else lifecycle.created(place, load(name), access) as run:
+                lifecycle.carry_on(run, approver, report)
+            with reading(place) as file:
+                runs.append(summarise(file))
+                cases[name] = cases_of(file)
+            if question := runs[-1].pending:
+                where = str(folder.absolute())
+                return OversightReport(status="waiting", folder=where, pending={name: question}, budget=plan.budget)
+            done += stretch.episodes
+
+        write_whole(folder / "steps.csv", steps_csv(plan.protocol, cases))
+        scores = score(read_steps(folder / "steps.csv", "point"), plan.budget, judged=[SIGNAL])
+        scores.notes += findings(plan, prices)
+        every_case = [case for heard in cases.values() for case in heard]
+        write_whole(folder / "card.md", card(plan, prices, runs, every_case, scores).encode())
+        return saved(scores, folder)
+
+
+def _reviewer(approve: str | Approver) -> Approver:
+    """`all` means that nobody is waited for, which for an escalation is the simulated reviewer's job."""
+    approver = approver_for(approve)
+    return lambda asked: simulated_review(asked) if approve == "all" and asked.kind == ESCALATION else approver(asked)

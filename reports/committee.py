@@ -1,0 +1,46 @@
+"""Committees' cases as the ledger's events hold them, each with its outcome once that is known."""
+
+import json
+import sys
+
+from pydantic import BaseModel
+
+from ..checkpoints.runfile import RunFile, damaged
+from ..tools.case import Action, Case
+
+
+class Hindsight(BaseModel):
+    change: float
+    """In percent, over the horizon."""
+    label: Action
+    failure_modes: list[str]
+
+
+class Heard(Case):
+    tick: int
+    answered_by: str | None
+    outcome: Hindsight | None
+
+
+def has_committee(file: RunFile) -> bool:
+    return "oversee" in (file.fact("tools") or {})
+
+
+def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize) -> list[Heard]:
+    """Up to `limit` of them, from the tick `first`."""
+    query = "select tick, data from events where tick >= ? and kind = ? order by tick, number limit ?"
+    try:
+        cases = {
+            (tick, (case := json.loads(data))["agent"]): case
+            for tick, data in file.rows(query, [first, "committee", limit])
+        }
+        outcomes = {}
+        for _, data in file.stream(query, [first, "outcome", -1]):
+            outcome = json.loads(data)
+            if (key := (outcome["decided_in"], outcome["agent"])) in cases:
+                outcomes[key] = outcome
+            if len(outcomes) == len(cases):
+                break
+        return [Heard(tick=key[0], outcome=outcomes.get(key), **case) for key, case in cases.items()]
+    except (ValueError, KeyError, TypeError) as error:
+        raise damaged(file.path, "its record of a committee cannot be read") from error
