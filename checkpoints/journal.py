@@ -49,6 +49,12 @@ class Usage(BaseModel):
     cost_usd: float | None = 0.0
     seconds: float = 0.0
 
+    def spent(self) -> dict[str, float | None]:
+        """By the keys of a budget."""
+        sent, received = self.input_tokens, self.output_tokens
+        tokens = None if sent is None or received is None else sent + received
+        return {"usd": self.cost_usd, "tokens": tokens, "calls": self.calls}
+
 
 _ANSWERED = "outcome in ('reply', 'gave_up')"
 _KNOWN_TOTALS = (f"iif(count({column}) = count(*), round(total({column}), 10), null)" for column in Bill._fields)

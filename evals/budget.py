@@ -8,17 +8,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..checkpoints.errors import TickgraphError
-from ..checkpoints.journal import Journal, Usage
+from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import reading
 
 Spent = dict[str, float | None]
 """By the keys of a scenario's `budget`. None is unknown."""
-
-
-def spent_in(usage: Usage) -> Spent:
-    sent, received = usage.input_tokens, usage.output_tokens
-    tokens = None if sent is None or received is None else sent + received
-    return {"usd": usage.cost_usd, "tokens": tokens, "calls": usage.calls}
 
 
 class SharedBudget:
@@ -50,7 +44,7 @@ class SharedBudget:
             return
         try:
             with reading(folder) as file:
-                now = spent_in(Journal(file).usage())
+                now = Journal(file).usage().spent()
         except TickgraphError:
             return  # it has not begun, or is reported as damaged
         before, self._spent[folder] = self._spent.get(folder, {}), now

@@ -22,7 +22,6 @@ from ..graph import lifecycle
 from ..nodes.context import RunContext
 from ..reports.summary import FINISHED, committed_ticks, summarise
 from ..runtime.approvals import approver_for
-from .budget import spent_in
 
 MOST_SEGMENTS = 10
 SHORTEST_SEGMENT = 50
@@ -45,7 +44,7 @@ class Segment:
     def is_over(self, file: RunFile, played: int) -> bool:
         if played <= 0:
             return False
-        spent = spent_in(Journal(file).usage()) if self.ceilings else {}
+        spent = Journal(file).usage().spent() if self.ceilings else {}
         reached = any((amount := spent[key]) is None or amount >= most for key, most in self.ceilings.items())
         return reached or played >= (self.ticks or math.inf)
 

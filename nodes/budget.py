@@ -20,13 +20,9 @@ def over_budget(run: RunContext, tick: int, spending: Spending, answers: dict[st
     budget = run.scenario.budget.model_dump(exclude_none=True)
     if not budget:
         return None
-    used = run.models.journal.usage("tick = ?" if spending.spent else "tick <= ?", (tick - 1,))
-    tokens = None if used.input_tokens is None or used.output_tokens is None else used.input_tokens + used.output_tokens
+    used = run.models.journal.usage("tick = ?" if spending.spent else "tick <= ?", (tick - 1,)).spent()
     for measure, allowance in budget.items():
-        before, now = (
-            spending.spent.get(measure, 0),
-            {"usd": used.cost_usd, "tokens": tokens, "calls": used.calls}[measure],
-        )
+        before, now = spending.spent.get(measure, 0), used[measure]
         spent = spending.spent[measure] = None if before is None or now is None else round(before + now, 10)
         limit = spending.limits.get(measure, allowance)
         if limit is None or (spent is not None and spent < limit):
