@@ -17,7 +17,7 @@ from tickgraph.evals.cluster import client
 from tickgraph.evals.cluster.loopback import loopback_cluster
 
 SCENARIO = "normal"
-SEEDS = 12
+SEEDS = 8
 ROUNDS = 2
 
 
@@ -50,43 +50,43 @@ def cluster() -> None:
 
 
 def costs() -> None:
-    """In CPU time and bytes, which depend little on the machine's load. The scheduler is a thread of this process."""
+    """The command's own work is on one thread. Dask's client and scheduler are further threads of this process."""
     import psutil
 
-    def cpu() -> tuple[float, float]:
+    def cpu() -> tuple[float, float, float]:
         nodes = (process.cpu_times() for process in psutil.Process().children(recursive=True))
-        return time.process_time(), sum(t.user + t.system + t.children_user + t.children_system for t in nodes)
+        there = sum(t.user + t.system + t.children_user + t.children_system for t in nodes)
+        return time.thread_time(), time.process_time() - time.thread_time(), there
 
     moved: dict[str, list[int]] = {"out": [], "back": []}
-    pack, unpack = client.pack, client.unpack
+    away, unpack = client.Away, client.unpack
 
     def counted(way: str, parcel: Any) -> Any:
         moved[way].append(len(pickle.dumps(parcel)))
         return parcel
 
-    runs = 3
+    runs = 2
     with loopback_cluster(1) as dask, tempfile.TemporaryDirectory() as scratch:
         seconds(1, cluster=dask.scheduler_address, ticks=2)  # imports are not timed
-        client.pack = lambda folder: counted("out", pack(folder))
+        client.Away = lambda job, parcel, home: away(job, counted("out", parcel), home)
         client.unpack = lambda parcel, folder: unpack(counted("back", parcel), folder)
         before = cpu()
         tickgraph.sweep(SCENARIO, seeds=runs, out=scratch, cluster=dask.scheduler_address)
-        here, there = ((now - then) / runs for now, then in zip(cpu(), before, strict=True))
-        client.pack, client.unpack = pack, unpack
+        here, in_dask, there = ((now - then) / runs for now, then in zip(cpu(), before, strict=True))
+        client.Away, client.unpack = away, unpack
         stored = sum(path.stat().st_size for path in Path(scratch).glob("*/seed-*/*")) / runs
         alone = time.process_time()
         tickgraph.run(SCENARIO, out=Path(scratch, "alone"))
         alone = time.process_time() - alone
 
     segments, total = len(moved["back"]), sum(map(sum, moved.values()))
-    print(
-        f"a run: {there:.1f} CPU-s on its node ({alone:.1f} in one piece), {here:.2f} in the command and the scheduler"
-    )
+    print(f"a run: {there:.1f} CPU-s on its node ({alone:.1f} in one piece), {here:.2f} in the command's thread")
+    print(f"  {in_dask:.2f} in Dask's client and scheduler, with their idle heartbeats")
     print(f"  {segments / runs:.0f} segments, {total / runs / 1e6:.1f} MB moved, {stored / 1e6:.1f} MB stored")
     for way, sizes in moved.items():
         print(f"a segment, {way}: mean {statistics.mean(sizes) / 1e6:.2f} MB, at most {max(sizes) / 1e6:.2f} MB")
-    print(f"100 busy threads: {100 / there:.0f} runs/s, {100 / there * total / runs / 1e6:.0f} MB/s, ", end="")
-    print(f"{100 * here / there:.1f} cores for the command and the scheduler")
+    print(f"100 busy threads: {100 / there:.1f} runs/s, {100 / there * total / runs / 1e6:.0f} MB/s")
+    print(f"the command's thread can feed {there / here:.0f} threads")
 
 
 PARTS = {part.__name__: part for part in (local, cluster, costs)}

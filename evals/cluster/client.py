@@ -19,7 +19,7 @@ from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...runtime.deadline import within
 from ..workers import Job
 from . import node
-from .parcels import Away, pack, unpack
+from .parcels import Away, Parcel, pack, unpack
 
 CONNECT_SECONDS = 5
 
@@ -31,6 +31,8 @@ class Cluster:
     def __init__(self, address: str) -> None:
         self._address = address
         self._folders: dict[str, Path] = {}
+        self._fresh: dict[Path, Parcel] = {}
+        """Runs that have just come back and go out again as they are. Packing is most of this process's work."""
         self._unsent: list[tuple[Path, TickgraphError]] = []
         with contextlib.ExitStack() as stack:
             # Dask logs pages of tracebacks for trouble that is reported here in a line.
@@ -50,7 +52,7 @@ class Cluster:
 
     def submit(self, job: Job, folder: Path) -> None:
         try:
-            sealed = pickle.dumps(Away(job, pack(folder), str(folder)))
+            sealed = pickle.dumps(Away(job, self._fresh.pop(folder, {}) or pack(folder), str(folder)))
         except TickgraphError as error:
             self._unsent.append((folder, error))
             return
@@ -82,6 +84,8 @@ class Cluster:
             return folder, returned
         result, parcel = returned
         unpack(parcel, folder)
+        if result == "handed over":
+            self._fresh[folder] = parcel
         with contextlib.suppress(OSError, RuntimeError):  # a lost scheduler is reported at the next step
             self._threads = self._count_threads()
         return folder, result

@@ -2,10 +2,11 @@
 
 import contextlib
 import sqlite3
-import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+
+import zstandard
 
 from ...checkpoints.errors import RunError, TickgraphError
 from ...checkpoints.runfile import FILE_NAME, reading, writing
@@ -43,7 +44,7 @@ def pack(folder: Path, artifacts: Iterable[str] = ()) -> Parcel:
             raise RunError(f"Its run file is over {MAX_RUN_BYTES // 2**30} GB. Carry it on without --cluster.")
         files = {FILE_NAME: file.connection.serialize()}  # unlike the file, this has what a kill left in the log
     files |= {name: (folder / name).read_bytes() for name in artifacts if (folder / name).exists()}
-    return {name: zlib.compress(content, 1) for name, content in files.items()}
+    return {name: zstandard.compress(content) for name, content in files.items()}
 
 
 def unpack(parcel: Parcel, folder: Path) -> None:
@@ -51,11 +52,11 @@ def unpack(parcel: Parcel, folder: Path) -> None:
     if not parcel:
         return
     if (folder / FILE_NAME).exists():
-        _replace(folder, zlib.decompress(parcel[FILE_NAME]))
+        _replace(folder, zstandard.decompress(parcel[FILE_NAME]))
     else:
-        write_whole(folder / FILE_NAME, zlib.decompress(parcel[FILE_NAME]))
+        write_whole(folder / FILE_NAME, zstandard.decompress(parcel[FILE_NAME]))
     for name in parcel.keys() & ARTIFACTS:
-        write_whole(folder / name, zlib.decompress(parcel[name]))
+        write_whole(folder / name, zstandard.decompress(parcel[name]))
 
 
 def _replace(folder: Path, content: bytes) -> None:
