@@ -27,7 +27,7 @@ SAMPLE_ROWS = 500
 # A decimal comma splits a row as evenly as a separator does, so the comma comes last.
 _SEPARATORS = ("\t", ";", "|", ",")
 _ENCODINGS = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"))
 _ZIP, _OLD_EXCEL, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _END = "\0end"
 
@@ -108,7 +108,7 @@ def read_table(path: str | os.PathLike[str]) -> Table:
         encoding, separator, lines = "workbook", "", _sheet(raw, name)
     else:
         text, encoding = _decoded(_unzipped(raw, name) if raw.startswith(_GZIP) else raw, name)
-        separator, lines = _split(text, name)
+        separator, lines = _split(_unwrapped(text), name)
     rows = [row for row in (Row(line, list(map(_bare, cells))) for line, cells in lines) if any(row.cells)]
     if not rows:
         raise InputError(f"{name}: the file is empty.")
@@ -168,14 +168,29 @@ def _decoded(raw: bytes, name: str) -> tuple[str, str]:
         text, encoding = raw.decode(), "utf-8"
     except UnicodeDecodeError:
         text, encoding = "\0", ""
-    if "\0" in text:
+    if _is_binary(text):
         from charset_normalizer import from_bytes
 
         if best := from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best():
             text, encoding = str(best), best.encoding.replace("_", "-")
-    if "\0" in text:
+    if _is_binary(text):
         raise InputError(f"{name}: this is not text or a workbook. Save it as CSV.")
     return text.translate(_INVISIBLE), encoding
+
+
+def _is_binary(text: str) -> bool:
+    """Fixed-width exports leave a few NULs. UTF-16 that is read as UTF-8 is half of them."""
+    return text.count("\0") > len(text) / 5 or bool(re.search("[\x01-\x08]", text[:1000]))
+
+
+def _unwrapped(text: str) -> str:
+    """A spreadsheet that has opened each line into a single cell saves it in quotes."""
+    if not re.match(r'"[^\n"]*[,;\t]', text[:1000]):
+        return text
+    lines = text.splitlines()
+    if all(re.fullmatch(r'"(?:[^"]|"")*+"|', line) for line in lines):
+        return "\n".join(line[1:-1].replace('""', '"') for line in lines)
+    return text
 
 
 def _split(text: str, name: str) -> tuple[str, Iterable[tuple[int, list[str]]]]:

@@ -34,18 +34,13 @@ class _Day(NamedTuple):
 
 def series_of(symbol: str, entries: Sequence[Entry], column: str, adjusted_column: str | None) -> PriceSeries | None:
     """None if no row has a price."""
-    priced = [_Day(line, day, close, value) for line, day, close, value in entries if None not in (close, value)]  # type: ignore[arg-type]
+    priced = [_Day(e.line, e.day, e.close, e.value) for e in entries if e.close is not None and e.value is not None]
     if not priced:
         return None
     by_date = {each.day: each for each in reversed(priced)}
     days = [by_date[day] for day in sorted(by_date)]
     steps = {later.day > earlier.day for earlier, later in pairwise(priced) if later.day != earlier.day}
-    # Blanks before a listing and after a delisting are how a wide table says that there was no such stock.
-    missing = [
-        f"{entry.day} (line {entry.line})"
-        for entry in entries
-        if entry.day not in by_date and (days[0].day < entry.day < days[-1].day or entry.close or entry.value)
-    ]
+    missing = [f"{entry.day} (line {entry.line})" for entry in entries if entry.day not in by_date]
     bad = [f"{min(d.close, d.value):g} on {d.day} (line {d.line})" for d in priced if min(d.close, d.value) <= 0]
     findings = [
         *_duplicates(priced, by_date),

@@ -56,7 +56,8 @@ def label_of(heading: str) -> Label:
     if holds := _BY_KEY.get(key_of(text)):
         return Label(holds)
     words = list(re.finditer(r"[^\W_]+", text))
-    if "%" in heading or _OTHER_WORDS & {word[0].lower() for word in words}:
+    spelt_out = {word[0].lower() for word in words if text.isupper() or not word[0].isupper()}  # LOW.Close is a close
+    if "%" in heading or _OTHER_WORDS & spelt_out:
         return Label(Holds.OTHER)
     for count in (2, 1):
         if len(words) > count:

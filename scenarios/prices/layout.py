@@ -11,6 +11,7 @@ from ...runtime.spellings import CellError, is_blank, is_number, read_numbers
 from ...runtime.tables import SAMPLE_ROWS, Row, Table, key_of, quoted
 from .labels import Holds, label_of, may_name_symbols, names_dates, names_symbols
 
+_NOT_WORDS = (is_blank, is_number, has_time, is_date)
 _HEADER_ROWS = 3
 _DATE_COLUMNS = 30
 """The dates are looked for this far from either end of a row."""
@@ -63,7 +64,19 @@ class Layout:
             named = sum(bool(row.cell(column)) for column in self.numeric)
             return sum(map(bool, row.cells)) > 1 - (not row.cell(self.date)) and 2 * named >= len(self.numeric)
 
-        return max(filter(fits, self.above), key=merit, default=None)
+        header = max(filter(fits, self.above), key=merit, default=None)
+        if header and header is not self.above[0]:
+            below = [self.above[0].cell(column) for column in self.numeric]
+            if all(below) and 1 < len(set(below)) < len(below):
+                return self._unmerged(header)
+        return header
+
+    def _unmerged(self, row: Row) -> Row:
+        """A merged cell is saved as its first."""
+        cells = [""]
+        for column in range(self.width):
+            cells.append("" if column == self.date else row.cell(column) or cells[-1])
+        return Row(row.line, cells[1:])
 
     def heading(self, column: int) -> str:
         return self.header.cell(column) if self.header else ""
@@ -86,7 +99,7 @@ class Layout:
             return None
         for column in sorted(columns, key=lambda column: not may_name_symbols(self.heading(column))):
             first = self.dated[0].cell(column)
-            words = column not in self.numeric and not (is_blank(first) or has_time(first) or is_date(first))
+            words = column not in self.numeric and not any(test(first) for test in _NOT_WORDS)
             if words or may_name_symbols(self.heading(column)):
                 pairs = {(row.cell(self.date), row.cell(column)) for row in self.dated}
                 if len(pairs) > 0.9 * len(self.dated) >= len({symbol for _, symbol in pairs}):
@@ -115,12 +128,10 @@ class Layout:
         """Each column's symbol, where a second row of headings has them, as yfinance writes it."""
         closes = [column for column in self.numeric if label_of(self.heading(column)).holds is Holds.CLOSE]
         for row in self.above:
-            several = len(closes) > 1 and len({row.cell(column) for column in closes}) > 1
-            if row is not self.header and (several or names_symbols(row.cell(self.date))):
-                tickers = [""]
-                for column in range(self.width):  # a merged cell is saved as its first
-                    tickers.append("" if column == self.date else row.cell(column) or tickers[-1])
-                return tickers[1:]
+            tickers = self._unmerged(row).cells
+            several = len({tickers[column] for column in closes}) > 1
+            if self.header and row.line != self.header.line and (several or names_symbols(row.cell(self.date))):
+                return tickers
         return [""] * self.width
 
     def _owner(self, column: int) -> str:
@@ -139,7 +150,7 @@ class Layout:
     def _by_heading(self, columns: list[int]) -> list[Source]:
         columns = [column for column in columns if self.heading(column)]
         holds = {column: label_of(self.heading(column)).holds for column in columns}
-        if 2 * Counter(holds.values())[Holds.UNKNOWN] > len(columns):
+        if 2 * Counter(holds.values())[Holds.UNKNOWN] >= len(columns):
             # LOW, OPEN and NAV are also companies.
             holds |= {i: Holds.UNKNOWN for i in columns if self.heading(i).isupper() and len(self.heading(i)) <= 4}
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date
@@ -10,9 +11,10 @@ from pathlib import Path
 from ...checkpoints.errors import InputError, needing
 from ...runtime.dates import ORDERS, DateOrder, read_dates
 from ...runtime.spellings import CellError, Mark, UnclearError, is_number
-from ...runtime.tables import quoted, read_table
+from ...runtime.tables import Row, quoted, read_table
 from ..fields import nearest
 from .findings import Entry, listed, series_of
+from .labels import names_dates, names_symbols
 from .layout import Layout, Source, layout_of
 from .series import Finding, PriceFile, PriceSeries
 
@@ -85,13 +87,22 @@ def _skipped(layout: Layout, sources: Sequence[Source]) -> Iterator[Finding]:
         cell = row.cell(layout.date)
         total = row.line > layout.dated[-1].line and not re.search(r"\d", cell)
         if not total and any(is_number(row.cell(source.close)) for source in sources):
-            raise layout.table.refusal(row, f"{quoted(cell)} is not a date. Write it as the others, or remove the row.")
+            raise _no_date(layout, row)
     # The row above the data is otherwise taken for a title or for the headings.
     for row in layout.above[:1]:
-        if re.match(r"\d+[-/.]\d", row.cell(layout.date)) and is_number(row.cell(sources[0].close)):
-            raise layout.table.refusal(row, f"{quoted(row.cell(layout.date))} is not a date. Write it as the others.")
+        cell = row.cell(layout.date)
+        below_header = (
+            layout.header and layout.header.line < row.line and not (names_dates(cell) or names_symbols(cell))
+        )
+        if (below_header or re.match(r"\d+[-/.]\d", cell)) and is_number(row.cell(sources[0].close)):
+            raise _no_date(layout, row)
     if cases := [f"line {row.line} ({quoted(next(filter(None, row.cells)))})" for row in layout.undated]:
         yield Finding(kind="skipped", message=f"Left out, having no date: {listed(cases)}.")
+
+
+def _no_date(layout: Layout, row: Row) -> InputError:
+    found = quoted(row.cell(layout.date))
+    return layout.table.refusal(row, f"{found} is not a date. Write it as the others, or remove the row.")
 
 
 def _dates(layout: Layout, order: DateOrder | None) -> tuple[list[date], DateOrder | None]:
@@ -129,9 +140,12 @@ def _series(
 
 
 def _by_symbol(layout: Layout, column: int) -> dict[str, Sequence[int]]:
+    """Under the first spelling of each symbol."""
     places = defaultdict(list)
+    spellings: dict[str, str] = {}
     for i, row in enumerate(layout.dated):
         if not row.cell(column):
             raise layout.table.refusal(row, f"no symbol in {layout.name(column)!r}. Write one in every row.")
-        places[row.cell(column)].append(i)
+        symbol = unicodedata.normalize("NFKC", row.cell(column))
+        places[spellings.setdefault(symbol.upper(), symbol)].append(i)
     return dict(places)
