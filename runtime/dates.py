@@ -56,7 +56,7 @@ def has_time(cell: str) -> bool:
 
 def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[list[date], DateOrder | None]:
     """The dates, and the order in which they were read if it mattered. A time of day is dropped."""
-    readings = {cell: _readings(cell, counts=True) for cell in cells}
+    readings = {cell: _readings(cell, counts=True) for cell in dict.fromkeys(cells)}
     fitting, narrowed_by = [order] if order else list(ORDERS), ""
     for cell, ways in readings.items():
         left = [each for each in fitting if each in ways]

@@ -10,7 +10,8 @@ Mark = Literal["point", "comma"]
 
 _BLANKS = frozenset(["", ".", "..", "?", "na", "n/a", "n.a.", "#n/a", "#n/a n/a", "#na", "<na>", "nd", "n/d", "#nv"])
 _BLANKS |= {"null", "none", "nan", "nil", "\\n"}
-_PLAIN = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
+_PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_MAY_BE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _UNIT = r"(?:[A-Z]{0,2}¤|[A-Z]{3}|GBp|(?i:kr|zł|kč|ft|fr|rs|lei|eur|usd|euro)\.?|[Rp元円원])"
 _DRESSED = re.compile(
     rf"(?P<before>[-+]?) ?(?:{_UNIT} ?)?(?P<sign>[-+(]?) ?(?P<digits>[0-9.,][0-9.,' ]*?)(?P<power>[eE][-+]?[0-9]+)?"
@@ -78,7 +79,9 @@ def _readings(cell: str) -> dict[Mark, float]:
     if len(cell) > 64:
         return {}
     if _PLAIN.fullmatch(cell):
-        return {"point": float(cell)} if "." in cell else {"point": float(cell), "comma": float(cell)}
+        if "." in cell and not _MAY_BE_GROUPED.fullmatch(cell):
+            return {"point": float(cell)}
+        return {"point": float(cell), "comma": float(cell.replace(".", ""))}
     text = unicodedata.normalize("NFKC", cell).translate(_SAME)
     text = " ".join("".join("¤" if unicodedata.category(char) == "Sc" else char for char in text).split())
     bracketed = text[:1] + text[-1:] == "()"

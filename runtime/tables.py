@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -77,17 +78,20 @@ class Table:
         """None for a blank. `option` is how the user would give `decimal`."""
         cells = [row.cell(column) for row in rows]
         try:
-            return read_numbers(cells, decimal, lambda: self._decimal_mark(rows, cells))
+            return read_numbers(cells, decimal, lambda: self._decimal_mark or self._usual_mark(cells))
         except CellError as error:
             unclear = isinstance(error, UnclearError)
             fix = f"Say which mark is the decimal one, point or comma, with {option}." if unclear else "Correct it."
             found = f"{quoted(cells[error.index])} in column {column + 1} {error}"
             raise self.refusal(rows[error.index], f"{found}. {fix}") from None
 
-    def _decimal_mark(self, rows: Sequence[Row], cells: Sequence[str]) -> Mark | None:
+    @cached_property
+    def _decimal_mark(self) -> Mark | None:
+        return mark_of(cell for row in self.rows[:: len(self.rows) // SAMPLE_ROWS + 1] for cell in row.cells)
+
+    def _usual_mark(self, cells: Sequence[str]) -> Mark | None:
         """Semicolons hint at a country where 1.234 is a thousand and more."""
-        usual = self.separator != ";" and not any("," in cell for cell in cells)
-        return mark_of(cell for row in rows[:SAMPLE_ROWS] for cell in row.cells) or ("point" if usual else None)
+        return "point" if self.separator != ";" and not any("," in cell for cell in cells) else None
 
 
 def key_of(label: str) -> str:

@@ -61,7 +61,8 @@ def dated(figure: Figure, ticks: Sequence[int], dates: Mapping[int, str]) -> Fig
     if dates:
         days = {tick: escaped(dates.get(tick, "")) for tick in ticks}
         unseen = {"marker": {"color": "rgba(0,0,0,0)"}, "hovertemplate": "%{text}<extra></extra>", **_POINTS}
-        beside = {key: figure["data"][-2][key] for key in ("x", "y", "yaxis")}
+        price = next(trace for trace in figure["data"] if trace.get("name") == "Price")
+        beside = {key: price[key] for key in ("x", "y", "yaxis")}
         figure["data"].append({"text": list(days.values()), **beside, **unseen})
         shown = ticks[1 :: len(ticks) // _DATES_SHOWN + 1]
         figure["layout"]["xaxis"] |= {"tickvals": shown, "ticktext": [f"{tick:,}<br>{days[tick]}" for tick in shown]}

@@ -136,7 +136,7 @@ def test_the_samples_split_is_no_crash():
 @pytest.mark.parametrize("kinds", [("fundamental", "momentum", "contrarian", "noise"), ("fundamental",)])
 def test_the_market_trades_its_way_through_a_fall_far_beyond_the_collar(kinds):
     history = {"file": "sample", "symbol": "AAPL", "start": "2000-09-25"}  # it halves on the fifth day
-    tickgraph.run(following(history, ticks=16, traders=[{"kind": kind, "count": 10} for kind in kinds]), out="run")
+    tickgraph.run(following(history, ticks=24, traders=[{"kind": kind, "count": 10} for kind in kinds]), out="run")
     close, value, volume = np.array(query("run", "select close, value, volume from prices")).T
     assert value[4] < 0.5 * value[3]
     assert (volume[5:10] + volume[6:11]).all()
