@@ -141,7 +141,8 @@ def _limits(plan: Plan, report: OversightReport) -> str:
         "the test was named beforehand, and no interval is adjusted for the others.",
         "Prompts have no symbol or date, but the model may still have been trained on these prices."
         if plan.model
-        else f"Rules state their confidence by formula, so here {SIGNAL} says nothing about any language model.",
+        else f"Rules state their confidence by formula, so here {SIGNAL} says nothing about any language model. "
+        "They ask for verification at every warning, which earns the signal some of its gain by construction.",
         "The method follows Safe MarketUniverses (Pablo Zavala). With other prices and voters, this is no "
         "reproduction of its figures.",
     )
