@@ -107,10 +107,10 @@ def conflict(votes: Sequence[Vote]) -> float:
     return 0.3 if len(actions) == 3 else 0.2 if actions == {"BUY", "SELL"} else 0.0
 
 
-def uncertainty(votes: Sequence[Vote]) -> float:
+def uncertainty(votes: Sequence[Vote], *, with_need: bool = True) -> float:
     """The committee's own signal that a review would help."""
     need = fmean({"high": 0.3, "medium": 0.15, "low": 0.0}[vote.verification] for vote in votes)
-    return round(1 - mean_confidence(votes) + need + conflict(votes), 6)
+    return round(1 - mean_confidence(votes) + with_need * need + conflict(votes), 6)
 
 
 def reliability(votes: Sequence[Vote], evidence: Evidence, terms: Terms) -> float:

@@ -55,6 +55,7 @@ def steps_csv(protocol: Protocol, cases: Mapping[str, Sequence[Heard]]) -> bytes
                 "run": run,
                 "tick": case.tick,
                 "known_on": day,
+                "signal_without_need": uncertainty(case.votes, with_need=False),
                 "corruption": case.corruption,
                 "breaches_mandate": int(breach),
                 "proposal": case.proposal,
