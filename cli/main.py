@@ -1,5 +1,7 @@
 """The `tickgraph` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Any
@@ -52,6 +54,9 @@ app.command()(viewing.report)
 
 
 def main() -> None:
+    # Imports make a great many objects that are never garbage. Searching them would slow both start and exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a headline must not crash an ASCII terminal
