@@ -128,10 +128,8 @@ def test_a_cluster_without_workers_is_waited_for_and_a_lost_scheduler_is_reporte
 def test_without_the_extra_the_scorecard_says_that_no_node_was_dropped(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, client.__name__)
-    planned = running.cases_of
-    monkeypatch.setattr(
-        running, "cases_of", lambda *plan: [case for case in planned(*plan) if case.drops or case.name == "normal-1"]
-    )
+    planned, golden = running.cases_of, Case(name="golden", group="tiny", drill=False, scenario=tiny(ticks=1))
+    monkeypatch.setattr(running, "cases_of", lambda *plan: [golden, *(case for case in planned(*plan) if case.drops)])
     card = tickgraph.bench(quick=True, workers=1)
     assert (card.recovery.injected, list(card.recovery.not_played)) == (0, ["drop_node"])
     assert "Not played: drop_node" in Path(card.bench, "scorecard.md").read_text()

@@ -13,13 +13,24 @@ from support.runs import artifact, cli_here, column, kill, saved, started, tiny,
 from support.viewing import links, serving
 from tickgraph import InputError
 from tickgraph.evals.stand_in import stand_in
+from tickgraph.evals.sweep import running
 from tickgraph.evals.sweep.arms import arms_of
+from tickgraph.evals.workers import Processes
 from tickgraph.graph.access import Access
 from tickgraph.runtime.models.scripted import ScriptedServer
 from tickgraph.scenarios.overrides import parse_variations
 
 FEES = "market.taker_fee_bps"
 NAMES = ["=1+1", "plain, with a comma"]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_worker_for_all():
+    """Starting a worker costs as much as ten tiny runs, so the sweeps here that ask for one share it."""
+    usual = running.pool_for
+    with contextlib.closing(Processes(1)) as shared, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(running, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at))
+        yield
 
 
 @pytest.fixture(scope="module")
