@@ -34,6 +34,11 @@ def keep(run: Path, outcome: Outcome) -> None:
     write_whole(run.with_suffix(".json"), outcome.model_dump_json(indent=2).encode())
 
 
+def forget(run: Path) -> None:
+    """The outcome of a deleted run would otherwise vouch for its successor, however far that got."""
+    run.with_suffix(".json").unlink(missing_ok=True)
+
+
 def kept(run: Path) -> Outcome | None:
     """Only a finished run has one. Deleting the run has it played again."""
     return stored(Outcome, run.with_suffix(".json")) if (run / FILE_NAME).exists() else None

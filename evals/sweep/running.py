@@ -24,7 +24,7 @@ from ..budget import SharedBudget
 from ..playing import play_all, pool_for
 from ..supervisor import Segment, usual_segment
 from .arms import Arm, arms_of, ranked_group
-from .outcomes import ALL_TRADERS, ARM_FILE, Outcome, keep, kept, run_folder
+from .outcomes import ALL_TRADERS, ARM_FILE, Outcome, forget, keep, kept, run_folder
 from .paired import Difference, differences
 from .playing import Play
 from .report import REPORT, Sweep, SweepArm, SweepRun
@@ -85,6 +85,7 @@ def sweep(
         def job_for(run: Path) -> Play | None:
             if (ceilings := shared.lend(run, pool.slots())) is None:
                 return None
+            forget(run)
             scenario = cells[run].arm.scenario | {"seed": cells[run].seed}
             ticks = (segment or usual_segment(scenario["ticks"])) if cluster else None
             policy = "pause" if plan.approve == "person" else plan.approve

@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import json
+import shutil
 import signal
 import sqlite3
 from pathlib import Path
@@ -136,6 +137,17 @@ def test_a_person_answers_for_each_run():
     found = tickgraph.sweep(with_large_orders(2), seeds=2, ticks=2, approve=approve_the_first, workers=1)
     assert (found.status, list(found.pending)) == ("waiting", ["base/seed-2"])
     assert [run.status for run in found.runs] == ["completed", "waiting"]
+
+
+def test_a_deleted_run_counts_as_finished_only_once_it_has_been_played_again():
+    def swept_with(decision):
+        return tickgraph.sweep(with_large_orders(2), seeds=1, ticks=2, approve=lambda _: decision, workers=1).runs[0]
+
+    approved = swept_with(tickgraph.Decision(approved=True))
+    shutil.rmtree(approved.run)
+    assert swept_with(None).status == "waiting"
+    rejected = swept_with(tickgraph.Decision(approved=False))
+    assert rejected.digest == tickgraph.status(rejected.run).digest != approved.digest
 
 
 def test_the_budget_is_shared_and_a_larger_one_carries_on_without_paying_twice():
