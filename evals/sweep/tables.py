@@ -45,6 +45,8 @@ def _arms(sweep: Sweep) -> Table:
     note = f"Returns are those of {sweep.ranked}, over a whole run."
     if len(sweep.arms) > 1 and not sweep.best:
         note += f" No best arm is named: that takes {FEWEST_SEEDS} seeds finished in every arm."
+    if short := sum(run.status == "stopped" for run in sweep.runs):
+        note += f" The figures include {_counted(short, 'run')} that stopped early."
     if any(run.scripted for run in sweep.runs):
         note += " Replies came from a scripted server, not from a model."
     return Table(

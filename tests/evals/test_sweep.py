@@ -166,6 +166,14 @@ def test_the_budget_is_shared_and_a_larger_one_carries_on_without_paying_twice()
         assert len(server.requests) == 45
 
 
+def test_runs_that_stopped_early_are_pointed_out():
+    scenario = tiny(ticks=3, traders=[{"kind": "model"}], budget={"calls": 1})
+    with ScriptedServer(stand_in) as server:
+        found = tickgraph.sweep(scenario, seeds=1, approve="none", model="scripted", base_url=server.url, workers=1)
+    assert found.runs[0].ticks < 3
+    assert "include 1 run that stopped early" in found.tables()[0].note
+
+
 @pytest.mark.parametrize(
     ("text", "values"),
     [
