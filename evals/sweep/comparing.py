@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import RUNS
-from ...checkpoints.runfile import reading
+from ...checkpoints.runfile import FILE_NAME, reading
+from ..batches import PLAN
 from ..divergence import Setting, first_different_tick, setup_differences
 from .outcomes import ARM_FILE, finished_in, run_folder
 from .paired import Difference, differences
@@ -37,7 +38,14 @@ def find_arm(reference: object) -> Path | None:
     if not isinstance(reference, str | os.PathLike):
         return None
     places = (Path(reference), RUNS / reference)
-    return next((place for place in places if os.path.isfile(place / ARM_FILE)), None)  # noqa: PTH113 - it never raises
+    for place in places:
+        if os.path.isfile(place / FILE_NAME):  # noqa: PTH113 - it never raises
+            return None
+        if os.path.isfile(place / ARM_FILE):  # noqa: PTH113
+            return place
+        if os.path.isfile(place / PLAN) and (arms := sorted(place.glob(f"*/{ARM_FILE}"))):  # noqa: PTH113
+            raise InputError(f"{place} is a whole sweep. Name one of its arms, such as {arms[0].parent}.")
+    return None
 
 
 def compare_arms(a: Path | None, b: Path | None) -> ArmComparison:

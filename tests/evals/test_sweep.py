@@ -69,6 +69,7 @@ def test_compare_takes_two_arms(swept):
         interval
     )
     assert "Name two arms, or two runs" in cli_here("compare", dear, cheap / "seed-1").err
+    assert "Name one of its arms" in cli_here("compare", swept.sweep, swept.sweep).err
 
 
 def test_the_viewer_shows_the_arms_their_differences_and_links_that_work(swept):
