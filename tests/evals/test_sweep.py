@@ -30,7 +30,9 @@ def one_worker_for_all():
     """Starting a worker costs as much as ten tiny runs, so the sweeps here that ask for one share it."""
     usual = running.pool_for
     with contextlib.closing(Processes(1)) as shared, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(running, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at))
+        patch.setattr(
+            running, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at)
+        )
         yield
 
 
