@@ -37,11 +37,17 @@ _MONTHS = {
 }
 _FILLER = re.compile(
     r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|(mon|diens|donners|frei|sams|sonn)tag|mittwoch"
-    r"|st|nd|rd|th|of|de|er|[年月日년월일]"
+    r"|(lun|mar|mercre|jeu|vendre|same)di|dimanche|lunes|martes|miercoles|jueves|viernes|sabado|domingo"
+    r"|(lune|marte|mercole|giove|vener)di|sabato|domenica|(segunda|terca|quarta|quinta|sexta)|feira"
+    r"|(maan|dins|woens|donder|vrij|zater|zon)dag|mo|di|mi|do|fr|sa|so"
+    r"|st|nd|rd|th|of|de|er|[年月日]|" + "|".join(map(key_of, "년월일"))
 )
 _TIME = re.compile(
-    r"(?:^|[T ,]+)\d{1,2}:\d\d(:\d\d([.,:]\d+)?)?( ?[AaPp]\.?[Mm]\.?)?( ?[A-Z]{1,4}\b)?( ?[-+]\d\d(:?\d\d)?)?( \(.*\))?"
+    r"(?:(?:^|[T\s,]+)(?:(?:오전|오후|上午|下午) ?)?\d{1,2}:\d\d(:\d\d([.,:]\d+)?)?"
+    r"|(?<=\d) (?:klo? )?\d\d?\.\d\d\.\d\d$)"
+    r"(\s?[AaPp]\.?\s?[Mm]\.?)?( [A-Za-z]+/\w+| ?[A-Z]{1,4}\b| Uhr)?( ?[-+]\d\d(:?\d\d)?)?( \(.*\))?"
 )
+_BRACKETED_WEEKDAY = re.compile(r"[(\uff08][^\W\d_]{1,3}[)\uff09]$")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
@@ -74,7 +80,7 @@ def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[li
 
 
 def _plausible(orders: list[DateOrder], readings: dict[str, dict[DateOrder, date]]) -> list[DateOrder]:
-    if "dmy" in orders and all(re.match(r"\d\d?\. ?\d\d?\.", cell) for cell in readings):
+    if "dmy" in orders and all(re.match(r"\D*\d\d?\. ?\d\d?\.", cell) for cell in readings):
         orders = [order for order in orders if order != "mdy"]  # no country writes the month first with dots
     if "ymd" not in orders or len(orders) == 1:
         return orders
@@ -89,7 +95,7 @@ def _readings(cell: str, counts: bool) -> dict[DateOrder, date]:
     """The cell's date under each order that fits it. One that can be read in only one way fits them all."""
     if len(cell) > 80:
         return {}
-    text = _TIME.sub(" ", cell).strip()
+    text = _BRACKETED_WEEKDAY.sub("", _TIME.sub(" ", cell).strip()).strip()
     if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)(\.0|[T ]?\d{6}Z?)?", text):
         return _fixed(*compact.group(1, 2, 3))
     if re.fullmatch(r"\d+([.,]\d+)?", text):

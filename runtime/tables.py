@@ -177,6 +177,9 @@ def _decoded(raw: bytes, name: str) -> tuple[str, str]:
 
         if best := from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best():
             text, encoding = str(best), best.encoding.replace("_", "-")
+        if encoding == "cp1251" and not re.search("[\u0400-\u04ff]{3}", text):
+            # Cyrillic comes in whole words. A lone letter among Latin ones is an accent.
+            text, encoding = raw.decode("cp1252", errors="replace"), "cp1252"
     if _is_binary(text):
         raise InputError(f"{name}: this is not text or a workbook. Save it as CSV.")
     return text.translate(_INVISIBLE), encoding

@@ -127,6 +127,8 @@ def test_a_mark_that_nothing_settles_is_not_guessed():
             "Tue Mar 05 16:00:00 EST 2024",
             "2024-03-05T00:00:00.000Z",
         ),
+        *("2024-03-05 4:00:00\u202fPM", "05.03.2024 17.30.00", "5.3.2024 klo 17.30.00", "2024. 3. 5 오후 3:30:00"),
+        *("20240305 16:00:00 US/Eastern", "2024/03/05(火)", "2024년 3월 5일", "mardi 5 mars 2024", "Di., 05.03.2024"),
         *("45356", "45356.66", "1709596800", "1709596800000"),
     ],
 )
@@ -143,3 +145,9 @@ def test_a_month_of_days_settles_their_order(first, style):
 def test_dates_in_two_orders_are_refused():
     with pytest.raises(CellError, match="in the order dmy, as '13/01/2024' is"):
         read_dates(["13/01/2024", "01/14/2024"])
+
+
+def test_nordic_letters_are_not_taken_for_cyrillic():
+    header = "Dato;Åpning;Høy;Lav;Siste;Volum"
+    assert table(f"{header}\n2024-01-02;1;2;3;4;5".encode("cp1252")).rows[0].cells == header.split(";")
+    assert table("Дата;Цена закрытия\n2024-01-02;1".encode("cp1251")).rows[0].cells == ["Дата", "Цена закрытия"]
