@@ -26,10 +26,11 @@ class Label(NamedTuple):
 _NAMES = {
     Holds.CLOSE: "close closelast closing closeprice closingprice priceclose dailyclose schluss schlusskurs cloture "
     "coursdecloture cierre preciodecierre chiusura fechamento slot slotkoers slutkurs stangningskurs zamkniecie "
-    "kapanis закрытие ценазакрытия 收盘 收盘价 收盤價 終値 종가",
+    "kurszamkniecia clot zaver zaroar lukkekurs sluttkurs kapanis kapan\u0131ş "
+    "закрытие ценазакрытия 收盘 收盘价 收盤價 終値 종가",
     Holds.PRICE: "price prices last lastprice pxlast lasttradedprice ltp settle settlement settlementprice nav value "
     "rate prc shareprice stockprice kurs preis zuletzt letzter dernier cours prix ultimo precio prezzo preco koers "
-    "цена",
+    "цена unitprice navpershare senast siste şimdi",
     Holds.ADJUSTED: "adjclose adjustedclose closeadj closeadjusted adjusted adjcloseprice adjustedcloseprice "
     "adjustedclosingprice adjprice adjustedprice 調整後終値",
     Holds.OTHER: "no id index row unnamed year month day weekday time trades turnover marketcap dividends stocksplits "
@@ -44,6 +45,7 @@ _UNIT = re.compile(r"\([^(),]*\)|\[.*\]|^\d\w?\. |[ _](in )?(usd|eur|gbp|jpy|chf
 _DATE = re.compile(
     r".*(date|datum|timestamp).*|time|day|dt|ds|t|unix|epoch|opentime|period|month|tag|fecha|data|dato|дата|日期|日付"
 )
+_DATE_PARTS = ("year yyyy jahr annee ano anno 年", "month mm monat mois mes mese 月", "day dd tag jour dia giorno 日")
 _SYMBOLS = ("symbol", "symbols", "ticker", "tickers", "tickersymbol", "stocksymbol", "tic", "ric")
 _SYMBOL_LIKE = ("code", "tscode", "stock", "asset", "instrument", "security", "isin", "permno", "name", "company", "id")
 
@@ -71,6 +73,14 @@ def label_of(heading: str) -> Label:
 
 def names_dates(heading: str) -> bool:
     return len(heading) <= 40 and bool(_DATE.fullmatch(key_of(heading)))
+
+
+def date_parts(headings: list[str]) -> list[int]:
+    """The columns of the year, the month and the day. Empty unless there are all three, and none of whole dates."""
+    keys = [key_of(heading[:40]) for heading in headings]
+    parts = [next((i for i, key in enumerate(keys) if key in names.split()), -1) for names in _DATE_PARTS]
+    whole = any(names_dates(key) and key != "time" for i, key in enumerate(keys) if i not in parts)
+    return [] if whole or -1 in parts else parts
 
 
 def names_symbols(heading: str) -> bool:

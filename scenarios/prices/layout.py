@@ -1,20 +1,24 @@
 """Where in a table the dates, the headings, the symbols and the closing prices are."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import permutations
+from statistics import median
 from typing import NamedTuple
 
 from ...checkpoints.errors import InputError
 from ...runtime.dates import has_time, is_date
 from ...runtime.spellings import CellError, is_blank, is_number, read_numbers
 from ...runtime.tables import SAMPLE_ROWS, Row, Table, key_of, quoted
-from .labels import Holds, label_of, may_name_symbols, names_dates, names_symbols
+from .labels import Holds, date_parts, label_of, may_name_symbols, names_dates, names_symbols
 
 _NOT_WORDS = (is_blank, is_number, has_time, is_date)
 _HEADER_ROWS = 3
 _DATE_COLUMNS = 30
 """The dates are looked for this far from either end of a row."""
+_BAR_COLUMNS, _DAY_RANGE = 10, 0.08
+"""A table of one asset has at most so many columns of numbers, and its usual day spans less than this share."""
 
 
 class Source(NamedTuple):
@@ -123,6 +127,27 @@ class Layout:
         )
         raise InputError(f"{self.table.name}: {problem}. Give its name or number with {option}: {choices}.")
 
+    def beside(self, source: Source, *, several: bool) -> "Layout":
+        """Series that were pasted side by side each have their own dates, to their left."""
+        columns = [i for i in self._date_columns if i < source.close and self.symbol is None]
+        if not columns or (own := columns[-1]) == self.date:
+            return self
+        # pandas numbers a heading that repeats, as in Date.1.
+        repeated = len({key_of(self.heading(i)).rstrip("0123456789") for i in (own, self.date)}) == 1
+        apart = any(min(own, self.date) < i < max(own, self.date) for i in self.numeric)
+        if not (apart and (several or repeated)):
+            return self
+        rows = sorted([*self.dated, *self.undated])
+        dated = [row for row in rows if is_date(row.cell(own), counts=True)]
+        undated = [row for row in rows if row.cell(source.close) and not is_date(row.cell(own), counts=True)]
+        return replace(self, date=own, dated=dated, undated=undated)
+
+    @cached_property
+    def _date_columns(self) -> list[int]:
+        # A volume of 20240105 is no date.
+        columns = [i for i in range(self.width) if names_dates(self.heading(i)) or i not in self.numeric]
+        return [i for i in columns if is_date(self.dated[0].cell(i), counts=True)]
+
     @cached_property
     def _tickers(self) -> list[str]:
         """Each column's symbol, where a second row of headings has them, as yfinance writes it."""
@@ -154,9 +179,14 @@ class Layout:
             # LOW, OPEN and NAV are also companies.
             holds |= {i: Holds.UNKNOWN for i in columns if self.heading(i).isupper() and len(self.heading(i)) <= 4}
 
+        named = [column for column in columns if holds[column] is not Holds.UNKNOWN]
+        if len(named) == 1 and len(columns) > 2 and label_of(self.heading(named[0])).symbol:
+            holds[named[0]] = Holds.UNKNOWN  # T. Rowe Price, among other companies
+
         def holding(kind: Holds) -> list[int]:
             found = [column for column in columns if holds[column] is kind]
-            return [column for column in found if not label_of(self.heading(column)).symbol] or found
+            plain = [column for column in found if not label_of(self.heading(column)).symbol]
+            return found if kind is Holds.UNKNOWN else plain or found
 
         adjusted = {self._owner(column): column for column in holding(Holds.ADJUSTED)}
         if closes := holding(Holds.CLOSE) or holding(Holds.PRICE):
@@ -164,6 +194,10 @@ class Layout:
         elif adjusted:
             sources = [Source(symbol, column, column) for symbol, column in adjusted.items()]
         elif any(column > self.date for column in holding(Holds.OTHER)):
+            return []
+        elif {"o", "h", "l", "c"} <= (letters := {self.heading(column): column for column in columns}).keys():
+            sources = [Source("", letters["c"])]
+        elif self._are_one_asset(holding(Holds.UNKNOWN)):
             return []
         else:
             sources = [Source(self.heading(column), column) for column in holding(Holds.UNKNOWN)]
@@ -175,17 +209,37 @@ class Layout:
             return [Source("", columns[0])]
         for first in range(min(len(columns) - 3, 3)):
             four = columns[first : first + 4]
-            try:
-                read = [read_numbers([row.cell(i) for row in self.sample], None, lambda: "point") for i in four]
-            except CellError:
-                continue
-            bars = [[price or 0.0 for price in bar] for bar in zip(*read, strict=True)]
-            if sum(max(bar) == bar[1] and min(bar) == bar[2] for bar in bars) >= 0.95 * len(bars):
+            if _bounded(self._bars(four), high=1, low=2):
                 return [Source("", four[3])]
         return []
 
+    def _are_one_asset(self, columns: list[int]) -> bool:
+        """Whether headings that are not tickers stand over an open, high, low and close, in some other language."""
+        if len(columns) > _BAR_COLUMNS or all(self.heading(i).isascii() and self.heading(i).isupper() for i in columns):
+            return False
+        for first in range(len(columns) - 3):
+            bars = [bar for bar in self._bars(columns[first : first + 4]) if min(bar) > 0]
+            narrow = bars and median(1 - min(bar) / max(bar) for bar in bars) < _DAY_RANGE
+            if narrow and any(
+                _bounded(bars, high, low) for high, low in permutations(range(4), 2) if abs(high - low) == 1
+            ):
+                return True
+        return False
+
+    def _bars(self, columns: list[int]) -> list[list[float]]:
+        try:
+            read = [read_numbers([row.cell(i) for row in self.sample], None, lambda: "point") for i in columns]
+        except CellError:
+            return []
+        return [[price or 0.0 for price in bar] for bar in zip(*read, strict=True)]
+
+
+def _bounded(bars: list[list[float]], high: int, low: int) -> bool:
+    return sum(max(bar) == bar[high] and min(bar) == bar[low] for bar in bars) >= 0.95 * len(bars) > 0
+
 
 def layout_of(table: Table) -> Layout:
+    table = _with_whole_dates(table)
     date, counts = _date_column(table)
 
     @cache
@@ -208,6 +262,21 @@ def layout_of(table: Table) -> Layout:
     usual = Counter(len(row.cells) for row in layout.sample).most_common(1)[0][0]
     table.check_widths(rows, len(layout.header.cells) if layout.header else usual)
     return layout
+
+
+def _with_whole_dates(table: Table) -> Table:
+    """Where the year, the month and the day each have a column and no column has dates, the year's takes the date."""
+    for at, header in enumerate(table.rows[:50]):
+        if parts := date_parts(header.cells):
+            year, month, day = parts
+            rows = [Row(row.line, list(row.cells)) for row in table.rows[at:]]
+            for row in rows:
+                if all(map(row.cell, parts)):
+                    whole = "-".join(row.cells[i].removesuffix(".0") for i in parts)
+                    row.cells[year] = "date" if row.cells == header.cells else whole
+                    row.cells[month] = row.cells[day] = ""
+            return replace(table, rows=[*table.rows[:at], *rows])
+    return table
 
 
 def _lacks_first_heading(header: Row, rows: list[Row]) -> bool:

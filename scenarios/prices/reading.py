@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from pathlib import Path
 
@@ -42,9 +42,13 @@ def read_prices(
     table = read_table(_sample_file() if is_sample else file)
     layout = layout_of(table)
     sources = layout.sources(None if column is None else str(column), _option("column"))
-    skipped = list(_skipped(layout, sources))
-    days, order = _dates(layout, date_order)
-    series = list(_series(layout, sources, days, decimal, symbol))
+    layouts = {source: layout.beside(source, several=len(sources) > 1) for source in sources}
+    skipped: list[Finding] = []
+    days, order = {}, None
+    for column_of_dates, part in {part.date: part for part in layouts.values()}.items():
+        skipped += _skipped(part, [source for source in sources if layouts[source].date == column_of_dates])
+        days[column_of_dates], order = _dates(part, date_order or order)
+    series = list(_series(layout, layouts, days, decimal, symbol))
     if not series:
         raise InputError(f"{table.name}: no row has a price in {layout.name(sources[0].close)!r}.")
     return PriceFile(
@@ -117,17 +121,24 @@ def _dates(layout: Layout, order: DateOrder | None) -> tuple[list[date], DateOrd
 
 
 def _series(
-    layout: Layout, sources: Sequence[Source], days: Sequence[date], decimal: Mark | None, wanted: str | None
+    layout: Layout,
+    layouts: Mapping[Source, Layout],
+    dates: Mapping[int, Sequence[date]],
+    decimal: Mark | None,
+    wanted: str | None,
 ) -> Iterator[PriceSeries]:
-    table = layout.table
+    """`dates` are under their column."""
+    table, sources = layout.table, list(layouts)
     if layout.symbol is not None:
         parts = {symbol: (sources[0], rows) for symbol, rows in _by_symbol(layout, layout.symbol).items()}
     else:
         unnamed = wanted or Path(table.name.removesuffix(".gz")).stem
-        parts = {source.symbol or unnamed: (source, range(len(days))) for source in sources}
+        parts = {source.symbol or unnamed: (source, range(len(layouts[source].dated))) for source in sources}
     for symbol in parts if wanted is None else [matching(wanted, list(parts), table.name)]:
-        (_, close, adjusted), places = parts[symbol]
-        rows = [layout.dated[i] for i in places]
+        source, places = parts[symbol]
+        (_, close, adjusted), days = source, dates[layouts[source].date]
+        dated = layouts[source].dated
+        rows = [dated[i] for i in places]
         closes = table.numbers(rows, close, decimal, _option("decimal"))
         values = closes if adjusted is None else table.numbers(rows, adjusted, decimal, _option("decimal"))
         if not any(values):

@@ -68,6 +68,9 @@ def test_the_reference_files_read_as_expected():
         ("| Date | Close |\n|---|---|", "| {d} | {c} |"),
         ("", "{d},{c}"),
         ("Prices of Acme", "{d},{c}"),
+        ("time,o,h,l,c", "{d},10.6,12,9,{c}"),
+        ("Tarih;Yüksek;Kapan\u0131ş;Hacim", "{d};1;{c};9"),
+        ("Date,Open,Ex-dividend date,Close", "{d},1,2023-11-10,{c}"),
         ("", "{d},00:00,10.6,12,9,{c},500"),
     ],
 )
@@ -85,6 +88,7 @@ def test_one_series_is_found_in_any_ordinary_shape(parts):
         ("when,what,how much", "{d},AA,{c}\n{d},LOW,{x}"),
         ("", "AA,{d},{c}\nLOW,{d},{x}"),
         ("Date,AA.Open,AA.Close,LOW.Open,LOW.Close", "{d},1,{c},1,{x}"),
+        ("Date,AA.Close,AA.Volume,LOW.Close", "{d},{c},20240105,{x}"),
         ("Date,Close_AA,Close_LOW,Volume_AA", "{d},{c},{x},1"),
         ("Price,Close,Close,Open,Open\nTicker,AA,LOW,AA,LOW\nDate,,,,", "{d},{c},{x},1,1"),
         ("Ticker,AA,AA,LOW,LOW\nPrice,Open,Close,Open,Close\nDate,,,,", "{d},1,{c},1,{x}"),
@@ -142,6 +146,31 @@ def test_gaps_blanks_repeats_and_disorder_are_reported_and_nothing_is_filled_in(
     assert "6 weekdays between 2024-01-03 and 2024-01-12" in found["gap"]
     assert "2024-01-04 (line 4)" in found["missing"]
     assert "lines 5 and 6" in found["duplicate"]
+
+
+def test_one_assets_prices_under_unknown_headings_are_not_taken_for_four_assets():
+    file = filled("Pvm;Avaus;Ylin;Alin;Päätös;Vaihto", "{d};10.8;11.3;10.45;{c};900")
+    with pytest.raises(InputError, match="--column"):
+        read_prices(file)
+    assert readings(file, column="Päätös") == {"acme": DAYS}
+    assert len(readings(filled("Date,Apple,Nvidia,Ford,Intel", "{d},20,90,2,{c}"))) == 4
+
+
+def test_a_company_named_like_a_price_does_not_hide_the_others():
+    assert list(readings(filled("Date,Apple,T. Rowe Price,Ford", "{d},1,2,3"))) == ["Apple", "T. Rowe Price", "Ford"]
+
+
+def test_series_side_by_side_keep_their_own_dates():
+    rows = "2024-01-12,1,2024-01-11,5\n2024-01-16,2,2024-01-12,6\n,,2024-01-15,7"
+    longer = [("2024-01-11", 5), ("2024-01-12", 6), ("2024-01-15", 7)]
+    shorter = [("2024-01-12", 1), ("2024-01-16", 2)]
+    assert readings(saved(f"Date,AA,Date,BB\n{rows}")) == {"AA": shorter, "BB": longer}
+    assert readings(saved(f"Date,Close,Date,Close\n{rows}"), column=2) == {"acme": shorter}
+
+
+def test_a_date_may_have_a_column_for_each_part():
+    rows = "".join(f"{day[8:]},{int(day[5:7])},{day[:4]},{close}\n" for day, close in DAYS)
+    assert readings(saved(f"Day,Month,Year,Close\n{rows}")) == {"acme": DAYS}
 
 
 def test_a_long_weekend_is_no_gap():
