@@ -12,7 +12,7 @@ from .document import KeyPath, refusal
 from .fields import SettingError
 from .history import History, calendar
 from .prices import SAMPLE, PriceFile, read_prices
-from .prices.findings import UNADJUSTED
+from .prices.findings import UNADJUSTED, likely_splits
 from .prices.reading import matching
 from .problems import validate_located
 
@@ -69,11 +69,17 @@ def _history(asset: dict[str, Any], folder: Path, read: Callable[..., PriceFile]
         series.check()
     except InputError as error:
         raise refusal(f"{locate(())}: {error}") from error
-    for finding in [] if prices.source else prices.findings + series.findings:
-        if finding.kind != "split" or (finding.message.startswith(UNADJUSTED) and not history.splits):
-            _log.warning("%s, %s: %s", history.file, series.symbol, finding.message)
     copy = {"symbol": series.symbol, "dates": series.dates, "closes": series.values, "sha256": prices.sha256}
-    return validate_located(History, given | copy, locate)
+    filled = validate_located(History, given | copy, locate)
+    found = [] if prices.source else prices.findings + series.findings
+    messages = [finding.message for finding in found if finding.kind != "split"]
+    # What is left after the listed splits: one that was missed, or the jump made by one that was already allowed for.
+    if filled.splits or not series.adjusted:
+        title = "Likely split, even with those in `splits`" if filled.splits else UNADJUSTED
+        messages += [each.message.replace(UNADJUSTED, title) for each in likely_splits(filled.dates, filled.adjusted())]
+    for message in messages:
+        _log.warning("%s, %s: %s", history.file, series.symbol, message)
+    return filled
 
 
 def _open_at(asset: dict[str, Any], close: float, where: str) -> None:

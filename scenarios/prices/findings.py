@@ -63,6 +63,10 @@ def series_of(symbol: str, entries: Sequence[Entry], column: str, adjusted_colum
     )
 
 
+def likely_splits(dates: Sequence[date], closes: Sequence[float]) -> Iterator[Finding]:
+    return _splits([_Day(0, day, close, close) for day, close in zip(dates, closes, strict=True)], None)
+
+
 def listed(cases: Sequence[str]) -> str:
     return ", ".join(cases[:_SHOWN]) + (f" and {len(cases) - _SHOWN:,} more" if len(cases) > _SHOWN else "")
 
@@ -111,5 +115,7 @@ def _splits(days: Sequence[_Day], adjusted_column: str | None) -> Iterator[Findi
     if adjusted_column:
         yield from _found("split", "Split", cases, f"A run follows {adjusted_column!r}, which allows for it.")
     else:
-        advice = "A run takes it for a real move, unless it is listed in the history's `splits`."
+        advice = (
+            "It counts as a real move, unless the file has an Adj Close or a scenario's history lists it in `splits`."
+        )
         yield from _found("split", UNADJUSTED, cases, advice)

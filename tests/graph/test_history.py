@@ -127,6 +127,13 @@ def test_a_split_is_warned_of_until_it_is_listed(caplog):
     assert "Likely split" in caplog.text
 
 
+@pytest.mark.parametrize(("first", "day"), [([400.0, 205.0], "2024-01-02"), (CLOSES[:2], "2024-01-03")])
+def test_listing_a_split_hides_neither_another_nor_one_listed_in_error(caplog, first, day):
+    price_file([*first, *CLOSES[2:]])
+    tickgraph.run(following({"file": "acme.csv", "splits": [{"date": "2024-01-03", "ratio": 2}]}, ticks=1), out="run")
+    assert f"Likely split, even with those in `splits`: {day}" in caplog.text
+
+
 def test_the_samples_split_is_no_crash():
     tickgraph.run(following({"file": "sample", "symbol": "AAPL", "start": "2005-02-25"}, ticks=2), out="run")
     before, after = values()
