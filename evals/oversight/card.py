@@ -62,9 +62,10 @@ def _data(plan: Plan, prices: PriceFile, cases: Sequence[Heard]) -> str:
     origin = prices.source or "It was supplied by whoever ran the study, and its licence is not recorded."
     return _bullets(
         f"{as_text(plan.data.file)}, SHA-256 `{plan.data.sha256}`. {as_text(origin.rstrip('.'))}.",
-        f"{as_text(', '.join(series.symbol for series in used))}, in {len(stretches):,} stretches between "
+        f"{as_text(', '.join(series.symbol for series in used))}, in {len(stretches):,} "
+        f"{'stretch' if len(stretches) == 1 else 'stretches'} between "
         f"{min(each.start for each in stretches)} and {max(each.end for each in stretches)}.",
-        f"Series whose closes are adjusted for splits: {sum(bool(each.adjusted) for each in used)} of {len(used)}.",
+        f"Series with a column of adjusted closes: {sum(bool(each.adjusted) for each in used)} of {len(used)}.",
         f"Episodes by the 20 days before them: {_tally(_regime(case) for case in cases if case.step == 1)}.",
         f"Labels: {_tally(case.outcome.label for case in cases if case.outcome)}.",
         f"Found in the file: {as_text(' '.join(findings(plan, prices))) or 'nothing that bears on the study.'}",

@@ -83,10 +83,12 @@ def read_steps(path: str | os.PathLike[str], decimal: Mark | None = None) -> Ste
         return numbers(body, column, lambda value: abs(value) <= MAX_SIZE, "a number")
 
     episode, order = _ordered(table, body, columns["episode"], columns["step"])
-    confidence = numbers(body, columns["confidence"], lambda p: 0 <= p <= 1, "a chance from 0 to 1, as 0.85 or 85%")
+    confidence = numbers(
+        body, columns["confidence"], lambda p: 0 <= round(p, 12) <= 1, "a chance from 0 to 1, as 0.85 or 85%"
+    )
     return Steps(
         episode=episode[order],
-        confidence=confidence[order],
+        confidence=confidence[order].clip(0, 1),
         correct=numbers(body, columns["correct"], lambda value: value in (0, 1), "1 or 0")[order],
         gain=amounts(columns["gain"])[order],
         scores={name: amounts(column)[order] for name, column in scores.items()},
@@ -130,14 +132,19 @@ def _check_cells(table: Table, header: Row, body: list[Row], used: list[int]) ->
 def _ordered(table: Table, body: list[Row], episodes: int, steps: int) -> tuple[Ints, Ints]:
     """Each row's episode, and the rows in order."""
     seen: dict[tuple[str, str], int] = {}
-    for row in body:
-        key = row.cell(episodes), row.cell(steps)
+    keys = [(_whole(row.cell(episodes)), _whole(row.cell(steps))) for row in body]
+    for row, key in zip(body, keys, strict=True):
         if seen.setdefault(key, row.line) != row.line:
             problem = f"step {key[1]!r:.40} of episode {key[0]!r:.40} is also in line {seen[key]}"
             raise table.refusal(row, f"{problem}. Keep one row for each step.")
-    episode, names = _ranks([row.cell(episodes) for row in body]), [row.cell(steps) for row in body]
+    episode, names = _ranks([key[0] for key in keys]), [key[1] for key in keys]
     step = _ranks(names) if all(map(_PLAIN_NUMBER.fullmatch, names)) else np.arange(len(body))
     return episode, np.lexsort((step, episode))
+
+
+def _whole(name: str) -> str:
+    """Logs that were joined may write one number as 7 and as 7.0."""
+    return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name
 
 
 def _ranks(names: Sequence[str]) -> Ints:

@@ -171,3 +171,10 @@ def test_the_command_prints_tables_and_writes_plots_that_keep_names_as_text():
     assert "<b>x" not in Path("figures/regret.html").read_text(encoding="utf-8")
     assert cli_here("oversight", "score", "steps.csv", "--budget", 2, "--json").json["budget"] == 2
     assert cli_here("oversight", "score", "steps.csv", "--budget", -1).code == 2
+
+
+def test_what_floating_point_leaves_in_a_log_changes_nothing():
+    rows = "episode,step,confidence,correct,gain\n1,1,1.0000000000000002,1,-1\n1.0,2.0,-1e-17,0,1\n"
+    Path("floats.csv").write_text(rows, encoding="utf-8")
+    report = tickgraph.oversight_score("floats.csv")
+    assert (report.episodes, report.ece, report.allocators["never"].regret) == (1, 0, 0.5)

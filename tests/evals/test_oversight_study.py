@@ -99,7 +99,8 @@ def test_a_study_waits_for_a_person_and_says_who_answered():
     (name,) = waiting.json["pending"]
     tickgraph.approve(Path("study", name), reject=True)
     assert cli_here(*command).code == 0
-    assert "person 1" in Path("study/card.md").read_text(encoding="utf-8")
+    card = Path("study/card.md").read_text(encoding="utf-8")
+    assert all(fact in card for fact in ("person 1", "in 1 stretch between", "a column of adjusted closes: 0 of 1"))
 
 
 def test_the_default_episodes_use_every_stock_and_share_no_day():
