@@ -15,7 +15,7 @@ test: .venv/.test
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf build && $(INSTALL) --no-deps --no-compile --target $(STAGE) . && cp -r examples $(STAGE)
+	rm -rf build && $(INSTALL) --no-deps --target $(STAGE) . && cp -r examples $(STAGE)
 	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tickgraph -p examples
 	cd $(STAGE) && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
