@@ -18,14 +18,15 @@ def bench(
     approve: Approve = "all",
     model: str | None = None,
     base_url: str | None = None,
+    overrides: Mapping[str, object] | None = None,
     workers: int | None = None,
     cluster: str | None = None,
     progress: Progress | None = None,
 ) -> "Scorecard":
     """Play the golden workflows and the fault drills, and give the scorecard.
 
-    `model`, a name at `base_url`, gets a seat in every golden workflow. `workers` is one for each core by default.
-    `cluster` is the address of a Dask scheduler to use instead.
+    `model`, a name at `base_url`, gets a seat in every golden workflow, and `overrides` sets its keys, such as
+    `model.mode`. `workers` is one for each core by default. `cluster` is a Dask scheduler's address, to use instead.
     `progress` is called with the folder, the runs judged and the runs planned.
     """
     from tickgraph.evals.bench import running
@@ -36,6 +37,7 @@ def bench(
         approve=approve,
         model=model,
         base_url=base_url,
+        overrides=overrides or {},
         workers=workers,
         cluster=cluster,
         progress=progress,

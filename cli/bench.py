@@ -1,7 +1,7 @@
 """`bench`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -10,7 +10,7 @@ import tickgraph
 from . import options
 from .batches import exit_if_waiting, print_tables, watching
 from .options import Mode
-from .terminal import FAILED, out, plain, print_json, reporting_errors, short
+from .terminal import FAILED, assignments, out, plain, print_json, reporting_errors, short
 
 
 def bench(
@@ -19,6 +19,9 @@ def bench(
     approve: options.ApproveMany = Mode.all,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Seat this model in the golden workflows.")] = None,
     base_url: options.BaseUrl = None,
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="model.KEY=VALUE", help="Its mode, price or another setting.")
+    ] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     as_json: options.Json = False,
@@ -27,9 +30,8 @@ def bench(
     """Play golden workflows and fault drills, and print the scorecard."""
     with reporting_errors(as_json, debug):
         with watching(approve) as watch:
-            card = tickgraph.bench(
-                quick=quick, out=folder, model=model, base_url=base_url, workers=workers, cluster=cluster, **watch
-            )
+            seat: dict[str, Any] = {"model": model, "base_url": base_url, "overrides": assignments(settings)}
+            card = tickgraph.bench(quick=quick, out=folder, workers=workers, cluster=cluster, **seat, **watch)
         if as_json:
             print_json(card.model_dump(mode="json"))
         exit_if_waiting(card.bench, card.pending, as_json)

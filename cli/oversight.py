@@ -10,7 +10,7 @@ import tickgraph
 from . import options
 from .batches import exit_if_waiting, watching
 from .options import Mode
-from .terminal import out, plain, print_json, print_table, reporting_errors, short
+from .terminal import assignments, out, plain, print_json, print_table, reporting_errors, short
 
 if TYPE_CHECKING:
     from ..evals.oversight.report import OversightReport
@@ -48,8 +48,6 @@ def run(
 ) -> None:
     """Play a committee on real prices, and score ways to allocate its reviews."""
     with reporting_errors(as_json, debug):
-        from ..scenarios.overrides import parse_assignments
-
         with watching(approve, "episode") as watch:
             report = tickgraph.oversight_run(
                 out=folder,
@@ -63,7 +61,7 @@ def run(
                 decimal=decimal,
                 model=model,
                 base_url=base_url,
-                overrides=parse_assignments(settings or []),
+                overrides=assignments(settings),
                 **watch,
             )
         _show(report, as_json, "The runs, card.md, steps.csv and the plots")

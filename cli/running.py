@@ -17,7 +17,19 @@ from ..runtime.code import culprit
 from . import options
 from .options import Mode
 from .summary import print_summary
-from .terminal import FAILED, INTERRUPTED, WAITING, ProgressBar, err, plain, print_error, reporting_errors, short, typed
+from .terminal import (
+    FAILED,
+    INTERRUPTED,
+    WAITING,
+    ProgressBar,
+    assignments,
+    err,
+    plain,
+    print_error,
+    reporting_errors,
+    short,
+    typed,
+)
 
 
 def run(
@@ -40,7 +52,7 @@ def run(
 ) -> None:
     """Run a scenario."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"seed": seed, "ticks": ticks, "overrides": _assignments(settings), "out": out}
+        given: dict[str, Any] = {"seed": seed, "ticks": ticks, "overrides": assignments(settings), "out": out}
         _drive(
             "Running",
             partial(tickgraph.run, scenario, faults=faults or [], model=model, base_url=base_url, **given),
@@ -78,7 +90,7 @@ def approve(
 ) -> None:
     """Answer the open approval, then carry on."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"reject": reject, "edits": _assignments(settings), "note": typed(note)}
+        given: dict[str, Any] = {"reject": reject, "edits": assignments(settings), "note": typed(note)}
         _drive(
             "Resuming",
             partial(tickgraph.approve, run, model=model, base_url=base_url, **given),
@@ -110,15 +122,9 @@ def fork(
 ) -> None:
     """Make a new run that shares a run's first ticks, and then differs."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"overrides": _assignments(settings), "flip": flip, "fresh": fresh, "out": out}
+        given: dict[str, Any] = {"overrides": assignments(settings), "flip": flip, "fresh": fresh, "out": out}
         action = partial(tickgraph.fork, run, at=at, model=model, base_url=base_url, **given)
         _drive("Running the fork", action, approve, as_json, debug)
-
-
-def _assignments(items: list[str] | None) -> dict[str, object]:
-    from ..scenarios.overrides import parse_assignments
-
-    return parse_assignments([typed(item) for item in items or []])
 
 
 def _drive(

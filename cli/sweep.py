@@ -10,7 +10,7 @@ import tickgraph
 from . import options
 from .batches import exit_if_waiting, print_tables, watching
 from .options import Mode
-from .terminal import FAILED, err, out, plain, print_json, reporting_errors, short, typed
+from .terminal import FAILED, assignments, err, out, plain, print_json, reporting_errors, short, typed
 
 
 def sweep(
@@ -43,7 +43,7 @@ def sweep(
     debug: options.Debug = False,
 ) -> None:
     """Play many seeds of each combination of settings, and say what differs."""
-    from ..scenarios.overrides import parse_assignments, parse_variations
+    from ..scenarios.overrides import parse_variations
 
     with reporting_errors(as_json, debug):
         with watching(approve) as watch:
@@ -52,12 +52,12 @@ def sweep(
                 seeds=seeds,
                 vary=parse_variations([typed(item) for item in vary or []]),
                 ticks=ticks,
-                overrides=parse_assignments([typed(item) for item in settings or []]),
+                overrides=assignments(settings),
                 rank=rank,
                 out=folder,
                 model=model,
                 base_url=base_url,
-                budget=parse_assignments([item if "=" in item else f"usd={item}" for item in budget or []]),
+                budget=assignments([item if "=" in item else f"usd={item}" for item in budget or []]),
                 workers=workers,
                 cluster=cluster,
                 segment=segment,

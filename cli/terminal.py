@@ -36,6 +36,12 @@ def typed(text: str) -> str:
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
+def assignments(items: list[str] | None) -> dict[str, object]:
+    from ..scenarios.overrides import parse_assignments
+
+    return parse_assignments([typed(item) for item in items or []])
+
+
 def short(folder: str | Path) -> str:
     """A run's folder as the user would type it."""
     path = Path(folder).absolute()

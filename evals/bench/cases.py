@@ -36,6 +36,8 @@ class Plan(BaseModel):
     quick: bool
     model: str | None
     approve: Literal["all", "none", "person"]
+    settings: dict[str, Any] = {}
+    """The model's, as under `model` in a scenario."""
 
 
 class Case(BaseModel):
@@ -125,6 +127,7 @@ def _golden(plan: Plan, family: str, seed: int, base_url: str | None) -> Case:
         event["approval"] = True
     if plan.model:
         scenario["traders"].append({"kind": "model", "name": "candidate", "activity": 0.15, "decoys": True})
+        scenario["model"] = plan.settings
     return Case(
         name=f"{family}-{seed}",
         group=family,

@@ -1,6 +1,7 @@
 """Plays the cases that have no verdict yet, and writes the scorecard."""
 
 import os
+from collections.abc import Mapping
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -9,6 +10,7 @@ from ...checkpoints.errors import InputError, RunError, TickgraphError, install_
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
+from ...scenarios.loading import load_scenario
 from ..batches import Progress, batch_folder, stored, write_whole
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment
@@ -28,15 +30,17 @@ def bench(
     approve: str | Approver,
     model: str | None,
     base_url: str | None,
+    overrides: Mapping[str, object],
     workers: int | None,
     cluster: str | None,
     progress: Progress | None,
 ) -> Scorecard:
-    if base_url and model is None:
-        raise InputError("--base-url says where a model is. Name it too, with --model NAME.")
+    if (base_url or overrides) and model is None:
+        raise InputError("--base-url and --set are for a model. Name it too, with --model NAME.")
     approver = approver_for(approve)
     policy = approve if approve in ("all", "none") else "person"
-    plan = Plan.model_validate({"version": version("tickgraph"), "quick": quick, "model": model, "approve": policy})
+    about = {"version": version("tickgraph"), "quick": quick, "model": model, "approve": policy}
+    plan = Plan.model_validate(about | {"settings": _model_settings(overrides)})
     cases = {case.name: case for case in cases_of(plan, base_url)}
     access = Access(model, base_url, elsewhere=cluster is not None)
     lifecycle.load(next(iter(cases.values())).scenario, {}, access)  # a missing key is refused before there is a folder
@@ -66,6 +70,14 @@ def bench(
         write_whole(folder / "scorecard.json", card.model_dump_json(indent=2).encode() + b"\n")
         write_whole(folder / "scorecard.md", markdown(card).encode())
         return card
+
+
+def _model_settings(overrides: Mapping[str, object]) -> dict[str, object]:
+    if others := [key for key in overrides if not key.startswith("model.")]:
+        raise InputError(f"{others[0]}: a bench's workflows are fixed. Set only its model's keys, such as model.mode.")
+    return load_scenario({"assets": [{"symbol": "A"}], "traders": [{"kind": "noise"}]}, overrides).model.model_dump(
+        exclude_unset=True
+    )
 
 
 def _job(case: Case, in_segments: bool) -> Job:

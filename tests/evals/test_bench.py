@@ -147,3 +147,14 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
     assert (card.completion.valid, card.people.unplanned_repairs) == (2, 0)
     assert (verdicts / "normal-1.json").stat().st_mtime_ns == judged
     assert json.loads(Path("bench/scorecard.json").read_text())["completion"]["attempted"] == 2
+
+
+def test_only_the_models_settings_can_be_set_and_they_reach_its_seats(monkeypatch):
+    monkeypatch.setattr(running, "cases_of", lambda plan, url: cases_of(plan, url)[1:2])
+    with ScriptedServer(stand_in) as server:
+        command = ("bench", "--quick", "--model", "candidate", "--base-url", server.url, "--set")
+        assert "workflows are fixed" in cli_here(*command, "ticks=1").err
+        assert "model.mode" in cli_here(*command, "model.mode=jsno").err
+        card = cli_here(*command, "model.mode=json", "--set", "model.price={input: 1, output: 1}", "--json").json
+    assert all("response_format" in request for request in server.requests)
+    assert card["cost"]["model_usd"] > 0
