@@ -18,7 +18,9 @@ from tickgraph.evals.cluster.loopback import loopback_cluster
 
 SCENARIO = "normal"
 SEEDS = 8
-ROUNDS = 2
+TICKS = 100
+"""Of each run in a speed-up."""
+ROUNDS = 1
 
 
 def seconds(seeds: int = SEEDS, **where: Any) -> float:
@@ -30,7 +32,7 @@ def seconds(seeds: int = SEEDS, **where: Any) -> float:
 
 def on_nodes(nodes: int) -> float:
     with loopback_cluster(nodes) as cluster:
-        return seconds(cluster=cluster.scheduler_address)
+        return seconds(cluster=cluster.scheduler_address, ticks=TICKS)
 
 
 def speed_up(name: str, timed: Any) -> None:
@@ -42,7 +44,7 @@ def speed_up(name: str, timed: Any) -> None:
 
 
 def local() -> None:
-    speed_up("local processes", lambda workers: seconds(workers=workers))
+    speed_up("local processes", lambda workers: seconds(workers=workers, ticks=TICKS))
 
 
 def cluster() -> None:
