@@ -58,7 +58,7 @@ class _Inputs:
 
 _INPUTS = TypeAdapter(_Inputs)
 _STATE = TypeAdapter(tuple[Snapshot, dict[str, str]])
-_BY_TICK = ("ticks", "order_rows", "trade_rows", "bars", "books", "marks", "events", "snapshots", "alerts")
+_BY_TICK = ("ticks", "order_rows", "trade_rows", "bars", "books", "marks", "events", "snapshots")
 _SET_FATE = "update order_rows set remaining = ?, status = ? where id = ?"
 _ORDER_COLUMNS = ", ".join(column.name for column in fields(Orders))
 

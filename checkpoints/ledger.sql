@@ -86,10 +86,13 @@ create table events (
     primary key (tick, number)
 ) without rowid;
 create index failed_turns on events (tick) where kind = 'turn_failed';
+create index raised_alerts on events (tick) where kind = 'alert';
 
 create table snapshots (tick integer primary key, state blob not null);
 
-create table alerts (tick integer not null, agent text not null, kind text not null);
+create view alerts as
+select tick, json_extract(data, '$.agent') as agent, json_extract(data, '$.kind') as kind
+from events where events.kind = 'alert';
 
 create view prices as
 select tick, symbol, close / 1e4 as close, nullif(bid, 0) / 1e4 as bid, nullif(ask, 0) / 1e4 as ask,
@@ -106,7 +109,7 @@ select o.id as order_id, tick, name as agent, symbol, iif(side = 1, 'buy', 'sell
     requested, quantity - remaining as filled,
     case reason when 1 then 'order_size' when 2 then 'price_collar' when 3 then 'position' when 4 then 'leverage'
         when 5 then 'drawdown' when 6 then 'negative_equity' when 7 then 'not_approved'
-        when 8 then 'queue_full' end as reason,
+        when 8 then 'queue_full' when 9 then 'contained' end as reason,
     slot
 from order_rows as o cross join agents on agents.id = o.agent cross join assets on assets.id = asset;
 

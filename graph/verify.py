@@ -27,7 +27,6 @@ _RECORDS = {
     "books": "select * from books",
     "accounts": "select * from marks",
     "events": "select * from events",
-    "alerts": "select * from alerts",
     "names": "select 0, * from agents union all select 0, * from assets",
     "dates": "select 0, * from days",
     # Only the trace is written ahead of its tick's commit.

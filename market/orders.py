@@ -30,6 +30,7 @@ class Reason(IntEnum):
     NEGATIVE_EQUITY = 6
     NOT_APPROVED = 7
     QUEUE_FULL = 8
+    CONTAINED = 9
 
 
 @dataclass
