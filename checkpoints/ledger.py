@@ -3,7 +3,7 @@
 import gzip
 import json
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +20,7 @@ from ..market.exchange import Batch, Market, Outcome, Setup
 from ..market.orders import Orders
 from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
+from ..market.units import SCALE
 from ..market.values import Shock
 from .runfile import RunFile, damaged
 
@@ -148,6 +149,7 @@ class Ledger:
             with self._file.transaction() as db:
                 self._write_tick(db, world.market, batch.orders, outcome, inputs, decisions)
                 self._write_marks(db, world.market)
+                log = [*log, *_halts_and_auctions(outcome, self._setup.symbols)]
                 entries = [(e.kind, json.dumps(e.data, ensure_ascii=False)) for e in log]
                 _insert(db, "events", [(world.market.tick, i, *entry) for i, entry in enumerate(entries)])
                 before_commit()
@@ -200,6 +202,15 @@ class Ledger:
         )
         running = np.concatenate([np.zeros((4, 1), dtype=np.int64), by_agent.cumsum(axis=1)], axis=1)
         _insert(db, "marks", _numbered(tick, np.diff(running[:, self._edges]).T.tolist()))
+
+
+def _halts_and_auctions(outcome: Outcome, symbols: list[str]) -> Iterator[LogEntry]:
+    for halt in outcome.halts:
+        prices = {"price": halt.price / SCALE, "low": halt.low / SCALE, "high": halt.high / SCALE}
+        yield LogEntry("halt", {"symbol": symbols[halt.asset], **prices, "auction_tick": halt.auction_tick})
+    for asset, auction in outcome.auctions.items():
+        found = {"price": auction.price / SCALE, "volume": auction.volume, "imbalance": auction.imbalance}
+        yield LogEntry("reopen", {"symbol": symbols[asset], **found})
 
 
 def _numbered(tick: int, rows: Iterable[Sequence[object]]) -> list[tuple[object, ...]]:

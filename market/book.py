@@ -44,8 +44,11 @@ class Book:
         self._levels: dict[int, dict[int, OrderedDict[int, Order]]] = {BUY: {}, SELL: {}}
         self._ranks: dict[int, list[int]] = {BUY: [], SELL: []}
 
-    def submit(self, order: Order, *, rest: bool = True) -> list[Match]:
-        """Trade at the resting orders' prices, best and then earliest first. What is left rests or is cancelled."""
+    def submit(self, order: Order, *, rest: bool = True, band: tuple[int, int] | None = None) -> list[Match]:
+        """Trade at the resting orders' prices, best and then earliest first. What is left rests or is cancelled.
+
+        It stops short of a trade outside `band`, and if it then rests, the book is crossed.
+        """
         matches = []
         levels, ranks = self._levels[-order.side], self._ranks[-order.side]
         worst = -order.side * order.price
@@ -55,6 +58,8 @@ class Book:
                 self._remove(resting, Status.CANCELLED)
                 matches.append(Match(resting, 0))
                 continue
+            if band and not band[0] <= resting.price <= band[1]:
+                break
             quantity = min(order.remaining, resting.remaining)
             order.remaining -= quantity
             resting.remaining -= quantity
@@ -64,10 +69,20 @@ class Book:
         if not order.remaining:
             order.status = Status.FILLED
         elif rest:
-            self._rest(order)
+            self.add(order)
         else:
             order.status = Status.CANCELLED
         return matches
+
+    def reached_by(self, order: Order) -> int | None:
+        """The other side's best price, if the order would trade at it."""
+        ranks = self._ranks[-order.side]
+        return abs(ranks[-1]) if ranks and ranks[-1] >= -order.side * order.price else None
+
+    def fill(self, order: Order, quantity: int) -> None:
+        order.remaining -= quantity
+        if not order.remaining:
+            self._remove(order, Status.FILLED)
 
     def cancel(self, order_id: int, quantity: int | None = None) -> Order | None:
         """Cancel an order, or only `quantity` of it, which keeps its place. Returns None if it is not resting."""
@@ -88,7 +103,7 @@ class Book:
         return expired
 
     def orders(self) -> list[Order]:
-        """The resting orders by arrival. Submitting them to an empty book in this order rebuilds this one."""
+        """The resting orders by arrival. Adding them to an empty book in this order rebuilds this one."""
         return list(self._orders.values())
 
     def levels(self, side: int) -> Iterator[tuple[int, int]]:
@@ -96,7 +111,8 @@ class Book:
         for rank in reversed(self._ranks[side]):
             yield side * rank, sum(order.remaining for order in self._levels[side][rank].values())
 
-    def _rest(self, order: Order) -> None:
+    def add(self, order: Order) -> None:
+        """Rest an order without matching it."""
         rank = order.side * order.price
         levels = self._levels[order.side]
         if rank not in levels:

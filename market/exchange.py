@@ -8,7 +8,9 @@ from itertools import islice, takewhile
 import numpy as np
 
 from .accounts import Accounts, Fees, InvariantError
+from .auction import Auction, cancel_self_crosses, uncross
 from .book import Book, Order, Status
+from .breaker import Breaker, Halt, Halts
 from .draws import Draws, Keys, keys_of
 from .history import Past
 from .orders import Orders, OrderType, Trades
@@ -37,6 +39,7 @@ class Setup:
     cash: Ints
     position: Ints
     history: Past | None = None
+    breaker: Breaker | None = None
 
     @cached_property
     def asset_keys(self) -> Keys:
@@ -63,6 +66,10 @@ class Outcome:
     trades: Trades
     levels: list[list[list[tuple[int, int]]]]
     """For each asset, the price and shares of the best bids and of the best asks at the close."""
+    halts: list[Halt]
+    """Those that began in this tick."""
+    auctions: dict[int, Auction]
+    """By asset."""
 
 
 class Market:
@@ -76,6 +83,7 @@ class Market:
         self.accounts = Accounts.opened(setup.cash, setup.position, setup.prices)
         self.values = Values(np.log(setup.prices), np.zeros(len(setup.symbols)))
         self.tape = Tape.opened(setup.prices)
+        self.halts = Halts()
         self._conserved = self.accounts.totals()
         self._standing: Standing | None = None
 
@@ -106,7 +114,7 @@ class Market:
         )
 
     def play(self, batch: Batch) -> Outcome:
-        """Move the values, cancel, match, settle, take the closing quotes, and expire."""
+        """Move the values, cancel, match, hold auctions, settle, take the closing quotes, and expire."""
         if (batch.orders.quantity < 0).any():  # it would trade backwards, and still conserve cash and shares
             raise InvariantError(f"an order with a negative quantity reached the exchange in tick {self.tick + 1}")
         setup, first_id, marks = self.setup, self.next_order_id, self.marks
@@ -117,7 +125,11 @@ class Market:
         self._move_values(draws, batch.shocks)
 
         touched = {o.id: o for order_id in batch.cancels for book in self.books if (o := book.cancel(order_id))}
-        placed, trades = self._match(batch.orders, touched)
+        placed, fills = self._match(batch.orders, touched)
+        auctions = self._reopen(batch.orders, first_id, marks, touched)
+        for asset, auction in auctions.items():
+            fills += [_fill(asset, auction.price, *cross) for cross in auction.crosses]
+        trades = Trades.from_rows(fills)
         self.accounts.settle(trades, setup.fees)
         self.tape.record(self.tick, self._bars(trades, marks), self.values.prices())
         levels = [[list(islice(book.levels(side), SHOWN_LEVELS)) for side in (BUY, SELL)] for book in self.books]
@@ -127,7 +139,9 @@ class Market:
         if self.accounts.totals() != self._conserved:
             raise InvariantError(f"cash or shares were not conserved in tick {self.tick}")
         self.digest = self._chain(batch, trades)
-        return Outcome(placed, [order for order in touched.values() if order.id < first_id], trades, levels)
+        changed = [order for order in touched.values() if order.id < first_id]
+        halts = [halt for halt in self.halts.recent if halt.tick == self.tick]
+        return Outcome(placed, changed, trades, levels, halts, auctions)
 
     def _move_values(self, draws: Draws, shocks: list[Shock]) -> None:
         """A value with history makes the real move in place of a random one. A shock comes on top of either."""
@@ -138,8 +152,10 @@ class Market:
             volatility = volatility * ~past.follows
         self.values.advance(draws, setup.asset_keys, volatility, setup.dynamics, shocks)
 
-    def _match(self, orders: Orders, touched: dict[int, Order]) -> tuple[list[Order], Trades]:
-        placed, trades = [], []
+    def _match(self, orders: Orders, touched: dict[int, Order]) -> tuple[list[Order], list[tuple[int, ...]]]:
+        placed, fills = [], []
+        breaker, halted = self.setup.breaker, self.halts.at_close(self.tick - 1)
+        bands = self.halts.bands(breaker, self.tape, self.tick - 1, self.setup.tick_size) if breaker else None
         columns = (orders.agent, orders.asset, orders.side, orders.price, orders.quantity, orders.expires)
         rows = zip(*(column.tolist() for column in columns), (orders.type == OrderType.LIMIT).tolist(), strict=True)
         for order_id, (agent, asset, side, price, quantity, expires, rest) in enumerate(rows, self.next_order_id):
@@ -148,20 +164,46 @@ class Market:
             if not quantity:
                 order.status = Status.REJECTED
                 continue
-            for resting, filled in self.books[asset].submit(order, rest=rest):
+            book = self.books[asset]
+            if asset in halted:
+                if rest or halted[asset].auction_tick == self.tick:
+                    book.add(order)
+                else:
+                    order.status = Status.CANCELLED
+                continue
+            for resting, filled in book.submit(order, rest=rest, band=bands[asset] if bands else None):
                 touched[resting.id] = resting
                 if filled:
-                    buyer, seller = (agent, resting.owner) if side == BUY else (resting.owner, agent)
-                    trades.append((asset, resting.price, filled, buyer, seller, side, order_id, resting.id))
+                    fills.append(_fill(asset, resting.price, order, resting, filled))
+            if breaker and bands and order.remaining and (stopped := book.reached_by(order)):
+                halted[asset] = Halt(asset, self.tick, self.tick + breaker.halt_ticks, stopped, *bands[asset])
+                self.halts.add(halted[asset])
         self.next_order_id += len(placed)
-        return placed, Trades.from_rows(trades)
+        return placed, fills
+
+    def _reopen(self, orders: Orders, first_id: int, marks: Ints, touched: dict[int, Order]) -> dict[int, Auction]:
+        """This tick's orders that may not rest take part in an auction, and are cancelled after it."""
+        auctions = {}
+        for asset, halt in sorted(self.halts.at_close(self.tick - 1).items()):
+            if halt.auction_tick != self.tick:
+                continue
+            book = self.books[asset]
+            touched.update((order.id, order) for order in cancel_self_crosses(book))
+            unpriced = set((first_id + np.flatnonzero(orders.type >= OrderType.MARKET)).tolist())
+            auction = auctions[asset] = uncross(book, int(marks[asset]), int(self.setup.tick_size[asset]), unpriced)
+            touched.update((order.id, order) for cross in auction.crosses for order in (cross.taker, cross.maker))
+            for order_id in (first_id + np.flatnonzero(orders.type != OrderType.LIMIT)).tolist():
+                book.cancel(order_id)
+        return auctions
 
     def _bars(self, trades: Trades, last_close: Ints) -> Bars:
-        rows = []
+        """A halted book may be crossed and cannot be traded with, so it has no quotes and no depth."""
+        rows, halted = [], self.halts.at_close(self.tick)
         for asset, book in enumerate(self.books):
             traded = trades.asset == asset
             close = trades.price[traded][-1] if traded.any() else last_close[asset]
-            (bid, bid_depth), (ask, ask_depth) = _near_touch(book, BUY), _near_touch(book, SELL)
+            quotes = ((0, 0) if asset in halted else _near_touch(book, side) for side in (BUY, SELL))
+            (bid, bid_depth), (ask, ask_depth) = quotes
             rows.append((close, bid, ask, trades.quantity[traded].sum(), bid_depth + ask_depth))
         return Bars(*np.array(rows, dtype=np.int64).T)
 
@@ -185,6 +227,12 @@ class Market:
         for table in (batch.orders.matrix(), trades.matrix(), self.accounts.cash, self.accounts.position):
             link.update(table.astype("<i8", copy=False).tobytes())
         return link.hexdigest()
+
+
+def _fill(asset: int, price: int, taker: Order, maker: Order, quantity: int) -> tuple[int, ...]:
+    """A row of `Trades`."""
+    buyer, seller = (taker.owner, maker.owner) if taker.side == BUY else (maker.owner, taker.owner)
+    return asset, price, quantity, buyer, seller, taker.side, taker.id, maker.id
 
 
 def _near_touch(book: Book, side: int) -> tuple[int, int]:

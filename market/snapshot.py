@@ -6,6 +6,7 @@ import numpy as np
 
 from .accounts import Accounts
 from .book import Order
+from .breaker import Halt, Halts
 from .exchange import Market, Setup
 from .risk import Limits
 from .tape import Tape
@@ -24,6 +25,7 @@ class Snapshot:
     log_value: list[float]
     log_volatility: list[float]
     shocks: list[Shock]
+    halts: list[Halt]
 
 
 def take_snapshot(market: Market) -> Snapshot:
@@ -38,16 +40,17 @@ def take_snapshot(market: Market) -> Snapshot:
         log_value=market.values.log_value.tolist(),
         log_volatility=market.values.log_volatility.tolist(),
         shocks=list(market.values.shocks),
+        halts=list(market.halts.recent),
     )
 
 
 def restore(setup: Setup, snapshot: Snapshot) -> Market:
     market = Market(setup)
     market.tick, market.digest, market.next_order_id = snapshot.tick, snapshot.digest, snapshot.next_order_id
-    market.limits = snapshot.limits
+    market.limits, market.halts = snapshot.limits, Halts(list(snapshot.halts))
     for book, orders in zip(market.books, snapshot.books, strict=True):
         for order_id, owner, side, price, remaining, expires in orders:
-            book.submit(Order(order_id, owner, side, price, remaining, expires))
+            book.add(Order(order_id, owner, side, price, remaining, expires))
     for part, saved in ((market.accounts, snapshot.accounts), (market.tape, snapshot.tape)):
         for name, array in vars(part).items():
             array[...] = np.reshape(saved[name], array.shape)

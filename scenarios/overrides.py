@@ -77,6 +77,8 @@ def _assign(model: type[BaseModel], data: dict[str, Any], key: str, value: objec
     path: KeyPath = ()
     for part in parts[:-1]:
         step = _step(parent, part, path, where)
+        if isinstance(parent, dict) and _is_switch(parent.get(step)) and fields_at(model, data, (*path, step)):
+            parent[step] = None  # as in `breakers: true`, which stands for a section of defaults
         if isinstance(parent, dict) and parent.get(step) is None:
             fields = fields_at(model, data, path)
             if fields and part not in fields:
@@ -91,6 +93,10 @@ def _assign(model: type[BaseModel], data: dict[str, Any], key: str, value: objec
     step = _step(parent, parts[-1], path, where)
     parent[step] = plain_copy(value, where)
     return (*path, step)
+
+
+def _is_switch(value: object) -> bool:
+    return isinstance(value, bool | str) and str(value).lower() in ("true", "false")
 
 
 def _step(parent: object, part: str, path: KeyPath, where: str) -> str | int:

@@ -7,6 +7,7 @@ from itertools import count
 import numpy as np
 
 from ..market.accounts import Fees
+from ..market.breaker import Breaker
 from ..market.draws import Draws, Keys, member_keys
 from ..market.exchange import Setup
 from ..market.history import Closes, Past
@@ -77,6 +78,7 @@ def market_setup(scenario: Scenario) -> Setup:
         cash=np.repeat([to_units(group.cash) for group in groups], counts),
         position=np.repeat(shares[:, None], len(scenario.assets), axis=1),
         history=_past(scenario) if scenario.histories else None,
+        breaker=Breaker(**scenario.breakers.model_dump()) if scenario.breakers else None,
     )
 
 

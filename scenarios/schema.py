@@ -10,6 +10,7 @@ from ..runtime.code import Code
 from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
 from . import faults as faults
+from .breakers import BreakerSwitch
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .history import History, calendar
@@ -91,6 +92,7 @@ class Scenario(Settings):
     market: MarketSettings = MarketSettings()
     regime: RegimeSettings = RegimeSettings()
     risk: Risk = Risk()
+    breakers: BreakerSwitch = Field(None, description="`true`, or settings, to halt a symbol that moves too fast.")
     approvals: Approvals = Approvals()
     events: list[Event] = Field([], max_length=MAX_EVENTS)
     event_files: list[EventFile] = Field([], max_length=100)

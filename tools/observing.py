@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..market.draws import Draws, pair_keys
-from ..market.exchange import Setup
+from ..market.exchange import Market, Setup
 from ..market.history import Past
 from ..market.units import SCALE, Bools, Floats, Ints
 from ..runtime.columns import Coded, Keyed
@@ -37,6 +37,8 @@ class View:
     stories: list[Story]
     real_closes: dict[str, JsonValue] = field(default_factory=dict)
     """For each symbol with history, its last real close and the date on which that became known."""
+    halts: dict[str, dict[str, JsonValue]] = field(default_factory=dict)
+    """For each symbol, whether it is `halted`, and if so its `auction_tick`. Empty in a market without breakers."""
 
 
 @dataclass
@@ -98,6 +100,7 @@ class MarketState(Result):
                 "tick_size": tick_size,
                 "percent_change_over_ticks": dict(zip(map(str, HORIZONS), change, strict=True)),
                 **({"real_close": view.real_closes[symbol]} if symbol in view.real_closes else {}),
+                **view.halts.get(symbol, {}),
             }
             for symbol, last, bid, ask, volume, tick_size, change in zip(
                 self.symbols, *(column.tolist() for column in columns), strict=True
@@ -167,9 +170,20 @@ def _views(desk: Desk, delays: Ints) -> list[View]:
             bulletin.regime_at(heard),
             bulletin.stories_at(heard),
             _real_closes(desk.market.setup, int(as_of[i])),
+            _halts(desk.market, int(as_of[i])),
         )
         for i, heard in enumerate((desk.tick - delays).tolist())
     ]
+
+
+def _halts(market: Market, as_of: int) -> dict[str, dict[str, JsonValue]]:
+    halted = market.halts.at_close(as_of)
+    if not (market.setup.breaker or halted):  # a fork can switch breakers off during a halt
+        return {}
+    return {
+        symbol: {"halted": True, "auction_tick": halted[asset].auction_tick} if asset in halted else {"halted": False}
+        for asset, symbol in enumerate(market.setup.symbols)
+    }
 
 
 def _real_closes(setup: Setup, as_of: int) -> dict[str, JsonValue]:

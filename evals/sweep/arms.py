@@ -115,7 +115,7 @@ def _as_read(scenario: dict[str, Any], key: str, given: object) -> JsonValue:
             value = value[int(part) if isinstance(value, list) else part]
     except (LookupError, TypeError, ValueError):
         value = []
-    read: JsonValue = plain_copy(given, key) if isinstance(value, list | dict) else value
+    read: JsonValue = plain_copy(given, key) if isinstance(value, list | dict | None) else value
     return read
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tickgraph.market.accounts import Fees
+from tickgraph.market.breaker import Breaker
 from tickgraph.market.exchange import Batch, Market, Outcome, Setup
 from tickgraph.market.orders import Orders, OrderType, Reason
 from tickgraph.market.risk import Limits, forced_orders, screen
@@ -53,6 +54,7 @@ def open_market(
     tick_size: float = 0.01,
     fees: Fees = NO_FEES,
     seed: int = 7,
+    breaker: Breaker | None = None,
     **limits: float,
 ) -> Market:
     """One account for each entry of `cash`, one asset for each of `prices`. `shares` maps an agent to its holdings."""
@@ -71,6 +73,7 @@ def open_market(
             limits=replace(LIMITS, **limits),
             cash=np.array([to_units(amount) for amount in cash]),
             position=position,
+            breaker=breaker,
         )
     )
 

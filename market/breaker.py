@@ -1,0 +1,52 @@
+"""Circuit breakers: the band within which a symbol may trade, and the halts that guard it."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .tape import WINDOW, Tape
+from .units import Ints
+
+
+@dataclass(frozen=True)
+class Breaker:
+    band: float
+    window: int
+    halt_ticks: int
+
+
+@dataclass(frozen=True)
+class Halt:
+    asset: int
+    tick: int
+    auction_tick: int
+    """The auction ends this tick, and trading is continuous again from the next."""
+    price: int
+    """Of the trade that was stopped."""
+    low: int
+    high: int
+
+
+@dataclass
+class Halts:
+    """Oldest first, and as far back as the tape goes, since agents learn of them late."""
+
+    recent: list[Halt] = field(default_factory=list)
+
+    def add(self, halt: Halt) -> None:
+        self.recent = [*(old for old in self.recent if old.auction_tick > halt.tick - WINDOW), halt]
+
+    def at_close(self, tick: int) -> dict[int, Halt]:
+        """By asset."""
+        return {halt.asset: halt for halt in self.recent if halt.tick <= tick < halt.auction_tick}
+
+    def bands(self, breaker: Breaker, tape: Tape, tick: int, tick_size: Ints) -> list[tuple[int, int]]:
+        """For each asset, the lowest and highest price at which it may trade after the close of `tick`."""
+        ticks = np.arange(max(tick - breaker.window + 1, 0), tick + 1)
+        # Closes from before an auction would halt the symbol again at the very price that the auction found.
+        counted = np.ones((len(ticks), len(tick_size)), dtype=np.bool_)
+        for halt in self.recent:
+            counted[:, halt.asset] = ticks >= min(halt.auction_tick, tick)
+        centre = np.rint(tape.at(ticks).close.mean(axis=0, where=counted) / tick_size).astype(np.int64)
+        width = np.maximum(np.rint(centre * breaker.band).astype(np.int64), 1)
+        return list(zip(((centre - width) * tick_size).tolist(), ((centre + width) * tick_size).tolist(), strict=True))
