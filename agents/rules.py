@@ -20,6 +20,7 @@ Share = Annotated[tuple[float, float], span(float, 0, 10)]
 Lifetime = Annotated[tuple[int, int], span(int, 1, MAX_TICKS)]
 
 _SIDE_NAMES = np.array(["hold", "buy", "sell"], dtype=object)
+_ORDER_TYPES = np.array(["limit", "ioc"], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ class RuleTrader(Trader):
         turn.call(
             submit_order_or_hold,
             **ticket(market, intent.asset, np.where(blocked, 0, intent.side), quantity, price),
-            order_type=np.where(np.broadcast_to(intent.immediate, blocked.shape), "ioc", "limit"),
+            order_type=_ORDER_TYPES[np.zeros_like(intent.side) + intent.immediate],
             expires_in=seat.whole_trait("expires_in", self.expires_in),
         )
         turn.call(write_event, text=np.where(blocked, "held: the risk check allows nothing", intent.why))
@@ -68,19 +69,19 @@ class RuleTrader(Trader):
 def ticket(market: MarketState, asset: Ints, side: Ints, quantity: Ints, price: Floats) -> dict[str, object]:
     """The arguments of an order for each row, left blank where the side is 0."""
     details = {"symbol": np.array(market.symbols, dtype=object)[asset], "quantity": quantity, "price": price}
-    blanked = {name: np.where(side == 0, np.array(None), column) for name, column in details.items()}
-    return {"side": _SIDE_NAMES[side], **blanked}
+    holds, blank = side == 0, np.array(None)
+    return {"side": _SIDE_NAMES[side], **{name: np.where(holds, blank, column) for name, column in details.items()}}
 
 
 def to_grid(price: Floats, side: Ints, tick_size: Floats) -> Floats:
     """Round a limit price in the agent's favour."""
     steps = price / tick_size
     steps = np.where(side == BUY, np.floor(steps + 1e-6), np.ceil(steps - 1e-6))
-    return np.round(np.clip(steps, 1, np.floor(MAX_PRICE / tick_size)) * tick_size, 4)
+    return (np.minimum(np.maximum(steps, 1), np.floor(MAX_PRICE / tick_size)) * tick_size).round(4)
 
 
 def to_shares(quantity: Floats) -> Ints:
-    return np.clip(np.rint(quantity), 1, MAX_QUANTITY).astype(np.int64)
+    return np.minimum(np.maximum(np.rint(quantity), 1), MAX_QUANTITY).astype(np.int64)
 
 
 def weights(market: MarketState, account: Account) -> Floats:

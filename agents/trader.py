@@ -31,7 +31,7 @@ class Seat:
         self.notebook = desk.notebook
         """What they remember from tick to tick. It is committed with the tick, so it survives a crash."""
         self.cues = partial(cues, desk)
-        self._models = models
+        self._cohort, self._seats, self._models = desk.cohort, desk.seats, models
 
     def chat(self, alias: str, max_calls: int) -> Chat:
         return Chat(self._models, alias, self.tick, self.turn.actor, self.turn.role.name, max_calls)
@@ -43,10 +43,10 @@ class Seat:
     def trait(self, name: str, span: tuple[float, float]) -> Floats:
         """For each agent, its own value of a setting, the same in every tick."""
         low, high = span
-        return low + (high - low) * Draws(self.draws.seed, 0).uniform(name, self.keys)
+        return low + (high - low) * self._cohort.traits[name][self._seats]
 
     def whole_trait(self, name: str, span: tuple[int, int]) -> Ints:
-        return whole_numbers(Draws(self.draws.seed, 0), name, self.keys, span)
+        return whole_numbers(self._cohort.traits[name][self._seats], span)
 
 
 class Trader(TraderSettings):

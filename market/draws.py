@@ -14,6 +14,10 @@ from .units import Floats
 Keys = NDArray[np.uint64]
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
+# Arrays of no dimension, which numpy would otherwise make anew from a scalar in every operation.
+_12, _27, _30, _31, _FIRST, _SECOND = (
+    np.array(constant, dtype=np.uint64) for constant in (12, 27, 30, 31, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
+)
 
 
 def key_of(name: str) -> int:
@@ -37,9 +41,9 @@ def pair_keys(rows: Keys, columns: Keys) -> Keys:
 
 def _mix(x: Keys) -> Keys:
     """The SplitMix64 finaliser."""
-    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return x ^ (x >> np.uint64(31))
+    x = (x ^ (x >> _30)) * _FIRST
+    x = (x ^ (x >> _27)) * _SECOND
+    return x ^ (x >> _31)
 
 
 @dataclass(frozen=True)
@@ -54,9 +58,20 @@ class Draws:
 
     def uniform(self, purpose: str, keys: Keys) -> Floats:
         """Uniform on the open interval (0, 1)."""
-        return ((self.bits(purpose, keys) >> np.uint64(12)).astype(np.float64) + 0.5) / 2.0**52
+        return ((self.bits(purpose, keys) >> _12).astype(np.float64) + 0.5) / 2.0**52
 
     def normal(self, purpose: str, keys: Keys) -> Floats:
         radius = np.sqrt(-2.0 * np.log(self.uniform(f"{purpose}/radius", keys)))
         normal: Floats = radius * np.cos(2.0 * np.pi * self.uniform(f"{purpose}/angle", keys))
         return normal
+
+
+class Traits(dict[str, Floats]):
+    """The uniform draws that last for a whole run, by purpose. Each is made once, when it is first asked for."""
+
+    def __init__(self, seed: int, keys: Keys) -> None:
+        self._draws, self._keys = Draws(seed, 0), keys
+
+    def __missing__(self, purpose: str) -> Floats:
+        drawn = self[purpose] = self._draws.uniform(purpose, self._keys)
+        return drawn

@@ -77,4 +77,6 @@ def failed_turn(actor: str, decider: Decider, turns: int, cause: TurnFailedError
 def _active(cohort: Cohort, draws: Draws) -> Ints:
     if not cohort.settings.is_due(draws.tick):
         return np.zeros(0, dtype=np.int64)
+    if cohort.settings.activity == 1:
+        return np.arange(len(cohort.agents))
     return np.flatnonzero(draws.uniform("activity", cohort.keys) < cohort.settings.activity)

@@ -44,15 +44,15 @@ def read_row(columns: Mapping[str, Stored], row: int) -> dict[str, JsonValue]:
 
 
 def _store(column: Any) -> Stored:
+    if isinstance(column, np.ndarray):
+        each = column.tolist()
+        return {"all": each[0]} if each and each[0] == each[-1] and each.count(each[0]) == len(each) else {"each": each}
     if isinstance(column, Coded):
         if len(column.values) == 1:
             return {"all": column.values[0]}
         return {"each": column.index.tolist(), "of": list(column.values)}
     if isinstance(column, Keyed):
         return {"each": column.matrix.tolist(), "keys": list(column.keys)}
-    if isinstance(column, np.ndarray):
-        each = column.tolist()
-        return {"all": each[0]} if each and each.count(each[0]) == len(each) else {"each": each}
     return {"all": column}
 
 

@@ -1,6 +1,7 @@
 """Takes an open run forward, with one `invoke` and one LangGraph thread for each tick."""
 
 import contextlib
+import gc
 import signal
 import sqlite3
 import threading
@@ -23,6 +24,7 @@ from .run import Run
 from .tracing import exporting, labels
 
 NOTICEABLE_WAIT = 0.1
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
@@ -44,7 +46,7 @@ class Driver:
             run.file.set_facts(graph=_outline(graph))
 
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
-        with exporting(self._run.exports_traces):
+        with exporting(self._run.exports_traces), _collecting_seldom():
             return self._advance(until, on_tick)
 
     def _advance(self, until: int, on_tick: OnTick) -> Ending:
@@ -157,6 +159,17 @@ def _thread(tick: int) -> str:
 
 def _config(tick: int, threads: int = 1) -> RunnableConfig:
     return {"configurable": {"thread_id": _thread(tick)}, "max_concurrency": threads}
+
+
+@contextlib.contextmanager
+def _collecting_seldom() -> Iterator[None]:
+    """A large tick makes many short-lived rows, and at Python's threshold they set off scans of the whole heap."""
+    young, *older = gc.get_threshold()
+    gc.set_threshold(young and max(young, _OBJECTS_BETWEEN_COLLECTIONS), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 @contextlib.contextmanager

@@ -75,7 +75,7 @@ class Faults:
                 self._armed[fault.at][f"fault {i}"] = fault
 
     def trip(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> T:  # type: ignore[assignment]
-        return self.prepare(point, tick, passing, agent=agent)()
+        return self.prepare(point, tick, passing, agent=agent)() if point in self._armed else passing
 
     def prepare(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> Callable[[], T]:  # type: ignore[assignment]
         """Record that a fault due here fires, and return what fires it. In that order, it fires only once."""

@@ -61,7 +61,7 @@ class Gateway(Generic[ScopeT]):
         if self._faults is None:
             return tool.run(scope, call)
         service, timeouts = self._faults.trip(tool.name, tick, self._answering[tool.name], agent=actor), 0
-        while not service.wait(TIMEOUT):
+        while not (service.is_set() or service.wait(TIMEOUT)):
             time.sleep(min(FIRST_BACKOFF * 2**timeouts, LONGEST_BACKOFF))
             timeouts += 1
         if timeouts:
@@ -91,6 +91,7 @@ class Turn(Generic[ScopeT]):
             failure=None,
             forfeit=False,
         )
+        self._everyone = np.arange(len(agents))
         self._lock = threading.RLock()
         self._ended = False
         self._report = gateway.reporter()
@@ -124,7 +125,7 @@ class Turn(Generic[ScopeT]):
         Rows whose arguments fail validation are recorded as invalid, and left out of the result.
         """
         with self._lock:
-            rows = np.arange(len(self._record["agents"])) if members is None else members
+            rows = self._everyone if members is None else members
             result: ResultT | None = self._dispatch(tool.name, rows, arguments)
             if result is None:
                 raise ToolRefusedError(f"{tool.name}: {self._record['calls'][-1]['refusals'][0][2]}")
@@ -179,7 +180,7 @@ class Turn(Generic[ScopeT]):
         call = Call(members, valid)
         result = self._gateway.run(tool, self._scope, call, self._record["tick"], self.actor)
         self._note(name, members, arguments, call.refusals, result)
-        self._ended = tool.ends_turn and bool(call.ok.any())
+        self._ended = tool.ends_turn and len(call.refusals) < len(members)
         return result
 
     def _authorise(self, name: str) -> tuple[Outcome, str] | None:
@@ -201,7 +202,7 @@ class Turn(Generic[ScopeT]):
         refusals: Mapping[int, tuple[Outcome, str]],
         result: Result | None = None,
     ) -> None:
-        everyone = np.array_equal(members, np.arange(len(self._record["agents"])))
+        everyone = members is self._everyone or np.array_equal(members, self._everyone)
         record = CallRecord(
             tool=name,
             members=None if everyone else members.tolist(),

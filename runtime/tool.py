@@ -10,6 +10,7 @@ from typing import Annotated, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic.fields import FieldInfo
 
 _LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -50,7 +51,8 @@ class Call:
     @property
     def ok(self) -> NDArray[np.bool_]:
         ok = np.ones(len(self.members), dtype=np.bool_)
-        ok[list(self.refusals)] = False
+        if self.refusals:
+            ok[list(self.refusals)] = False
         return ok
 
     def refuse(self, row: int, outcome: Outcome, reason: str) -> None:
@@ -77,13 +79,13 @@ class Tool(Generic[ScopeT, ResultT]):
 
     def validate(self, arguments: Mapping[str, object], rows: int) -> tuple[dict[str, list[Any]], dict[int, str]]:
         """The arguments as columns; or else what is wrong, for each row at fault."""
-        fields = self.arguments.model_fields
+        fields = self._fields
         if unknown := [name for name in arguments if name not in fields]:
             takes = ", ".join(fields) or "no arguments"
             return {}, dict.fromkeys(range(rows), f"unknown argument {unknown[0]!r:.40}; {self.name} takes {takes}")
         columns: dict[str, list[Any]] = {}
         problems: dict[int, str] = {}
-        for name, spec in fields.items():
+        for name, (spec, check) in fields.items():
             value = arguments.get(name)
             if value is None and not spec.is_required():
                 columns[name] = [spec.get_default(call_default_factory=True)] * rows
@@ -92,21 +94,24 @@ class Tool(Generic[ScopeT, ResultT]):
                 problems |= dict.fromkeys(range(rows), f"{name}: {problem}")
             elif isinstance(value, np.ndarray):
                 try:
-                    columns[name] = self._validators[name].validate_python(value.tolist())
+                    columns[name] = check(value.tolist())
                 except ValidationError as error:
                     problems |= {int(found["loc"][0]): f"{name}: {found['msg']}" for found in error.errors()}
             else:
                 try:
-                    columns[name] = self._validators[name].validate_python([value]) * rows
+                    columns[name] = check([value]) * rows
                 except ValidationError as error:
                     problems |= dict.fromkeys(range(rows), f"{name}: {error.errors()[0]['msg']}")
         return columns, problems
 
     @cached_property
-    def _validators(self) -> dict[str, TypeAdapter[list[Any]]]:
-        fields = self.arguments.model_fields
-        kinds: dict[str, Any] = {name: Annotated[f.annotation, *f.metadata, None] for name, f in fields.items()}
-        return {name: TypeAdapter(list[kind], config=_LENIENT) for name, kind in kinds.items()}  # type: ignore[valid-type]
+    def _fields(self) -> dict[str, tuple[FieldInfo, Callable[[list[Any]], list[Any]]]]:
+        """Each argument's declaration, and what validates a column of it."""
+        fields = {}
+        for name, spec in self.arguments.model_fields.items():
+            kind: Any = Annotated[spec.annotation, *spec.metadata, None]
+            fields[name] = spec, TypeAdapter(list[kind], config=_LENIENT).validator.validate_python
+        return fields
 
 
 def tool(

@@ -117,7 +117,7 @@ class Trace:
         agents = turn["agents"]
         calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
         about = [turn["tick"], turn["actor"], turn["role"], turn["decider"], turn["route"], len(agents), calls]
-        row = [*about, turn["failure"], json.dumps(shapes(turn), separators=(",", ":")), line]
+        row = [*about, turn["failure"], to_json(shapes(turn)).decode(), line]
         with self._file.transaction() as db:
             db.execute("replace into trace values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 

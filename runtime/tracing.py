@@ -9,6 +9,7 @@ import logging
 import os
 import threading
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import langsmith
@@ -30,6 +31,7 @@ _LONGEST_LIST = 20
 _OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 log = logging.getLogger("tickgraph")
+_HEARD = ContextVar("whether anyone listens to the run", default=True)
 
 ToolSpan = Callable[[Step, int], None]
 """Reports a call, given its first row and the number of rows."""
@@ -44,6 +46,7 @@ def exporting(enabled: bool) -> Iterator[None]:
             stack.enter_context(_delivering_to_langsmith())
         if enabled and any(os.environ.get(name) for name in _OTLP_VARIABLES):
             _start_opentelemetry(stack)
+        stack.callback(_HEARD.reset, _HEARD.set(bool(CallbackManager.configure().handlers or _listeners())))
         yield
 
 
@@ -93,7 +96,12 @@ def _brief(value: Any) -> Any:
     return value
 
 
-BRIEFLY = TracePolicy(process_inputs=_brief, process_outputs=_brief)
+def _brief_if_heard(value: Any) -> Any:
+    """LangGraph applies a trace policy even when nothing traces."""
+    return _brief(value) if _HEARD.get() else value
+
+
+BRIEFLY = TracePolicy(process_inputs=_brief_if_heard, process_outputs=_brief_if_heard)
 """For a node: what it is shown and returns does not grow in the trace with the number of agents."""
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from ..market.accounts import Fees
 from ..market.breaker import Breaker
-from ..market.draws import Draws, Keys, member_keys
+from ..market.draws import Keys, Traits, member_keys
 from ..market.exchange import Setup
 from ..market.history import Closes, Past
 from ..market.risk import Limits
-from ..market.units import Ints, to_units
+from ..market.units import Floats, Ints, to_units
 from ..market.values import Dynamics
 from .history import calendar
 from .schema import Asset, Scenario, account_names
@@ -29,6 +29,7 @@ class Cohort:
     first: int
     agents: list[str]
     keys: Keys
+    traits: Traits
     delay: Ints
     research_delay: Ints
 
@@ -37,25 +38,26 @@ class Cohort:
         return "market_maker" if self.makes_markets else self.settings.kind
 
 
-def whole_numbers(draws: Draws, purpose: str, keys: Keys, span: tuple[int, int]) -> Ints:
-    """For each key, a number from the inclusive range."""
+def whole_numbers(uniform: Floats, span: tuple[int, int]) -> Ints:
+    """For each draw, a number from the inclusive range."""
     low, high = span
-    return low + (draws.uniform(purpose, keys) * (high - low + 1)).astype(np.int64)
+    return low + (uniform * (high - low + 1)).astype(np.int64)
 
 
 def cohorts_of(scenario: Scenario) -> list[Cohort]:
     groups = scenario.groups()
     taken = {name for _, g in groups if g.name is not None for name in (g.name, *account_names(g.name, g))}
-    traits = Draws(scenario.seed, 0)
     cohorts: list[Cohort] = []
     first = 0
     for (section, _), group in groups:
         name = group.name or _free_name(group, taken)
         agents, keys = account_names(name, group), member_keys(name, group.count)
-        delay = whole_numbers(traits, "delay", keys, group.delay)
-        research_delay = whole_numbers(traits, "research delay", keys, group.research_delay)
+        traits = Traits(scenario.seed, keys)
+        delay = whole_numbers(traits["delay"], group.delay)
+        research_delay = whole_numbers(traits["research delay"], group.research_delay)
         settings = group.under(scenario.roles.get("market_maker" if section == "market_makers" else group.kind))
-        cohorts.append(Cohort(name, settings, section == "market_makers", first, agents, keys, delay, research_delay))
+        makes_markets = section == "market_makers"
+        cohorts.append(Cohort(name, settings, makes_markets, first, agents, keys, traits, delay, research_delay))
         taken |= {name, *agents}
         first += group.count
     return cohorts

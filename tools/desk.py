@@ -28,10 +28,10 @@ class Desk:
     staged: list[Orders] = field(default_factory=list)
     cancels: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    checked: Counter[tuple[int, ...]] = field(default_factory=Counter)
+    checked: Counter[bytes] = field(default_factory=Counter)
     """Risk checks that no order has used yet."""
-    placed: set[tuple[object, ...]] = field(default_factory=set)
-    slots_used: Counter[int] = field(default_factory=Counter)
+    placed: set[tuple[bytes, str | None]] = field(default_factory=set)
+    slots_used: dict[int, int] = field(default_factory=dict)
     case: Case | None = None
     """What a committee is deciding."""
 

@@ -29,37 +29,41 @@ def read_tickets(desk: Desk, call: Call) -> Orders:
     side = np.array([SIDES[side] for side in call["side"]], dtype=np.int64)
     asset = np.array([index.get(symbol, -1) for symbol in call["symbol"]], dtype=np.int64)
     quantity = np.array([quantity or 0 for quantity in call["quantity"]], dtype=np.int64)
-    priced = np.array([price is not None for price in call["price"]], dtype=np.bool_)
-    steps = np.array([price or 0.0 for price in call["price"]]) * SCALE / setup.tick_size[asset]
-    whole_steps = np.rint(steps).astype(np.int64)
+    price, tick_size = np.array(call["price"], dtype=np.float64), setup.tick_size[asset]  # no price reads as NaN
+    steps = price * SCALE / tick_size
+    whole_steps = np.rint(steps)
 
-    trading = side != 0
-    refuse(call, trading & (asset < 0), f"symbol must be one of {', '.join(setup.symbols)}")
-    refuse(call, trading & (quantity < 1), "quantity must be at least 1")
-    for row in np.flatnonzero(trading & priced & ((whole_steps < 1) | (np.abs(steps - whole_steps) > 1e-4))).tolist():
-        call.refuse(row, Outcome.INVALID, f"price must be a positive multiple of {setup.tick_size[asset[row]] / SCALE}")
+    trading, off_grid = side != 0, (whole_steps < 1) | (np.abs(steps - whole_steps) > 1e-4)
+    for row in (trading & ((asset < 0) | (quantity < 1) | off_grid)).nonzero()[0].tolist():
+        if asset[row] < 0:
+            call.refuse(row, Outcome.INVALID, f"symbol must be one of {', '.join(setup.symbols)}")
+        elif quantity[row] < 1:
+            call.refuse(row, Outcome.INVALID, "quantity must be at least 1")
+        else:
+            call.refuse(row, Outcome.INVALID, f"price must be a positive multiple of {tick_size[row] / SCALE}")
 
-    none = np.zeros_like(side)
+    none = np.zeros(len(side), dtype=np.int64)
     return Orders(
         agent=desk.agents[call.members],
         slot=none.copy(),
         asset=asset,
         side=side,
         requested=quantity,
-        price=whole_steps * setup.tick_size[asset],
-        type=np.where(priced, OrderType.LIMIT, OrderType.MARKET),
+        price=np.fmax(whole_steps, 0).astype(np.int64) * tick_size,
+        type=np.where(np.isnan(price), OrderType.MARKET.value, OrderType.LIMIT.value),
         expires=none,
         quantity=quantity,
         reason=none,
     )
 
 
-def terms(orders: Orders) -> list[tuple[int, ...]]:
-    """What an order and its risk check must agree on."""
-    columns = (orders.agent, orders.asset, orders.side, orders.requested, orders.price)
-    return list(zip(*(column.tolist() for column in columns), strict=True))
+def terms(orders: Orders) -> list[bytes]:
+    """What an order and its risk check must agree on, as one key for each order."""
+    rows = np.array([orders.agent, orders.asset, orders.side, orders.requested, orders.price]).T.copy()
+    keys: list[bytes] = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist()
+    return keys
 
 
 def refuse(call: Call, rows: Bools, reason: str) -> None:
-    for row in np.flatnonzero(rows).tolist():
+    for row in rows.nonzero()[0].tolist():
         call.refuse(row, Outcome.INVALID, reason)

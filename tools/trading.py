@@ -18,7 +18,7 @@ from .tickets import Ticket, read_tickets, refuse, terms
 
 MAX_ORDERS_PER_TURN = 1_000
 
-_TYPES = {"limit": OrderType.LIMIT, "ioc": OrderType.IOC, "market": OrderType.MARKET}
+_TYPES = {kind.name.lower(): kind.value for kind in OrderType}
 _REASONS = np.array([None, *(reason.name.lower() for reason in Reason if reason)])
 
 
@@ -39,10 +39,10 @@ def calculate_risk(desk: Desk, call: Call) -> RiskCheck:
     rows = call.ok & (tickets.side != 0)
     orders = tickets.take(rows)
     orders.slot += MAX_ORDERS_PER_TURN + 1  # after whatever is already staged
-    screened = screen(Orders.join([orders, *desk.staged]), desk.standing(), desk.limits).take(slice(len(orders)))
+    screened = screen(Orders.join([orders, *desk.staged]), desk.standing(), desk.limits)
     desk.checked.update(terms(orders))
     allowed, reason = np.zeros((2, len(tickets)), dtype=np.int64)
-    allowed[rows], reason[rows] = screened.quantity, screened.reason
+    allowed[rows], reason[rows] = screened.quantity[: len(orders)], screened.reason[: len(orders)]
     return RiskCheck(allowed, reason)
 
 
@@ -71,8 +71,9 @@ def submit_order_or_hold(desk: Desk, call: Call) -> Receipt:
     orders.type = np.array([_TYPES[name] for name in call["order_type"]], dtype=np.int64)
     life = np.array([ticks or 0 for ticks in call["expires_in"]], dtype=np.int64)
     orders.expires = np.where(life > 0, desk.tick + life - 1, 0)
-    refuse(call, trading & priced & (orders.type == OrderType.MARKET), "a market order takes no price")
-    refuse(call, trading & ~priced & (orders.type != OrderType.MARKET), "give a price, or order_type 'market'")
+    for row in (trading & (priced == (orders.type == _TYPES["market"]))).nonzero()[0].tolist():
+        advice = "a market order takes no price" if priced[row] else "give a price, or order_type 'market'"
+        call.refuse(row, Outcome.INVALID, advice)
     return _stage(desk, call, orders, call["reference"])
 
 
@@ -101,22 +102,22 @@ def rebalance(desk: Desk, call: Call) -> Receipt:
 
 def _stage(desk: Desk, call: Call, orders: Orders, references: list[Any]) -> Receipt:
     slots = [0] * len(orders)
-    for row, (order, reference) in enumerate(zip(terms(orders), references, strict=True)):
-        agent, asset, side, quantity, price = order
-        if not side or row in call.refusals:
-            continue
-        used = desk.slots_used.get(agent, 0)
-        if (order, reference) in desk.placed:
+    keys, agents = terms(orders), orders.agent.tolist()
+    for row in (call.ok & (orders.side != 0)).nonzero()[0].tolist():
+        order, agent = keys[row], agents[row]
+        placing, used, checks = (order, references[row]), desk.slots_used.get(agent, 0), desk.checked[order]
+        if placing in desk.placed:
             call.refuse(row, Outcome.INVALID, "this repeats an order that you already placed in this turn")
         elif used == MAX_ORDERS_PER_TURN:
             call.refuse(row, Outcome.REFUSED, f"a turn may place at most {MAX_ORDERS_PER_TURN} orders")
-        elif not desk.checked[order]:
-            wanted = f"{'buy' if side > 0 else 'sell'} {quantity} {desk.market.setup.symbols[asset]}"
-            at = "at this price" if price else "with no price"
+        elif not checks:
+            symbol = desk.market.setup.symbols[orders.asset[row]]
+            wanted = f"{'buy' if orders.side[row] > 0 else 'sell'} {orders.requested[row]} {symbol}"
+            at = "at this price" if orders.price[row] else "with no price"
             call.refuse(row, Outcome.REFUSED, f"no matching risk check: first call calculate_risk to {wanted} {at}")
         else:
-            desk.checked[order] -= 1
-            desk.placed.add((order, reference))
+            desk.checked[order] = checks - 1
+            desk.placed.add(placing)
             slots[row] = desk.slots_used[agent] = used + 1
     orders.slot = np.array(slots, dtype=np.int64)
     desk.staged.append(orders.take(orders.slot > 0))
