@@ -19,8 +19,14 @@ lint: .venv/.lint
 	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tickgraph -p examples
 	cd $(STAGE) && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
-benchmark: .venv/.core
+benchmark: .venv/.core .venv/.pams
 	$(BIN)/python benchmarks/speed.py
+
+# PAMS pins an old numpy, so it gets an environment of its own.
+.venv/.pams: | $(BIN)/python
+	$(PYTHON) -m venv .venv/pams
+	.venv/pams/bin/python -m pip install --quiet --disable-pip-version-check pams==0.3.0
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'tickgraph needs Python 3.11 or later.')"

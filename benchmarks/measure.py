@@ -1,7 +1,10 @@
 """Runs one workload in a process of its own, so that its CPU time and peak memory are its alone."""
 
+import contextlib
 import json
 import resource
+import sqlite3
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -10,6 +13,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 MIX = {"fundamental": 0.30, "momentum": 0.10, "contrarian": 0.10, "noise": 0.50}
+RESUMES = 9
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,17 @@ class Measurement:
     ordering_share: float
     """The share of turns that placed an order."""
     cpu_seconds: float
+    resume_seconds: float | None
     peak_bytes: int
     file_bytes: int
 
     @property
     def rate(self) -> float:
         return self.decisions / self.cpu_seconds
+
+    @property
+    def tick_seconds(self) -> float:
+        return self.cpu_seconds / self.ticks
 
 
 def scenario(agents: int, ticks: int) -> dict[str, object]:
@@ -39,26 +48,38 @@ def scenario(agents: int, ticks: int) -> dict[str, object]:
     }
 
 
-def measure(agents: int, ticks: int) -> Measurement:
-    output = subprocess.check_output([sys.executable, __file__, str(agents), str(ticks)])
+def measure(agents: int, ticks: int, *, resumed: bool = False) -> Measurement:
+    output = subprocess.check_output([sys.executable, __file__, str(agents), str(ticks), str(int(resumed))])
     return Measurement(**json.loads(output))
 
 
-def _run(agents: int, ticks: int, folder: Path) -> Measurement:
-    import sqlite3
-
+def _run(agents: int, ticks: int, resumed: bool, folder: Path) -> Measurement:
+    """A run that is `resumed` pauses in its last tick. Each resume opens it, rebuilds the market, and asks again."""
     import tickgraph
-    import tickgraph.graph.lifecycle  # imports are not timed, here or in the baseline
 
+    # Imports are not timed, here or in the baselines, and some happen only once a run begins.
+    tickgraph.run(scenario(10, 1), out=folder / "imports")
+
+    pause = {"events": [{"tick": ticks, "news": "The market is about to close", "approval": True}]} if resumed else {}
     began = time.process_time()
-    run = tickgraph.run(scenario(agents, ticks), out=folder)
-    seconds, peak = time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    placing = "select count(*) from order_rows where slot = 1"
-    ((placed,),) = sqlite3.connect(folder / "run.db").execute(placing)
-    peak *= 1 if sys.platform == "darwin" else 1024
-    return Measurement(ticks, run.decisions, placed / run.decisions, seconds, peak, (folder / "run.db").stat().st_size)
+    run = tickgraph.run(scenario(agents, ticks) | pause, out=folder / "run")
+    resumes = []
+    while resumed and len(resumes) < RESUMES:
+        asked = time.process_time()
+        tickgraph.resume(run.run)
+        resumes.append(time.process_time() - asked)
+    run = tickgraph.approve(run.run) if resumed else run
+    seconds = time.process_time() - began - sum(resumes)
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    file = folder / "run" / "run.db"
+    with contextlib.closing(sqlite3.connect(file)) as db:
+        ((placed,),) = db.execute("select count(*) from order_rows where slot = 1")
+    resume = statistics.median(resumes) if resumes else None
+    return Measurement(run.ticks, run.decisions, placed / run.decisions, seconds, resume, peak, file.stat().st_size)
 
 
 if __name__ == "__main__":
+    agents, ticks, resumed = map(int, sys.argv[1:])
     with tempfile.TemporaryDirectory() as scratch:
-        print(json.dumps(asdict(_run(int(sys.argv[1]), int(sys.argv[2]), Path(scratch)))))
+        print(json.dumps(asdict(_run(agents, ticks, bool(resumed), Path(scratch)))))

@@ -1,43 +1,122 @@
-"""Throughput against the textbook LangGraph build, and memory against the length of a run.
+"""The speed table: each figure beside its baseline and its target.
 
-Name the parts to run, or none for all: python benchmarks/speed.py throughput
+Name the parts to run, or none for all: python benchmarks/speed.py throughput startup
+Whatever is compared takes turns, so that a change in the machine's load reaches both.
 """
 
-import statistics
+import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean, median
 
-from measure import measure
+from measure import measure, scenario
 
 ROUNDS = 3
-
-
-def textbook_rate() -> float:
-    with tempfile.TemporaryDirectory() as scratch:
-        script = Path(__file__).with_name("textbook.py")
-        return float(subprocess.check_output([sys.executable, script, Path(scratch) / "textbook.db"]))
+HERE = Path(__file__).parent
+PAMS_PYTHON = HERE.parent / ".venv" / "pams" / "bin" / "python"
+PAMS_ASKED = (1, 10, 100)
+PAMS_WINDOWS = {"its samples' order lives": 200, "order lives as short as ours": 6}
 
 
 def throughput() -> None:
-    """The two builds take turns, so that a change in the machine's load reaches both."""
-    rounds = [(textbook_rate(), measure(agents=1_000, ticks=200)) for _ in range(ROUNDS)]
-    baseline = statistics.median(rate for rate, _ in rounds)
-    ours = statistics.median(run.rate for _, run in rounds)
-    print(f"textbook, 1,000 agents   {baseline:9,.0f} decisions per CPU-second")
-    print(f"tickgraph, 1,000 agents  {ours:9,.0f}  = {ours / baseline:.0f} times (target 40)")
-    print(f"turns that placed an order: {rounds[0][1].ordering_share:.0%}")
+    rounds = [(_textbook(), measure(1_000, 200), measure(10_000, 30)) for _ in range(ROUNDS)]
+    baseline = median(rate for rate, *_ in rounds)
+    print(f"textbook build, 1,000 agents: {baseline:,.0f} decisions per CPU-second")
+    for place, agents, target in ((1, "1,000", 80), (2, "10,000", 120)):
+        runs = [each[place] for each in rounds]
+        rate, first = median(run.rate for run in runs), runs[0]
+        print(f"{agents} agents: {rate:,.0f} = {rate / baseline:.0f} times (target {target})")
+        print(f"  {first.ordering_share:.0%} of turns order; ", end="")
+        print(f"{first.file_bytes / first.decisions:.0f} bytes per decision (target under 150)")
 
 
-def memory() -> None:
-    short, long = measure(agents=100, ticks=1_000), measure(agents=100, ticks=10_000)
-    print(f"peak memory, 100 agents: {short.peak_bytes / 1e6:.0f} MB at 1,000 ticks, ", end="")
-    print(f"{long.peak_bytes / 1e6:.0f} MB at 10,000 = {long.peak_bytes / short.peak_bytes:.2f} times (target 1.3)")
+def pams() -> None:
+    """PAMS is tried at each setting once. Then its best for each life of an order takes turns with us."""
+    if not PAMS_PYTHON.exists():
+        sys.exit("PAMS has no environment yet. Run: make benchmark")
+    best = {
+        name: (max(PAMS_ASKED, key=lambda asked: _pams(asked, window)), window)  # noqa: B023 - used at once
+        for name, window in PAMS_WINDOWS.items()
+    }
+    rounds = [(measure(1_000, 200).rate, {name: _pams(*best[name]) for name in best}) for _ in range(ROUNDS)]
+    ours = median(rate for rate, _ in rounds)
+    for name, (asked, _) in best.items():
+        theirs = median(rates[name] for _, rates in rounds)
+        print(f"PAMS with {name}, {asked} asked in a step: {theirs:,.0f}; ", end="")
+        print(f"ours {ours:,.0f} = {ours / theirs:.1f} times (target 10)")
 
 
-PARTS = {part.__name__: part for part in (throughput, memory)}
+def overhead() -> None:
+    rounds = [(_printed(sys.executable, HERE / "empty_graph.py", 400), measure(100, 200)) for _ in range(ROUNDS)]
+    empty, ours = median(seconds for seconds, _ in rounds), median(run.tick_seconds for _, run in rounds)
+    print(f"a tick of 100 agents: {ours * 1e3:.1f} ms; of the empty graph: {empty * 1e3:.1f} ms ", end="")
+    print(f"= {ours / empty:.2f} times (target at most 2)")
+    print(f"  {rounds[0][1].file_bytes / rounds[0][1].decisions:.0f} bytes per decision")
+
+
+def scale() -> None:
+    before, large, after = measure(10_000, 20), measure(100_000, 20), measure(10_000, 20)
+    slowdown = mean([before.rate, after.rate]) / large.rate
+    print(f"100,000 agents: {large.peak_bytes / 1e9:.2f} GB (target under 2); ", end="")
+    print(f"a decision takes {slowdown:.2f} times as long as at 10,000 (target at most 1.5)")
+
+
+def length() -> None:
+    before, long, after = (measure(100, ticks, resumed=True) for ticks in (1_000, 10_000, 1_000))
+    for name, field, unit, factor in (
+        ("time per tick", "tick_seconds", "ms", 1e3),
+        ("peak memory", "peak_bytes", "MB", 1e-6),
+        ("time to resume", "resume_seconds", "ms", 1e3),
+    ):
+        short, longer = mean(getattr(run, field) for run in (before, after)) * factor, getattr(long, field) * factor
+        print(f"{name}: {short:.1f} {unit} at 1,000 ticks, {longer:.1f} at 10,000 ", end="")
+        print(f"= {longer / short:.2f} times (target at most 1.3)")
+
+
+def startup() -> None:
+    import tickgraph
+
+    program = Path(sys.executable).with_name("tickgraph")
+    commands = {"import": [sys.executable, "-c", "import langgraph.graph"]}
+    commands |= {words: [program, *words.split()] for words in ("--help", "list", "status latest")}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in "abc":
+            tickgraph.run(scenario(100, 20), out=Path(scratch, "runs", name))
+        rounds = [{name: _cpu(command, scratch) for name, command in commands.items()} for _ in range(3 * ROUNDS)]
+    seconds = {name: median(each[name] for each in rounds) for name in commands}
+    baseline = seconds.pop("import")
+    print(f"importing langgraph.graph: {baseline:.2f} s")
+    for name, taken in seconds.items():
+        print(f"tickgraph {name}: {taken:.2f} s = {taken / baseline:.2f} times (target under 0.33)")
+
+
+def _textbook() -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        return _printed(sys.executable, HERE / "textbook.py", Path(scratch) / "textbook.db")
+
+
+def _pams(asked: int, window: int) -> float:
+    return _printed(PAMS_PYTHON, HERE / "pams_market.py", asked, window, 5_000)
+
+
+def _printed(*command: object) -> float:
+    return float(subprocess.check_output([str(word) for word in command]))
+
+
+def _cpu(command: list[object], folder: str) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run([str(word) for word in command], cwd=folder, check=True, capture_output=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+PARTS = {part.__name__: part for part in (throughput, pams, overhead, scale, length, startup)}
 
 if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(PARTS):
+        sys.exit(f"There is no part {min(unknown)!r}. Choose from: {', '.join(PARTS)}.")
+    sys.stdout.reconfigure(line_buffering=True)
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()
