@@ -8,7 +8,8 @@ from pydantic import Field
 from ..market.units import Bools, Floats, Ints
 from ..scenarios.fields import span
 from ..tools.account import Account
-from ..tools.observing import HORIZONS, MarketState
+from ..tools.observing import MarketState
+from ..tools.view import HORIZONS
 from .rules import Intent, RuleTrader, Share, crossing_price, pick, weights
 from .trader import Seat, trader_kind
 
@@ -34,7 +35,8 @@ class TrendTrader(RuleTrader):
 
         betting: Bools = np.any(wanted, axis=1)
         asset = np.where(betting, np.abs(signal * wanted).argmax(axis=1), np.abs(stale).argmax(axis=1))
-        leaving = -np.sign(pick(stale, asset)) * (np.abs(pick(stale, asset)) > _FLAT)
+        held = pick(stale, asset)
+        leaving = -np.sign(held) * (np.abs(held) > _FLAT)
         return asset, np.where(betting, np.sign(pick(signal, asset)), leaving).astype(np.int64), betting
 
 
@@ -50,7 +52,7 @@ class Momentum(TrendTrader):
             price=crossing_price(market, asset, side, reach=np.where(betting, 0.001, 0.0)),
             immediate=True,
             boldness=np.where(market.in_regime("illiquid"), 0.5, 1.0),
-            why=np.select([betting, side != 0], ["following the trend", "the trend has faded"], "held: no trend"),
+            why=np.where(betting, "following the trend", np.where(side, "the trend has faded", "held: no trend")),
         )
 
 
@@ -62,10 +64,10 @@ class Contrarian(TrendTrader):
         asset, side, betting = self.bet(seat, market, account, way=-1)
         aside = betting & market.in_regime("correlated")
         margin = np.where(market.in_regime("volatile"), 0.004, 0.0005) * betting
-        reasons = ["held: the whole market is moving", "fading the move", "the move has faded"]
+        why = np.where(betting, "fading the move", np.where(side, "the move has faded", "held: nothing to fade"))
         return Intent(
             asset=asset,
             side=np.where(aside, 0, side),
             price=pick(market.seen("mid"), asset) * (1 - side * margin),
-            why=np.select([aside, betting, side != 0], reasons, "held: nothing to fade"),
+            why=np.where(aside, "held: the whole market is moving", why),
         )

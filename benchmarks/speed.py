@@ -37,8 +37,7 @@ def pams() -> None:
     if not PAMS_PYTHON.exists():
         sys.exit("PAMS has no environment yet. Run: make benchmark")
     best = {
-        name: (max(PAMS_ASKED, key=lambda asked: _pams(asked, window)), window)  # noqa: B023 - used at once
-        for name, window in PAMS_WINDOWS.items()
+        name: (max(PAMS_ASKED, key=lambda asked: _pams(asked, window)), window) for name, window in PAMS_WINDOWS.items()
     }
     rounds = [(measure(1_000, 200).rate, {name: _pams(*best[name]) for name in best}) for _ in range(ROUNDS)]
     ours = median(rate for rate, _ in rounds)

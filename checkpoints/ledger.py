@@ -17,14 +17,15 @@ from sqlite_utils import Database
 from ..market.accounts import InvariantError
 from ..market.book import Status
 from ..market.exchange import Batch, Market, Outcome, Setup
-from ..market.orders import Orders
+from ..market.orders import Orders, matrix_of
 from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
-from ..market.units import SCALE
+from ..market.units import SCALE, Ints
 from ..market.values import Shock
 from .runfile import RunFile, damaged
 
 SNAPSHOT_EVERY = 50
+_ROWS_AT_ONCE = 32
 
 
 class Group(NamedTuple):
@@ -187,11 +188,10 @@ class Ledger:
         row = (tick, market.digest, decided + decisions, market.next_order_id - 1, traded + len(outcome.trades), saved)
         _insert(db, "ticks", [(*row, None, None)])
         _insert(db, "books", _numbered(tick, ([to_json(side).decode() for side in book] for book in outcome.levels)))
-        placed = zip(outcome.placed, orders.matrix().T.tolist(), strict=True)
-        _insert(db, "order_rows", [(o.id, tick, *columns, o.remaining, int(o.status)) for o, columns in placed])
+        fates = matrix_of([(order.remaining, order.status) for order in outcome.placed], 2)
+        _append(db, "order_rows", market.next_order_id - len(orders), tick, [*vars(orders).values(), *fates])
         db.conn.executemany(_SET_FATE, [(order.remaining, int(order.status), order.id) for order in outcome.changed])
-        trades = enumerate(outcome.trades.matrix().T.tolist(), traded + 1)
-        _insert(db, "trade_rows", [(trade_id, tick, *columns) for trade_id, columns in trades])
+        _append(db, "trade_rows", traded + 1, tick, list(vars(outcome.trades).values()))
 
     def _write_marks(self, db: Database, market: Market) -> None:
         tick, accounts, marks = market.tick, market.accounts, market.marks
@@ -217,6 +217,18 @@ def _numbered(tick: int, rows: Iterable[Sequence[object]]) -> list[tuple[object,
     return [(tick, i, *row) for i, row in enumerate(rows)]
 
 
-def _insert(db: Database, table: str, rows: Sequence[tuple[object, ...]]) -> None:
+def _append(db: Database, table: str, first_id: int, tick: int, columns: list[Ints]) -> None:
+    """Many rows to a statement, which halves what SQLite spends on each."""
+    count = len(columns[0])
+    rows = np.array([np.arange(first_id, first_id + count), np.full(count, tick), *columns]).T
+    width, whole = rows.shape[1], count - count % _ROWS_AT_ONCE
+    values = ", ".join([f"({', '.join('?' * width)})"] * _ROWS_AT_ONCE)
+    db.conn.executemany(
+        f"insert into {table} values {values}", rows[:whole].reshape(-1, _ROWS_AT_ONCE * width).tolist()
+    )
+    _insert(db, table, rows[whole:].tolist())
+
+
+def _insert(db: Database, table: str, rows: Sequence[Sequence[object]]) -> None:
     if rows:
         db.conn.executemany(f"insert into {table} values ({', '.join('?' * len(rows[0]))})", rows)

@@ -109,7 +109,7 @@ class Book:
     def levels(self, side: int) -> Iterator[tuple[int, int]]:
         """Price and total quantity of each level on one side, best first."""
         for rank in reversed(self._ranks[side]):
-            yield side * rank, sum(order.remaining for order in self._levels[side][rank].values())
+            yield side * rank, sum([order.remaining for order in self._levels[side][rank].values()])
 
     def add(self, order: Order) -> None:
         """Rest an order without matching it."""

@@ -13,7 +13,7 @@ from .book import Book, Order, Status
 from .breaker import Breaker, Halt, Halts
 from .draws import Draws, Keys, keys_of
 from .history import Past
-from .orders import Orders, OrderType, Trades
+from .orders import Orders, OrderType, Trades, matrix_of
 from .risk import Limits, Standing
 from .tape import Bars, Tape
 from .units import BUY, SCALE, SELL, Floats, Ints
@@ -90,28 +90,18 @@ class Market:
     @property
     def marks(self) -> Ints:
         """Positions are valued at the last trade's price."""
-        return self.tape.at(self.tick).close
+        return self.tape.close_at(self.tick)
 
     def resting(self, agent: int) -> list[tuple[int, Order]]:
         """One agent's open orders, each with its asset."""
         return [(asset, o) for asset, book in enumerate(self.books) for o in book.orders() if o.owner == agent]
 
-    def standing(self, agents: slice = slice(0, None), *, without: frozenset[int] = frozenset()) -> Standing:
-        """A range of accounts as the risk rules see them, leaving out the open orders with the given ids."""
+    def standing(self, *, without: frozenset[int] = frozenset()) -> Standing:
+        """The accounts as the risk rules see them, leaving out the open orders with the given ids."""
         if without:
-            whole = self._appraise(without)
-        else:
-            whole = self._standing = self._standing or self._appraise(without)
-        return Standing(
-            first_agent=agents.start or 0,
-            marks=whole.marks,
-            tick_size=whole.tick_size,
-            equity=whole.equity[agents],
-            peak_equity=whole.peak_equity[agents],
-            position=whole.position[agents],
-            open_quantity=whole.open_quantity[:, agents],
-            open_value=whole.open_value[:, agents],
-        )
+            return self._appraise(without)
+        standing = self._standing = self._standing or self._appraise(without)
+        return standing
 
     def play(self, batch: Batch) -> Outcome:
         """Move the values, cancel, match, hold auctions, settle, take the closing quotes, and expire."""
@@ -157,7 +147,9 @@ class Market:
         breaker, halted = self.setup.breaker, self.halts.at_close(self.tick - 1)
         bands = self.halts.bands(breaker, self.tape, self.tick - 1, self.setup.tick_size) if breaker else None
         columns = (orders.agent, orders.asset, orders.side, orders.price, orders.quantity, orders.expires)
-        rows = zip(*(column.tolist() for column in columns), (orders.type == OrderType.LIMIT).tolist(), strict=True)
+        rows = zip(
+            *(column.tolist() for column in columns), (orders.type == OrderType.LIMIT.value).tolist(), strict=True
+        )
         for order_id, (agent, asset, side, price, quantity, expires, rest) in enumerate(rows, self.next_order_id):
             order = Order(order_id, agent, side, price, quantity, expires)
             placed.append(order)
@@ -211,14 +203,14 @@ class Market:
         accounts, marks = self.accounts, self.marks
         quantity, value = np.zeros((2, 2, *accounts.position.shape), dtype=np.int64)
         equity, peak = accounts.equity(marks), accounts.peak_equity
-        standing = Standing(0, marks, self.setup.tick_size, equity, peak, accounts.position, quantity, value)
+        standing = Standing(marks, self.setup.tick_size, equity, peak, accounts.position, quantity, value)
         rows = [
             (order.owner, asset, order.side, order.remaining, order.price)
             for asset, book in enumerate(self.books)
             for order in book.orders()
             if order.id not in without
         ]
-        standing.reserve(*np.array(rows, dtype=np.int64).reshape(-1, 5).T)
+        standing.reserve(*matrix_of(rows, 5))
         return standing
 
     def _chain(self, batch: Batch, trades: Trades) -> str:

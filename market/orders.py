@@ -1,8 +1,9 @@
 """A tick's orders and trades, in columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -33,21 +34,28 @@ class Reason(IntEnum):
     CONTAINED = 9
 
 
+def matrix_of(rows: Sequence[Sequence[int]], width: int) -> Ints:
+    """One row for each column of `rows`."""
+    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width).T.copy()
+
+
 @dataclass
 class Table:
     """Integer columns of one length."""
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[int]] | Ints) -> Self:
-        return cls(*np.array(rows, dtype=np.int64).reshape(-1, len(fields(cls))).T.copy())
+    def from_rows(cls, rows: Sequence[Sequence[int]]) -> Self:
+        return cls(*matrix_of(rows, len(cls.__dataclass_fields__)))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        return cls(*np.concatenate([part.matrix() for part in parts], axis=1)) if parts else cls.from_rows([])
+        if len(parts) < 2:
+            return parts[0] if parts else cls.from_rows([])
+        return cls(*np.concatenate([part.matrix() for part in parts], axis=1))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
-        return cls(*np.frombuffer(packed, dtype="<i8").reshape(len(fields(cls)), -1).copy())
+        return cls(*np.frombuffer(packed, dtype="<i8").reshape(len(cls.__dataclass_fields__), -1).copy())
 
     def pack(self) -> bytes:
         return self.matrix().tobytes()

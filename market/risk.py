@@ -1,6 +1,7 @@
 """The risk rules: how much of each order may go to the book, and which accounts are in breach."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,11 +20,20 @@ class Limits:
     unwind: float
 
 
+class Headroom(NamedTuple):
+    """What each account can add, whatever the asset and side, and be sure to stay within its limits."""
+
+    breach: Ints
+    value: Floats
+    shares: Ints
+    collar: Ints
+    """Not by account: the lowest price allowed in each asset, and below it the highest."""
+
+
 @dataclass
 class Standing:
-    """What the rules know of a range of accounts. In the `open_` arrays, index 0 holds buys and 1 sells."""
+    """What the rules know of the accounts. In the `open_` arrays, index 0 holds buys and 1 sells."""
 
-    first_agent: int
     marks: Ints
     tick_size: Ints
     equity: Ints
@@ -31,16 +41,21 @@ class Standing:
     position: Ints
     open_quantity: Ints
     open_value: Ints
+    _headroom: dict[Limits, Headroom] = field(default_factory=dict)
 
-    def copy(self) -> "Standing":
-        return replace(self, open_quantity=self.open_quantity.copy(), open_value=self.open_value.copy())
+    def of(self, agents: Ints) -> "Standing":
+        """A copy, with a row for each of these accounts."""
+        held = self.equity[agents], self.peak_equity[agents], self.position.take(agents, axis=0)
+        queued = self.open_quantity.take(agents, axis=1), self.open_value.take(agents, axis=1)
+        return Standing(self.marks, self.tick_size, *held, *queued)
 
     def worth(self, asset: Ints, side: Ints, price: Ints) -> Ints:
         """What a share of an order ties up. A sell below the market would still leave a short at the market."""
         return np.where(side == SELL, np.maximum(price, self.marks[asset]), price)
 
     def reserve(self, agent: Ints, asset: Ints, side: Ints, quantity: Ints, price: Ints) -> None:
-        at = ((side == SELL).astype(np.intp), agent - self.first_agent, asset)
+        at = ((side == SELL).astype(np.intp), agent, asset)
+        self._headroom.clear()
         np.add.at(self.open_quantity, at, quantity)
         np.add.at(self.open_value, at, quantity * self.worth(asset, side, price))
 
@@ -56,16 +71,26 @@ class Standing:
 
     def breaches(self, limits: Limits) -> Ints:
         """For each account, the gravest limit that it is already past."""
-        reason = np.zeros_like(self.equity)
+        reason = np.zeros(len(self.equity), dtype=np.int64)
         held = np.abs(self.position)
-        reason[(held > limits.max_position).any(axis=1)] = Reason.POSITION
-        reason[held @ self.marks > limits.max_leverage * limits.margin_call * self.equity] = Reason.LEVERAGE
-        reason[self.equity < (1 - limits.max_drawdown) * self.peak_equity] = Reason.DRAWDOWN
-        reason[self.equity <= 0] = Reason.NEGATIVE_EQUITY
+        reason[(held > limits.max_position).any(axis=1)] = Reason.POSITION.value
+        reason[held @ self.marks > limits.max_leverage * limits.margin_call * self.equity] = Reason.LEVERAGE.value
+        reason[self.equity < (1 - limits.max_drawdown) * self.peak_equity] = Reason.DRAWDOWN.value
+        reason[self.equity <= 0] = Reason.NEGATIVE_EQUITY.value
         return reason
 
-    def collar(self, limits: Limits) -> tuple[Ints, Ints]:
-        """The lowest and highest price allowed in each asset: on the grid, and at least a tick either way."""
+    def headroom(self, limits: Limits) -> Headroom:
+        """Every check of a tick asks for it, so it is worked out once."""
+        if (known := self._headroom.get(limits)) is None:
+            breach = self.breaches(limits)
+            reach = np.maximum(self.position + self.open_quantity[0], self.open_quantity[1] - self.position)
+            shares = np.where(breach, 0, limits.max_position - reach.max(axis=1))
+            known = Headroom(breach, self.buying_power(limits), shares, np.array(self._collar(limits)))
+            self._headroom[limits] = known
+        return known
+
+    def _collar(self, limits: Limits) -> tuple[Ints, Ints]:
+        """On the grid, and at least a tick either way."""
         width = np.maximum(np.rint(self.marks * limits.price_collar).astype(np.int64) // self.tick_size, 1)
         low, high = self.marks - width * self.tick_size, self.marks + width * self.tick_size
         return np.maximum(low, self.tick_size), np.minimum(high, MAX_PRICE * SCALE // self.tick_size * self.tick_size)
@@ -73,7 +98,9 @@ class Standing:
 
 def forced_orders(standing: Standing, limits: Limits) -> Orders:
     """Market orders that shrink the positions of the accounts in breach."""
-    breach = standing.breaches(limits)
+    breach = standing.headroom(limits).breach
+    if not breach.any():
+        return Orders.from_rows([])
     rows, asset = np.nonzero((breach > 0)[:, None] & (standing.position != 0))
     position = standing.position[rows, asset]
     excess = np.abs(position) - limits.max_position
@@ -82,7 +109,7 @@ def forced_orders(standing: Standing, limits: Limits) -> Orders:
     quantity = np.minimum(quantity, limits.max_order_quantity)
     none = np.zeros_like(rows)
     return Orders(
-        agent=rows + standing.first_agent,
+        agent=rows,
         slot=-1 - asset,
         asset=asset,
         side=-np.sign(position),
@@ -97,33 +124,34 @@ def forced_orders(standing: Standing, limits: Limits) -> Orders:
 
 def screen(orders: Orders, standing: Standing, limits: Limits) -> Orders:
     """Cut each order to what the limits allow, counting open orders and the same agent's earlier slots."""
-    low, high = (bound[orders.asset] for bound in standing.collar(limits))
-    price = np.where(orders.type >= OrderType.MARKET, np.where(orders.side == BUY, high, low), orders.price)
+    free = standing.headroom(limits)
+    low, high = free.collar.take(orders.asset, axis=1)
+    price = np.where(orders.type >= OrderType.MARKET.value, np.where(orders.side == BUY, high, low), orders.price)
     quantity = np.minimum(orders.quantity, limits.max_order_quantity)
-    reason = np.where(quantity < orders.quantity, Reason.ORDER_SIZE, orders.reason)
+    reason = np.where(quantity < orders.quantity, Reason.ORDER_SIZE.value, orders.reason)
     outside = ((price < low) | (price > high)) & (quantity > 0)
-    quantity[outside], reason[outside] = 0, Reason.PRICE_COLLAR
+    quantity[outside], reason[outside] = 0, Reason.PRICE_COLLAR.value
+    screened = replace(orders, price=price, quantity=quantity, reason=reason)
 
     # An account that could bear all its orders at once needs no look at them one by one, and most can.
-    breach = standing.breaches(limits)
-    full = standing.copy()
-    full.reserve(orders.agent, orders.asset, orders.side, quantity, price)
-    reach = np.maximum(full.position + full.open_quantity[0], full.open_quantity[1] - full.position)
-    tight = (breach > 0) | (reach > limits.max_position).any(axis=1)
-    tight |= full.exposure().sum(axis=1) > limits.max_leverage * full.equity
+    agent, worth = orders.agent, standing.worth(orders.asset, orders.side, price)
+    tight = np.bincount(agent, quantity * worth)[agent] > free.value[agent]
+    tight |= np.bincount(agent, quantity)[agent] > free.shares[agent]
+    if len(doubtful := (tight & (quantity > 0)).nonzero()[0]):
+        _cut_in_turn(screened, doubtful[orders.slot[doubtful].argsort(kind="stable")], worth, standing, limits)
+    return screened
 
-    account = orders.agent - standing.first_agent
-    doubtful = np.flatnonzero(tight[account] & (quantity > 0))
-    worth = standing.worth(orders.asset, orders.side, price)
-    running = standing.copy()
-    for i in doubtful[np.argsort(orders.slot[doubtful], kind="stable")].tolist():
-        row, asset, side = int(account[i]), int(orders.asset[i]), int(orders.side[i])
+
+def _cut_in_turn(orders: Orders, doubtful: Ints, worth: Ints, standing: Standing, limits: Limits) -> None:
+    agents, rows = np.unique(orders.agent[doubtful], return_inverse=True)
+    running, breach = standing.of(agents), standing.headroom(limits).breach[agents]
+    for i, row in zip(doubtful.tolist(), rows.tolist(), strict=True):
+        asset, side = int(orders.asset[i]), int(orders.side[i])
         room, limit = _room(running, limits, Reason(breach[row]), row, asset, side, int(worth[i]))
-        if room < quantity[i]:
-            quantity[i], reason[i] = room, limit
-        running.open_quantity[int(side == SELL), row, asset] += quantity[i]
-        running.open_value[int(side == SELL), row, asset] += quantity[i] * worth[i]
-    return replace(orders, price=price, quantity=quantity, reason=reason)
+        if room < orders.quantity[i]:
+            orders.quantity[i], orders.reason[i] = room, limit
+        running.open_quantity[int(side == SELL), row, asset] += orders.quantity[i]
+        running.open_value[int(side == SELL), row, asset] += orders.quantity[i] * worth[i]
 
 
 def _room(

@@ -46,7 +46,15 @@ class Tape:
         self.values[tick % WINDOW] = values
 
     def at(self, ticks: int | Ints) -> Bars:
-        return Bars(*self.bars.take(np.maximum(ticks, 0) % WINDOW, axis=1))
+        return Bars(*self.bars.take(_slots(ticks), axis=1))
+
+    def close_at(self, ticks: int | Ints) -> Ints:
+        closes: Ints = self.bars[0].take(_slots(ticks), axis=0)
+        return closes
 
     def value_at(self, ticks: int | Ints) -> Ints:
-        return self.values.take(np.maximum(ticks, 0) % WINDOW, axis=0)
+        return self.values.take(_slots(ticks), axis=0)
+
+
+def _slots(ticks: int | Ints) -> int | Ints:
+    return (max(ticks, 0) if isinstance(ticks, int) else np.maximum(ticks, 0)) % WINDOW

@@ -17,7 +17,9 @@ from ..scenarios.changes import era_of, eras, stored_changes
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
+from ..tools.bulletin import Bulletin
 from ..tools.catalogue import tools_of
+from ..tools.view import View
 from .questions import checked
 
 MAX_THREADS = 256
@@ -41,6 +43,7 @@ class RunContext(Run):
         self.agent_keys = np.concatenate([cohort.keys for cohort in self.cohorts])
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
+        self._views: tuple[object, dict[int, View]] = None, {}
         self.threads += min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
         groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
         self.ledger = Ledger(file, {first: market_setup(era) for first, era in self.eras.items()}, groups)
@@ -73,6 +76,12 @@ class RunContext(Run):
     @property
     def memory(self) -> dict[str, str]:
         return self.ledger.world.memory
+
+    def views(self, bulletin: Bulletin) -> dict[int, View]:
+        """Where the turns of this tick keep what they would otherwise each work out again."""
+        if self._views[0] != (moment := (self.market.tick, bulletin)):
+            self._views = moment, {}
+        return self._views[1]
 
     def committed(self) -> int:
         return self.market.tick

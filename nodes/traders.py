@@ -50,7 +50,7 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     cohort, draws = run.cohorts[state["cohort"]], Draws(run.scenario.seed, tick)
     seats = _active(cohort, draws) if member is None else np.array([member])
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
-    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, Notebook(run.memory, actor))
+    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, Notebook(run.memory, actor), run.views(bulletin))
     role = role_of(cohort, run.gateway.tools)
     turn = Turn(run.gateway, desk, role, tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
-from pydantic_core import to_json
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import Trace
@@ -34,7 +33,12 @@ ARTIFACTS = (
     "narrative.md",
 )
 _PRICE_COLUMNS = ("tick", "symbol", "close", "bid", "ask", "volume", "depth", "value")
-_ORDER_COLUMNS = "order_id, tick, agent, symbol, side, quantity, price, status, type, requested, filled, reason"
+# SQLite writes the JSON several times faster than Python. Its versions print a bare float differently.
+_ORDER_LINES = """select printf(
+    '{"order_id":%d,"tick":%d,"agent":%s,"symbol":%s,"side":"%s","quantity":%d,"price":%.4f,"status":"%s",'
+    || '"type":"%s","requested":%d,"filled":%d,"reason":%s}',
+    order_id, tick, json_quote(agent), json_quote(symbol), side, quantity, price, status,
+    type, requested, filled, json_quote(reason)) from orders"""
 
 
 def write_artifacts(
@@ -101,11 +105,10 @@ def _prices(file: RunFile) -> Iterator[bytes]:
 
 def _orders(file: RunFile) -> Iterator[bytes]:
     """A JSON array with one order on each line."""
-    columns = _ORDER_COLUMNS.split(", ")
     yield b"["
-    for i, rows in enumerate(_batches(file.stream(f"select {_ORDER_COLUMNS} from orders"))):
+    for i, rows in enumerate(_batches(file.stream(_ORDER_LINES))):
         yield b",\n" if i else b"\n"
-        yield b",\n".join([to_json(dict(zip(columns, row, strict=True))) for row in rows])
+        yield ",\n".join([line for (line,) in rows]).encode()
     yield b"\n]\n"
 
 

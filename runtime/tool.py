@@ -105,7 +105,7 @@ class Tool(Generic[ScopeT, ResultT]):
         return columns, problems
 
     @cached_property
-    def _fields(self) -> dict[str, tuple[FieldInfo, Callable[[list[Any]], list[Any]]]]:
+    def _fields(self) -> Mapping[str, tuple[FieldInfo, Callable[[list[Any]], list[Any]]]]:
         """Each argument's declaration, and what validates a column of it."""
         fields = {}
         for name, spec in self.arguments.model_fields.items():

@@ -1,7 +1,7 @@
 """Tools that concern only the caller's own account."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -49,15 +49,12 @@ def query_position(desk: Desk, call: Call) -> Account:
 
 def account_of(desk: Desk, members: Ints, *, list_orders: bool = False) -> Account:
     market, agents = desk.market, desk.agents[members]
-    standing = desk.standing()
-    rows = agents - standing.first_agent
-    marks = market.tape.at(market.tick - desk.delay[members]).close
-    cash, position = market.accounts.cash[agents], standing.position[rows]
-    equity = cash + (position * marks).sum(axis=1)
-    seen = replace(standing, marks=marks, equity=equity, position=position, open_value=standing.open_value[:, rows])
-    money = np.round(np.array([cash, equity, seen.buying_power(desk.limits)]) / SCALE, 2)
+    cash, seen = market.accounts.cash[agents], desk.standing().of(agents)
+    seen.marks = market.tape.close_at(market.tick - desk.delay[members])
+    seen.equity = cash + (seen.position * seen.marks).sum(axis=1)
+    money = (np.array([cash, seen.equity, seen.buying_power(desk.limits)]) / SCALE).round(2)
     listed = [_open_orders(desk, agent) for agent in agents.tolist()] if list_orders else None
-    return Account(market.setup.symbols, money[0], money[1], money[2], position, listed)
+    return Account(market.setup.symbols, money[0], money[1], money[2], seen.position, listed)
 
 
 class CancelArguments(BaseModel):

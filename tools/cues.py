@@ -12,7 +12,7 @@ def cues(desk: Desk, last_turn: int, near: float) -> list[str]:
     delay, limits = int(desk.delay[0]), desk.limits
     heard, known = desk.tick - delay, last_turn - delay
     account = account_of(desk, np.zeros(1, dtype=np.int64))
-    equity, peak = account.equity[0], desk.standing().peak_equity[0] / SCALE
+    equity, peak = account.equity[0], desk.market.accounts.peak_equity[desk.agents[0]] / SCALE
     found = {
         "news": any(story.tick > known for story in desk.bulletin.stories_at(heard)),
         "regime": desk.bulletin.regime_at(heard).flags != desk.bulletin.regime_at(known).flags,

@@ -12,6 +12,7 @@ from ..market.units import Ints
 from ..scenarios.roster import Cohort
 from .bulletin import Bulletin
 from .case import Case
+from .view import View
 
 
 @dataclass
@@ -24,6 +25,9 @@ class Desk:
     """Which of the cohort's members take this turn, in rising order."""
     notebook: Notebook
     """The callers' memory, which their `Seat` shares."""
+
+    views: dict[int, View] = field(default_factory=dict)
+    """By delay. The turns of a tick share them."""
 
     staged: list[Orders] = field(default_factory=list)
     cancels: list[int] = field(default_factory=list)
@@ -47,9 +51,10 @@ class Desk:
     def delay(self) -> Ints:
         return self.cohort.delay[self.seats]
 
-    @property
-    def accounts(self) -> slice:
-        return slice(int(self.agents[0]), int(self.agents[-1]) + 1)
+    def view(self, delay: int) -> View:
+        if delay not in self.views:
+            self.views[delay] = View.of(self.market, self.bulletin, delay)
+        return self.views[delay]
 
     def standing(self) -> Standing:
-        return self.market.standing(self.accounts, without=frozenset(self.cancels))
+        return self.market.standing(without=frozenset(self.cancels))

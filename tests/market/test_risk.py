@@ -118,13 +118,6 @@ def test_an_order_that_was_not_approved_keeps_its_reason():
     assert verdicts(screen(refused, market.standing(), market.limits)) == [(0, Reason.NOT_APPROVED)]
 
 
-@pytest.mark.parametrize("agents", [slice(1, 3), slice(None, 2), slice(None)])
-def test_a_range_of_accounts_is_screened_like_the_whole(agents):
-    market = open_market([RICH, 2_000, RICH])
-    screened = screen(orders_of(buy(BOB, 100, 100)), market.standing(agents), market.limits)
-    assert verdicts(screened) == [(40, Reason.LEVERAGE)]
-
-
 def test_past_the_leverage_limit_but_short_of_a_margin_call_an_account_may_only_reduce():
     market = open_market([-10_000, RICH, RICH], shares={ANN: [200]})
     move_price(market, 90)  # 18,000 held on equity of 8,000
@@ -163,7 +156,7 @@ def test_a_drawdown_of_exactly_the_limit_is_no_breach():
 
 def test_a_position_breach_touches_only_the_asset_in_excess():
     market = open_market(prices=(100, 50), shares={CAT: (90, 120)}, max_position=100)
-    orders = forced_orders(market.standing(slice(2, 4)), market.limits)
+    orders = forced_orders(market.standing(), market.limits)
     assert (orders.agent.tolist(), orders.asset.tolist(), orders.quantity.tolist()) == ([CAT], [1], [20])
 
 
@@ -283,7 +276,7 @@ def test_screening_equals_a_naive_check_of_each_order_and_adds_no_exposure_past_
     assert screened.quantity.tolist() == [expected[i] for i in arrival]
     assert (screened.reason != Reason.NONE).tolist() == (screened.quantity < screened.requested).tolist()
 
-    after = market.standing().copy()
+    after = market.standing().of([0, 1, 2])
     after.reserve(screened.agent, screened.asset, screened.side, screened.quantity, screened.price)
     assert after.exposure().sum(axis=1).tolist() == [desk.exposure([0, 1]) for desk in desks]
     assert (after.exposure().sum(axis=1) <= ceilings).all()
