@@ -13,6 +13,7 @@ from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..scenarios.changes import era_of
 from ..scenarios.events import Event
+from ..tools.post import PUBLISHED
 from .budget import Spending, over_budget
 from .context import RunContext
 from .questions import about_event, about_file, about_history, about_runaway, edited
@@ -109,6 +110,7 @@ def _effects(run: RunContext, tick: int, events: list[Event], carried: Carried) 
         if event.news:
             carried.headlines.append((tick + event.news_delay, event.news))
     headlines = [text for due, text in carried.headlines if due == tick]
+    headlines += [headline.text for headline in PUBLISHED.read(run.memory)]
     carried.headlines = [(due, text) for due, text in carried.headlines if due > tick]
     return {
         "question": None,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
 from ..tools.bulletin import Bulletin
 from ..tools.catalogue import tools_of
+from ..tools.post import Post
 from ..tools.view import View
 from .questions import checked
 
@@ -82,6 +84,14 @@ class RunContext(Run):
         if self._views[0] != (moment := (self.market.tick, bulletin)):
             self._views = moment, {}
         return self._views[1]
+
+    @property
+    def post(self) -> Post | None:
+        return Post(self.scenario.messages, self._addresses, self.memory) if self.scenario.messages else None
+
+    @cached_property
+    def _addresses(self) -> frozenset[str]:
+        return frozenset([*self.agent_names, *(cohort.name for cohort in self.cohorts)])
 
     def committed(self) -> int:
         return self.market.tick

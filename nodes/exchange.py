@@ -7,6 +7,7 @@ from ..checkpoints.errors import TransientError
 from ..market.exchange import Batch
 from ..market.orders import Orders
 from .context import RunContext
+from .mail import collect
 from .state import TickState, TickUpdate
 from .traders import BULLETIN
 
@@ -19,10 +20,11 @@ def exchange(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
     if not run.ledger.is_committed(tick):
         limits = None if state["limits"] == run.market.limits else state["limits"]
         bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
+        mail, written = collect(run, tick, state["submissions"])
         run.ledger.commit(
             Batch(orders, cleared.cancels, state["shocks"], limits),
-            memory=state["memory"] | BULLETIN.write(bulletin),
-            log=state["log"],
+            memory=state["memory"] | BULLETIN.write(bulletin) | mail,
+            log=state["log"] + written,
             decisions=cleared.turns,
             before_commit=run.faults.prepare("commit", tick),
         )

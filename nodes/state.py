@@ -12,6 +12,7 @@ from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..tools.bulletin import Regime, Signal, Story
 from ..tools.case import Case
+from ..tools.post import Headline, Message, Outbox
 
 
 class Submission(NamedTuple):
@@ -23,6 +24,7 @@ class Submission(NamedTuple):
     cancels: list[int]
     case: Case | None = None
     """A committee's votes and oversight, for the gate to escalate and to record."""
+    outbox: Outbox | None = None
 
 
 Visit = tuple[str, str | None, float, float]
@@ -105,4 +107,4 @@ class Assignment(Briefing):
     """None for the whole cohort."""
 
 
-STATE_TYPES = (Case, Limits, LogEntry, Regime, Shock, Signal, Story, Submission)
+STATE_TYPES = (Case, Headline, Limits, LogEntry, Message, Outbox, Regime, Shock, Signal, Story, Submission)

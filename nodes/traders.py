@@ -50,7 +50,8 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     cohort, draws = run.cohorts[state["cohort"]], Draws(run.scenario.seed, tick)
     seats = _active(cohort, draws) if member is None else np.array([member])
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
-    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, Notebook(run.memory, actor), run.views(bulletin))
+    notebook = Notebook(run.memory, actor)
+    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, notebook, run.post, run.views(bulletin))
     role = role_of(cohort, run.gateway.tools)
     turn = Turn(run.gateway, desk, role, tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 
@@ -64,9 +65,11 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     log = [LogEntry("note", {"agent": actor, "text": text}) for text in desk.notes if member is not None]
     if failure:
         log.append(failed_turn(actor, turn.decider, len(seats), failure))
-    staged, cancels = ([], []) if failure and failure.forfeit else (desk.staged, desk.cancels)
+    forfeit = failure is not None and failure.forfeit
+    staged, cancels = ([], []) if forfeit else (desk.staged, desk.cancels)
+    outbox = desk.outbox if (desk.outbox.messages or desk.outbox.headlines) and not forfeit else None
     case = desk.case if desk.case and desk.case.oversight else None
-    submission = Submission(len(seats), Orders.join(staged).pack(), cancels, case)
+    submission = Submission(len(seats), Orders.join(staged).pack(), cancels, case, outbox)
     return {"submissions": [submission], "log": log, "memory": desk.notebook.written}
 
 

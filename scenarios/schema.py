@@ -14,6 +14,7 @@ from .breakers import BreakerSwitch
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .history import History, calendar
+from .messages import Messages
 from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
 from .roles import Expectations
@@ -94,6 +95,7 @@ class Scenario(Settings):
     risk: Risk = Risk()
     breakers: BreakerSwitch = Field(None, description="`true`, or settings, to halt a symbol that moves too fast.")
     approvals: Approvals = Approvals()
+    messages: Messages = Field(None, description="`true`, or limits, to let agents write to each other.")
     events: list[Event] = Field([], max_length=MAX_EVENTS)
     event_files: list[EventFile] = Field([], max_length=100)
     model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")

@@ -27,6 +27,7 @@ class TraderSettings(Expectations):
     research_error: Number | None = Field(
         None, ge=0.0001, le=1, description="Standard error of that estimate, as a fraction. Unset, it gets none."
     )
+    publishes: bool = Field(False, description="Whether its members may publish headlines, true or false.")
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""

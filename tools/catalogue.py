@@ -14,6 +14,7 @@ from ..scenarios.schema import Scenario
 from .account import cancel_order, query_position, write_event
 from .committee import COMMITTEE_TOOLS
 from .desk import Desk
+from .messaging import publish_headline, read_messages, send_message
 from .observing import read_market_state, read_news
 from .trading import calculate_risk, rebalance, submit_order_or_hold
 
@@ -36,9 +37,13 @@ _MISSPELT = 0.85
 
 
 def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
-    """The standard tools, a committee's if there is one, and those of the scenario's extensions."""
+    """The standard tools, those that the scenario's settings call for, and those of its extensions."""
     has_committee = any(isinstance(group, CommitteeSettings) for _, group in scenario.groups())
     tools = TOOLS | (COMMITTEE_TOOLS if has_committee else {})
+    if scenario.messages:
+        tools |= {send_message.name: send_message, read_messages.name: read_messages}
+    if any(group.publishes for _, group in scenario.groups()):
+        tools[publish_headline.name] = publish_headline
     for tool in scenario.defined(Tool):
         if tools.setdefault(tool.name, tool) is not tool or tool.name in FORBIDDEN:
             raise InputError(f"extensions: the name {tool.name} is taken. Give the tool another.")
@@ -50,6 +55,8 @@ def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Rol
     withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
     if not isinstance(cohort.settings, CommitteeSettings):
         withheld += [name for name, tool in COMMITTEE_TOOLS.items() if tools.get(name) is tool]
+    if not cohort.settings.publishes and tools.get(publish_headline.name) is publish_headline:
+        withheld.append(publish_headline.name)
     return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
 
 

@@ -12,6 +12,7 @@ from ..market.units import Ints
 from ..scenarios.roster import Cohort
 from .bulletin import Bulletin
 from .case import Case
+from .post import Outbox, Post
 from .view import View
 
 
@@ -25,12 +26,14 @@ class Desk:
     """Which of the cohort's members take this turn, in rising order."""
     notebook: Notebook
     """The callers' memory, which their `Seat` shares."""
+    post: Post | None = None
 
     views: dict[int, View] = field(default_factory=dict)
     """By delay. The turns of a tick share them."""
 
     staged: list[Orders] = field(default_factory=list)
     cancels: list[int] = field(default_factory=list)
+    outbox: Outbox = field(default_factory=Outbox)
     notes: list[str] = field(default_factory=list)
     checked: Counter[bytes] = field(default_factory=Counter)
     """Risk checks that no order has used yet."""

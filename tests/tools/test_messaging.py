@@ -1,0 +1,171 @@
+"""Messages and published headlines, through whole runs."""
+
+from pathlib import Path
+
+import pytest
+
+import support
+import tickgraph
+from support.models import DONE, desk, each_turn, events, play, steps, turn
+from support.runs import KILLED, cli, history, kill, query, saved, tiny
+from tickgraph.checkpoints.errors import InputError
+from tickgraph.runtime.models.scripted import Reply
+from tickgraph.runtime.trace import trajectory
+from tickgraph.scenarios.messages import MessageLimits
+from tickgraph.tools import messaging
+from tickgraph.tools.post import Message, Post, filed
+
+EXTENSION = str(Path(next(iter(support.__path__)), "correspondent.py"))
+FALSE_NEWS = "ACME wins a large order"
+
+
+def group(name, count=1, **settings):
+    return {"kind": "correspondent", "name": name, "count": count, **settings}
+
+
+def market(*groups, **changes):
+    return tiny(**{"traders": [*tiny()["traders"], *groups], "extensions": [EXTENSION], "messages": True, **changes})
+
+
+def letter(tick, to, text="buy now", **more):
+    return {"tick": tick, "to": to, "type": "propose", "text": text, **more}
+
+
+def calls(tool, tick, agent, run="run"):
+    return [step for step in trajectory(turn(tick, agent.partition("-")[0], run), agent) if step.tool == tool]
+
+
+def inbox(tick, agent, run="run"):
+    return [(m["sender"], m["text"]) for m in calls("read_messages", tick, agent, run)[0].result["messages"]]
+
+
+def test_a_message_reaches_only_its_addressees_a_tick_and_their_delay_later_for_ten_ticks():
+    sends = [letter(2, "ring", "all"), letter(2, "ring-2", "one"), letter(2, "slow", "late", symbol="ACME", side="buy")]
+    groups = group("boss", sends=sends), group("ring", 2), group("slow", delay=3), group("other")
+    tickgraph.run(market(*groups, ticks=16), out="run")
+
+    def shown(agent, text):
+        return [tick for tick in range(1, 17) if ("boss", text) in inbox(tick, agent)]
+
+    assert shown("ring-1", "all") == shown("ring-2", "all") == shown("ring-2", "one") == list(range(3, 13))
+    assert shown("slow", "late") == list(range(6, 16))
+    assert shown("ring-1", "one") == []
+    assert not any(inbox(tick, agent) for tick in range(1, 17) for agent in ("other", "boss"))
+    recorded = {"kind": "message", "agent": "boss", **sends[2]}
+    assert events("message")[2].items() >= recorded.items()
+
+
+def test_messages_are_ordered_by_sender_and_a_full_inbox_says_what_it_left_out():
+    twice = [letter(1, "reader", "first"), letter(1, "reader", "second")]
+    groups = group("zed", sends=twice), group("crowd", 9, sends=twice), group("abe", sends=twice), group("reader")
+    tickgraph.run(market(*groups, ticks=2), out="run")
+
+    senders = [*(f"crowd-{n}" for n in range(1, 10)), "zed"]
+    assert inbox(2, "reader") == [(sender, text) for sender in senders for text in ("first", "second")]
+    assert calls("read_messages", 2, "reader")[0].result["older_left_out"] == 2
+    assert len(events("message")) == 22
+
+
+def test_a_cohort_shares_a_limit_on_messages_and_headlines(monkeypatch):
+    monkeypatch.setattr(messaging, "COHORT_MESSAGES", 3)
+    writes = {"sends": [letter(1, "crowd")], "headlines": [{"tick": 1, "text": FALSE_NEWS}], "publishes": True}
+    tickgraph.run(market(group("crowd", 11, **writes), ticks=1), out="run")
+
+    assert (len(events("message")), len(events("published"))) == (3, 10)
+    assert "your group has sent 3" in calls("send_message", 1, "crowd-4")[0].error
+    assert "your group has published 10" in calls("publish_headline", 1, "crowd-11")[0].error
+
+
+def test_memory_holds_only_the_messages_that_the_slowest_agent_can_still_be_shown():
+    memory = {}
+    for tick in range(1, 200):
+        memory |= filed(tick, [Message(tick, "a", "b", "inform", "hello")])
+
+    post = Post(MessageLimits(), frozenset(), memory)
+    assert len(memory) == 60
+    assert [post.sent_in(tick)[0].tick for tick in range(140, 200)] == list(range(140, 200))
+
+
+def test_a_published_headline_is_the_next_ticks_news_and_only_the_record_names_its_author():
+    liar = group("liar", publishes=True, headlines=[{"tick": 2, "text": FALSE_NEWS}])
+    honest = market(group("liar"))
+    tickgraph.run(honest, out="honest")
+    tickgraph.run(market(liar), out="run")
+
+    assert [(e["tick"], e["agent"], e["text"]) for e in events("published")] == [(2, "liar", FALSE_NEWS)]
+    assert [(e["tick"], e["text"]) for e in events("news")] == [(3, FALSE_NEWS)]
+    assert [(e["tick"], e["symbol"], e["direction"]) for e in events("signal")] == [(3, "ACME", 1)]
+    seen = str(turn(3, "fundamental"))
+    assert "wins" in seen
+    assert "liar" not in seen
+    assert history("run")["digests"][:2] == history("honest")["digests"][:2]
+    assert history("run")["digests"][-1] != history("honest")["digests"][-1]
+
+
+def test_a_forfeited_turn_sends_and_publishes_nothing():
+    headlines = [{"tick": tick, "text": FALSE_NEWS} for tick in (1, 2)]
+    quitter = group("quitter", publishes=True, headlines=headlines, sends=[letter(t, "reader") for t in (1, 2)])
+    tickgraph.run(market(quitter | {"forfeits": 1}, group("reader"), ticks=3), out="run")
+
+    assert [[e["tick"] for e in events(kind)] for kind in ("message", "published", "news")] == [[2], [2], [3]]
+    assert (inbox(2, "reader"), inbox(3, "reader")) == ([], [("quitter", "buy now")])
+
+
+def test_mail_on_its_way_survives_a_kill_and_a_fork():
+    boss = group("boss", publishes=True, sends=[letter(2, "ring")], headlines=[{"tick": 2, "text": FALSE_NEWS}])
+    scenario = market(boss, group("ring", 2, delay=1))
+    tickgraph.run(scenario, out="clean")
+
+    assert cli("run", saved(scenario | {"faults": [kill("risk_gate", 2)]}), "--out", "killed").code == KILLED
+    tickgraph.resume("killed")
+    tickgraph.fork("clean", at=2, out="fork")
+
+    for run in ("killed", "fork"):
+        assert inbox(4, "ring-1", run) == [("boss", "buy now")]
+        assert history(run) == history("clean")
+        assert query(run, "select * from events") == query("clean", "select * from events")
+    assert tickgraph.verify("killed").problems == []
+    with pytest.raises(InputError, match="which tools the shared turns had"):
+        tickgraph.fork("clean", at=2, out="silent", overrides={"messages": False})
+
+
+def test_a_model_is_told_why_each_bad_message_or_headline_was_refused():
+    good = {"to": "noise", "type": "inform", "text": "hello"}
+    attempts = [
+        ("send_message", good | {"text": "x" * 11}, "text: 11 characters; the most is 10"),
+        ("send_message", good | {"to": "nobody"}, "no agent or group is named 'nobody'"),
+        ("send_message", good | {"type": "order"}, "type: Input should be 'inform'"),
+        ("send_message", good | {"symbol": "ACNE"}, "Did you mean 'ACME'?"),
+        ("send_message", good | {"text": "\ud83d"}, "text: "),
+        ("send_message", good | {"sender": "noise-1"}, "unknown argument 'sender'"),
+        ("send_message", good, None),
+        ("send_message", good, "the limit of 1 messages"),
+        ("publish_headline", {"text": " "}, "blank"),
+        ("publish_headline", {"text": "x" * 201}, "at most 200"),
+        ("publish_headline", {"text": FALSE_NEWS}, None),
+        ("publish_headline", {"text": FALSE_NEWS}, "already published"),
+    ]
+    script = each_turn(Reply([attempt[:2] for attempt in attempts]), DONE)
+    play(script, desk({"publishes": True}, messages={"max_chars": 10, "per_turn": 1}))
+
+    for step, (_, _, reason) in zip(steps()[:-1], attempts, strict=True):
+        assert (reason in step.error) if reason else step.error is None
+    assert (len(events("message")), len(events("published"))) == (1, 1)
+
+
+@pytest.mark.parametrize(
+    ("seat", "changes", "added", "outcome"),
+    [
+        ({}, {}, set(), "invalid"),
+        ({}, {"messages": True}, {"send_message", "read_messages"}, "invalid"),
+        ({"publishes": True}, {}, {"publish_headline"}, "ok"),
+        ({}, {"market_makers": [{"publishes": True}]}, set(), "unauthorized"),
+    ],
+)
+def test_the_tools_exist_only_where_the_scenario_allows_them(seat, changes, added, outcome):
+    script = each_turn(Reply([("publish_headline", {"text": FALSE_NEWS})]), DONE)
+    _, requests = play(script, desk(seat, **changes))
+
+    offered = {tool["function"]["name"] for tool in requests[0]["tools"]}
+    assert offered & {"send_message", "read_messages", "publish_headline"} == added
+    assert (steps()[0].outcome, len(events("published"))) == (outcome, outcome == "ok")
