@@ -17,7 +17,7 @@ class Correspondent(Trader):
     def take_turn(self, seat: Seat):
         for tool, lines in ((send_message, self.sends), (publish_headline, self.headlines)):
             for line in lines:
-                if line["tick"] == seat.tick:
+                if int(line["tick"]) == seat.tick:
                     seat.turn.call(tool, **{key: value for key, value in line.items() if key != "tick"})
         inboxes = seat.turn.call(read_messages)
         read = np.array([len(inboxes.of(row)) for row in range(len(seat.keys))])

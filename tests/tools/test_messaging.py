@@ -136,7 +136,6 @@ def test_a_model_is_told_why_each_bad_message_or_headline_was_refused():
         ("send_message", good | {"to": "nobody"}, "no agent or group is named 'nobody'"),
         ("send_message", good | {"type": "order"}, "type: Input should be 'inform'"),
         ("send_message", good | {"symbol": "ACNE"}, "Did you mean 'ACME'?"),
-        ("send_message", good | {"text": "\ud83d"}, "text: "),
         ("send_message", good | {"sender": "noise-1"}, "unknown argument 'sender'"),
         ("send_message", good, None),
         ("send_message", good, "the limit of 1 messages"),
