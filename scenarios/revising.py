@@ -17,7 +17,7 @@ _GROUP = r"(traders|market_makers)"
 _FIXED = {
     r"seed": "every draw so far came from it",
     r"assets(\.\d+(\.(?!volatility$|name$).+)?)?": "the market opened with these assets, prices and grids",
-    rf"{_GROUP}(\.\d+(\.(kind|name|count|cash|shares))?)?": "the accounts were opened with the market, "
+    rf"{_GROUP}(\.\d+(\.(kind|name|count|cash|shares|borrowed))?)?": "the accounts were opened with the market, "
     "and only how they trade can change (`activity: 0` stops a group)",
     r"event_files(\.\d+(\.(?!events\b).+)?)?": "outside files were read when the run began (`events` takes new ones)",
     r"extensions(\..+)?": "their nodes, tools and kinds have played the shared ticks",

@@ -68,16 +68,18 @@ def market_setup(scenario: Scenario) -> Setup:
     counts = [group.count for group in groups]
     market = scenario.market
     shares = np.repeat([group.shares for group in groups], counts)
+    prices = np.array([to_units(asset.price) for asset in scenario.assets])
+    cash = [cohort.settings.opening_cash(cohort.traits, int(prices.sum())) for cohort in cohorts_of(scenario)]
     return Setup(
         seed=scenario.seed,
         symbols=scenario.symbols,
-        prices=np.array([to_units(asset.price) for asset in scenario.assets]),
+        prices=prices,
         tick_size=np.array([to_units(asset.tick_size) for asset in scenario.assets]),
         volatility=np.array([asset.volatility for asset in scenario.assets]),
         dynamics=Dynamics(market.correlation, market.volatility_of_volatility, market.jump_chance, market.jump_size),
         fees=Fees(taker=round(market.taker_fee_bps * 100), maker=round(market.maker_fee_bps * 100)),
         limits=Limits(**scenario.risk.model_dump()),
-        cash=np.repeat([to_units(group.cash) for group in groups], counts),
+        cash=np.concatenate(cash),
         position=np.repeat(shares[:, None], len(scenario.assets), axis=1),
         history=_past(scenario) if scenario.histories else None,
         breaker=Breaker(**scenario.breakers.model_dump()) if scenario.breakers else None,

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
+import numpy as np
 from pydantic import Field
 
-from ..market.units import MAX_CASH, MAX_QUANTITY
+from ..market.draws import Traits
+from ..market.units import MAX_CASH, MAX_QUANTITY, Ints, to_units
 from .fields import Name, Number, Whole, span
 from .roles import Expectations
 
@@ -38,6 +40,10 @@ class TraderSettings(Expectations):
 
     def by_the_day(self) -> Self:
         return self.model_copy(update={key: v for key, v in self.daily.items() if key not in self.model_fields_set})
+
+    def opening_cash(self, traits: Traits, basket: int) -> Ints:
+        """Each member's, in money units. `basket` is the opening price of one share of every asset."""
+        return np.full(self.count, to_units(self.cash))
 
     def is_due(self, tick: int) -> bool:
         """Whether the group has any business in this tick."""
