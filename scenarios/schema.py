@@ -93,7 +93,7 @@ class Scenario(Settings):
     market: MarketSettings = MarketSettings()
     regime: RegimeSettings = RegimeSettings()
     risk: Risk = Risk()
-    breakers: BreakerSwitch = Field(None, description="`true`, or settings, to halt a symbol that moves too fast.")
+    breakers: BreakerSwitch = Field(None, description="They halt a symbol that moves too fast.")
     approvals: Approvals = Approvals()
     messages: Messages = Field(None, description="`true`, or limits, to let agents write to each other.")
     events: list[Event] = Field([], max_length=MAX_EVENTS)
