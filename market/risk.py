@@ -19,6 +19,10 @@ class Limits:
     margin_call: float
     unwind: float
 
+    def _asdict(self) -> dict[str, object]:
+        """A checkpoint's serialiser finds this at once, and that it has a dataclass only after many slow tests."""
+        return vars(self)
+
 
 class Headroom(NamedTuple):
     """What each account can add, whatever the asset and side, and be sure to stay within its limits."""

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypedDict
 
+from isal import isal_zlib
 from pydantic import JsonValue
 from pydantic_core import PydanticSerializationError, to_json
 
@@ -17,6 +18,8 @@ from .tool import Outcome
 
 NO_CALL = "(no call)"
 """Stands for the tool where a model's reply should have held a call and did not."""
+
+_GZIP = 31
 
 Decider = Literal["rule", "model"]
 
@@ -113,7 +116,7 @@ class Trace:
         self._file = file
 
     def write(self, turn: TurnRecord) -> None:
-        line = gzip.compress(_encode(turn) + b"\n", 1, mtime=0)
+        line = isal_zlib.compress(_encode(turn) + b"\n", 1, _GZIP)  # four times as fast as zlib
         agents = turn["agents"]
         calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
         about = [turn["tick"], turn["actor"], turn["role"], turn["decider"], turn["route"], len(agents), calls]

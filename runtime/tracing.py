@@ -54,11 +54,14 @@ def labels(file: RunFile) -> Callable[[int], RunnableConfig]:
     """For each tick. Both services group traces by `session_id`, so a run is one group across its resumes."""
     name = file.folder.absolute().name
     group = f"{name}-{int(file.fact('created') or 0)}"
-    return lambda tick: {
-        "run_name": f"tick {tick}",
-        "tags": [f"run:{name}", f"tick:{tick}"],
-        "metadata": {"run": name, "tick": tick, "session_id": group, "thread_id": group},
-    }
+
+    def label(tick: int) -> RunnableConfig:
+        if not _HEARD.get():  # LangGraph would copy them into the config of every node, route and write
+            return {}
+        metadata = {"run": name, "tick": tick, "session_id": group, "thread_id": group}
+        return {"run_name": f"tick {tick}", "tags": [f"run:{name}", f"tick:{tick}"], "metadata": metadata}
+
+    return label
 
 
 def as_agent(agent: str | None, work: Callable[[], T]) -> T:

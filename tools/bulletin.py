@@ -37,6 +37,10 @@ class Regime:
     def label(self) -> str:
         return " and ".join(self.flags) or "calm"
 
+    def _asdict(self) -> dict[str, object]:
+        """For the checkpoint's serialiser, as in `Limits`."""
+        return vars(self)
+
 
 @dataclass(frozen=True)
 class Bulletin:
