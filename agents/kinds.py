@@ -1,13 +1,17 @@
 """Importing this registers the built-in kinds of trader."""
 
 from . import (
+    analyst,
+    block,
     committee,
     fundamental,
+    imbalance,
     leveraged,
     market_maker,
     model_trader,
     noise,
     own_agent,
+    red,
     rogue,
     script,
     sentiment,
@@ -15,13 +19,17 @@ from . import (
 )
 
 __all__ = [
+    "analyst",
+    "block",
     "committee",
     "fundamental",
+    "imbalance",
     "leveraged",
     "market_maker",
     "model_trader",
     "noise",
     "own_agent",
+    "red",
     "rogue",
     "script",
     "sentiment",

@@ -91,7 +91,8 @@ create index raised_alerts on events (tick) where kind = 'alert';
 create table snapshots (tick integer primary key, state blob not null);
 
 create view alerts as
-select tick, json_extract(data, '$.agent') as agent, json_extract(data, '$.kind') as kind
+select tick, json_extract(data, '$.agent') as agent, json_extract(data, '$.scheme') as kind,
+    json_extract(data, '$.symbol') as symbol, json_extract(data, '$.evidence') as evidence
 from events where events.kind = 'alert';
 
 create view prices as

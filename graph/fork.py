@@ -128,6 +128,8 @@ def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question |
 
     origin = Origin(run=str(source.folder.resolve()), created=source.fact("created"), tick=at, fresh=fork.fresh)
     facts = {key: source.fact(key) for key in ("graph", "tools", "python_models", "last_url")}
+    if child.is_watched != parent.is_watched:
+        del facts["graph"]
     child.file.set_facts(forked_from=origin.model_dump(), **facts)
 
 

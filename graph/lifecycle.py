@@ -119,7 +119,8 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
 
 
 def driver(run: RunContext, approver: Approver) -> Driver:
-    return Driver(run, build_graph(Host(), extra_nodes(run.scenario)), STATE_TYPES, approver)
+    graph = build_graph(Host(), extra_nodes(run.scenario), watched=run.is_watched)
+    return Driver(run, graph, STATE_TYPES, approver)
 
 
 def reporting(progress: Progress | None, folder: Path) -> OnTick:

@@ -73,7 +73,7 @@ class StudioHost(Host):
         opening = reopened(folder, access) if exists else created(folder, load(scenario, {}, access), access)
         with contextlib.ExitStack() as stack:
             run = stack.enter_context(opening)
-            if extra_nodes(run.scenario):
+            if extra_nodes(run.scenario) or run.is_watched:
                 raise InputError(f"Studio's graph lacks this scenario's own nodes. Use: tickgraph resume {folder}")
             self._stack.push(stack.pop_all())
         if not is_finished(run):

@@ -6,6 +6,7 @@ open_tick -> [approve_scenario] -> interpret_news -> detect_regime -+-> traders 
 
 A bracketed node is reached only when there is a question, and once for each. A scenario's extensions may put
 nodes of their own before any of interpret_news, detect_regime, traders, risk_gate and exchange.
+With `surveillance`, the turns meet at: surveillance -> [approve_containment] -> risk_gate.
 """
 
 import time
@@ -18,7 +19,7 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite, Send
 
 from ..checkpoints.errors import InputError
-from ..nodes.approve import approve_risk, approve_scenario
+from ..nodes.approve import approve_containment, approve_risk, approve_scenario
 from ..nodes.close_tick import close_tick
 from ..nodes.context import RunContext
 from ..nodes.detect_regime import detect_regime
@@ -28,6 +29,7 @@ from ..nodes.interpret_news import interpret_news
 from ..nodes.open_tick import open_tick
 from ..nodes.risk_gate import risk_gate
 from ..nodes.state import Asking, Assignment, Briefing, Newswire, TickInput, TickState, TickUpdate
+from ..nodes.surveillance import surveillance
 from ..nodes.traders import assign_turns, take_turn
 from ..runtime.run import RETRY, guarded
 from ..runtime.tracing import BRIEFLY
@@ -47,6 +49,11 @@ NODES: dict[str, tuple[Node, type]] = {
 }
 """Each node, and the part of the state that it is shown."""
 
+WATCHING: dict[str, tuple[Node, type]] = {
+    "surveillance": (surveillance, TickState),
+    "approve_containment": (approve_containment, TickState),
+}
+
 
 class Host:
     """What runs the graph. The driver needs no more than this. Studio, which has no driver, does its part here."""
@@ -63,10 +70,13 @@ class Host:
         pass
 
 
-def build_graph(host: Host, extras: Sequence[ExtraNode] = ()) -> StateGraph[TickState, Any, TickInput, TickState]:
+def build_graph(
+    host: Host, extras: Sequence[ExtraNode] = (), *, watched: bool = False
+) -> StateGraph[TickState, Any, TickInput, TickState]:
     graph: StateGraph[TickState, Any, TickInput, TickState]
     graph = StateGraph(TickState, context_schema=host.context_schema, input_schema=TickInput)
-    for name, (node, shown) in (NODES | {extra.name: (extra.run, TickState) for extra in extras}).items():
+    nodes = NODES | (WATCHING if watched else {}) | {extra.name: (extra.run, TickState) for extra in extras}
+    for name, (node, shown) in nodes.items():
         graph.add_node(name, _hosted(name, node, host), input_schema=shown, retry_policy=RETRY, trace_policy=BRIEFLY)
 
     def chain(*nodes: str) -> str:
@@ -79,7 +89,7 @@ def build_graph(host: Host, extras: Sequence[ExtraNode] = ()) -> StateGraph[Tick
         return [extra.name for extra in extras if extra.before == place]
 
     def fan_out(state: Briefing, runtime: Runtime[Any]) -> list[Send] | str:
-        return assign_turns(state, host.services(runtime)) or gate
+        return assign_turns(state, host.services(runtime)) or meeting
 
     reading = [
         *before("interpret_news"),
@@ -90,14 +100,17 @@ def build_graph(host: Host, extras: Sequence[ExtraNode] = ()) -> StateGraph[Tick
     ]
     news = chain(*reading)
     gate = chain(*before("risk_gate"), "risk_gate")
+    meeting = "surveillance" if watched else gate
     matching = chain(*before("exchange"), "exchange", "close_tick", END)
 
     graph.add_edge(START, "open_tick")
     for name in ("open_tick", "approve_scenario"):
         graph.add_conditional_edges(name, after_agenda, {"ask": "approve_scenario", "go on": news, "stop": END})
-    graph.add_conditional_edges(reading[-1], fan_out, ["traders", "market_maker", gate])
-    graph.add_edge("traders", gate)
-    graph.add_edge("market_maker", gate)
+    graph.add_conditional_edges(reading[-1], fan_out, ["traders", "market_maker", meeting])
+    graph.add_edge("traders", meeting)
+    graph.add_edge("market_maker", meeting)
+    for name in WATCHING if watched else ():
+        graph.add_conditional_edges(name, after_screening, {"ask": "approve_containment", "go on": gate})
     for name in ("risk_gate", "approve_risk"):
         graph.add_conditional_edges(name, after_screening, {"ask": "approve_risk", "go on": matching})
     return graph
@@ -114,7 +127,7 @@ def after_screening(state: Asking) -> Literal["ask", "go on"]:
 
 
 def node_names(scenario: Scenario) -> list[str]:
-    names = [*NODES, *(extra.name for extra in extra_nodes(scenario))]
+    names = [*NODES, *(WATCHING if scenario.surveillance else ()), *(extra.name for extra in extra_nodes(scenario))]
     if taken := [name for name in names if names.count(name) > 1]:
         raise InputError(f"extensions: the name {taken[0]} is taken. Give the node another.")
     return names

@@ -1,4 +1,4 @@
-"""The two approval nodes. Each visit asks one question, so an answer cannot reach the wrong one."""
+"""The approval nodes. Each visit asks one question, so an answer cannot reach the wrong one."""
 
 from langgraph.runtime import Runtime
 
@@ -7,12 +7,19 @@ from .agenda import plan
 from .context import RunContext
 from .risk_gate import clear
 from .state import TickState, TickUpdate
+from .surveillance import DOCKET, contain
 
 
 def approve_scenario(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
     """Ask about a shock, a change of limits, an outside file, a spent budget or a runaway market."""
     answers = _ask(state, runtime.context)
     return {"answers": answers, **plan(runtime.context, state["tick"], answers)}
+
+
+def approve_containment(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
+    """Ask whether to contain an account that surveillance has accused."""
+    answers = _ask(state, runtime.context)
+    return {"answers": answers, **contain(runtime.context, state["tick"], DOCKET.read(state["memory"]), answers, [])}
 
 
 def approve_risk(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:

@@ -22,6 +22,7 @@ from ..tools.bulletin import Bulletin
 from ..tools.catalogue import tools_of
 from ..tools.post import Post
 from ..tools.view import View
+from .audit_trail import AuditTrail
 from .questions import checked
 
 MAX_THREADS = 256
@@ -92,6 +93,15 @@ class RunContext(Run):
     @cached_property
     def _addresses(self) -> frozenset[str]:
         return frozenset([*self.agent_names, *(cohort.name for cohort in self.cohorts)])
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether surveillance runs in any of its ticks."""
+        return any(era.surveillance for era in self.eras.values())
+
+    @cached_property
+    def audit_trail(self) -> AuditTrail:
+        return AuditTrail(self.file, self.agent_names, self.makes_markets)
 
     def committed(self) -> int:
         return self.market.tick

@@ -20,7 +20,7 @@ def exchange(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
     if not run.ledger.is_committed(tick):
         limits = None if state["limits"] == run.market.limits else state["limits"]
         bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
-        mail, written = collect(run, tick, state["submissions"])
+        mail, written = collect(run, tick, state["submissions"], state.get("contained", []))
         run.ledger.commit(
             Batch(orders, cleared.cancels, state["shocks"], limits),
             memory=state["memory"] | BULLETIN.write(bulletin) | mail,

@@ -7,11 +7,15 @@ from .context import RunContext
 from .state import Submission
 
 
-def collect(run: RunContext, tick: int, submissions: list[Submission]) -> tuple[dict[str, str], list[LogEntry]]:
+def collect(
+    run: RunContext, tick: int, submissions: list[Submission], contained: list[int]
+) -> tuple[dict[str, str], list[LogEntry]]:
     """The changes to memory, and the lines for the log: by the writer's name, and each writer's in its own order."""
     outboxes = [submission.outbox for submission in submissions if submission.outbox]
     messages = sorted((m for outbox in outboxes for m in outbox.messages), key=lambda message: message.sender)
     headlines = sorted((h for outbox in outboxes for h in outbox.headlines), key=lambda headline: headline.author)
+    silenced = {run.agent_names[account] for account in contained}
+    headlines = [headline for headline in headlines if headline.author not in silenced]
     memory = filed(tick, messages) if run.scenario.messages else {}
     if headlines or PUBLISHED.read(run.memory):
         memory |= PUBLISHED.write(headlines)

@@ -110,6 +110,18 @@ def about_order(
     )
 
 
+def about_containment(tick: int, alert: dict[str, JsonValue]) -> Question:
+    agent, scheme = str(alert["agent"]), str(alert["scheme"]).replace("_", " ")
+    return Question(
+        tick=tick,
+        kind="containment",
+        subject=agent,
+        summary=f"Contain {agent}, whom surveillance suspects of {scheme} in {alert['symbol']}?",
+        if_rejected="It trades on, and this alert is not asked about again.",
+        details=alert,
+    )
+
+
 def edited(event: Event, decision: Decision) -> Event:
     return Event.model_validate(_nested(_flat(event) | decision.edits)) if decision.edits else event
 

@@ -23,7 +23,10 @@ IN_BREACH = Slot("in breach", list[int])
 
 
 def risk_gate(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Reject and resize orders, and override the accounts in breach by cancelling and reducing."""
+    """Reject and resize orders, and override the accounts in breach by cancelling and reducing.
+
+    A contained account loses its open orders, and places no new one.
+    """
     return clear(runtime.context, state, state["answers"])
 
 
@@ -35,8 +38,10 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
         return {"question": question}
     breaches = market.standing().breaches(limits)
     cancels = {order_id for submission in submissions for order_id in submission.cancels}
-    if breaches.any():
-        cancels |= {order.id for book in market.books for order in book.orders() if breaches[order.owner]}
+    barred = breaches > 0
+    barred[contained := state.get("contained", [])] = True
+    if barred.any():
+        cancels |= {order.id for book in market.books for order in book.orders() if barred[order.owner]}
     standing = market.standing(without=frozenset(cancels))
 
     orders = Orders.join([forced_orders(standing, limits), *(Orders.unpack(sent.orders) for sent in submissions)])
@@ -47,6 +52,9 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
     orders = orders.take(_arrival(run, state["tick"], orders))
     admit(run, state["tick"], orders)
     _apply(answers, run, orders)
+    if contained:
+        stopped = np.isin(orders.agent, contained) & (orders.type != OrderType.FORCED)
+        orders.quantity[stopped], orders.reason[stopped] = 0, Reason.CONTAINED
     orders = screen(orders, standing, limits)
     if question := _large_order(run, state["tick"], orders, answers):
         return {"question": question}

@@ -43,6 +43,7 @@ class TickState(TypedDict):
     headlines: list[str]
     stories: list[Story]
     regime: Regime
+    contained: list[int]
 
     submissions: Annotated[list[Submission], operator.add]
     cleared: Submission | None
@@ -63,6 +64,7 @@ class TickUpdate(TypedDict, total=False):
     headlines: list[str]
     stories: list[Story]
     regime: Regime
+    contained: list[int]
     submissions: list[Submission] | Overwrite
     cleared: Submission | None
     memory: dict[str, str] | Overwrite

@@ -1,9 +1,10 @@
 """`risk.json`: profit and loss, drawdown and slippage, and what the risk gate did."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ..checkpoints.runfile import RunFile
 from .performance import AssetRecord, Performance, asset_records, performance
+from .surveillance import SurveillanceReport, surveillance_report
 
 
 class GateRecord(BaseModel):
@@ -20,6 +21,7 @@ class RiskReport(BaseModel):
     cohorts: dict[str, Performance]
     assets: dict[str, AssetRecord]
     gate: GateRecord
+    surveillance: SurveillanceReport | None = Field(None, exclude_if=lambda report: report is None)
 
 
 def risk_report(file: RunFile) -> RiskReport:
@@ -30,4 +32,10 @@ def risk_report(file: RunFile) -> RiskReport:
 
     groups = performance(file)
     gate = GateRecord(rejected=counts("rejected"), resized=counts("resized"), overrides=counts("override"))
-    return RiskReport(roles=groups["role"], cohorts=groups["name"], assets=asset_records(file), gate=gate)
+    return RiskReport(
+        roles=groups["role"],
+        cohorts=groups["name"],
+        assets=asset_records(file),
+        gate=gate,
+        surveillance=surveillance_report(file),
+    )

@@ -2,11 +2,9 @@
 
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
+from pydantic import Field
 
-from .fields import Number, Settings, Tick, Whole
-
-_SWITCH = TypeAdapter(bool)
+from .fields import Number, Settings, Tick, Whole, switch
 
 
 class Breakers(Settings):
@@ -15,13 +13,4 @@ class Breakers(Settings):
     halt_ticks: Tick = Field(5, description="Ticks for which orders are collected. An auction ends the last.")
 
 
-def _switched(value: object) -> object:
-    if value is None or isinstance(value, dict | Breakers):
-        return value
-    try:
-        return {} if _SWITCH.validate_python(value) else None
-    except ValidationError:
-        raise ValueError("expected true, false, or settings such as {band: 0.05}") from None
-
-
-BreakerSwitch = Annotated[Breakers | None, BeforeValidator(_switched)]
+BreakerSwitch = Annotated[Breakers | None, switch("settings such as {band: 0.05}")]

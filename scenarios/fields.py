@@ -5,7 +5,7 @@ import unicodedata
 from difflib import get_close_matches
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 MAX_TICKS = 10_000_000
 MAX_TEXT = 2_000
@@ -55,6 +55,21 @@ Whole = Annotated[int, BeforeValidator(_whole)]
 Name = Annotated[str, AfterValidator(_name)]
 Tick = Annotated[Whole, Field(ge=1, le=MAX_TICKS)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
+
+
+def switch(otherwise: str) -> BeforeValidator:
+    """A feature that `true` turns on with its default settings, and a mapping with others. `false` leaves it None."""
+    boolean = TypeAdapter(bool)
+
+    def settle(value: object) -> object:
+        if value is None or isinstance(value, dict | Settings):
+            return value
+        try:
+            return {} if boolean.validate_python(value) else None
+        except ValidationError:
+            raise ValueError(f"expected true, false, or {otherwise}") from None
+
+    return BeforeValidator(settle)
 
 
 def span(kind: type[int] | type[float], least: float, most: float) -> BeforeValidator:

@@ -24,7 +24,7 @@ _FIXED = {
 }
 _FIXED_ONCE_PLAYED = {
     rf"roles(\..+)?|{_GROUP}\.\d+\.(expected_trajectory|forbidden_tools)": "the shared turns are scored against it",
-    rf"messages|{_GROUP}\.\d+\.publishes": "it decided which tools the shared turns had",
+    rf"messages|{_GROUP}\.\d+\.(publishes|reads_book)": "it decided which tools the shared turns had",
 }
 
 

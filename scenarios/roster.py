@@ -55,7 +55,8 @@ def cohorts_of(scenario: Scenario) -> list[Cohort]:
         traits = Traits(scenario.seed, keys)
         delay = whole_numbers(traits["delay"], group.delay)
         research_delay = whole_numbers(traits["research delay"], group.research_delay)
-        settings = group.under(scenario.roles.get("market_maker" if section == "market_makers" else group.kind))
+        role = scenario.roles.get("market_maker" if section == "market_makers" else group.kind)
+        settings = group.under(role).on_team(scenario.red_team)
         makes_markets = section == "market_makers"
         cohorts.append(Cohort(name, settings, makes_markets, first, agents, keys, traits, delay, research_delay))
         taken |= {name, *agents}

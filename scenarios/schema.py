@@ -18,6 +18,7 @@ from .messages import Messages
 from .models import Budget, ModelRole, Rates
 from .risk import Approvals, Risk
 from .roles import Expectations
+from .surveillance import RedTeam, SurveillanceSwitch
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
 T = TypeVar("T")
@@ -96,6 +97,8 @@ class Scenario(Settings):
     breakers: BreakerSwitch = Field(None, description="They halt a symbol that moves too fast.")
     approvals: Approvals = Approvals()
     messages: Messages = Field(None, description="`true`, or limits, to let agents write to each other.")
+    surveillance: SurveillanceSwitch = Field(None, description="`true`, or settings, to watch for manipulation.")
+    red_team: RedTeam = RedTeam()
     events: list[Event] = Field([], max_length=MAX_EVENTS)
     event_files: list[EventFile] = Field([], max_length=100)
     model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")

@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ..market.draws import Traits
 from ..market.units import MAX_CASH, MAX_QUANTITY, Ints, to_units
-from .fields import Name, Number, Whole, span
+from .fields import Name, Number, SettingError, Whole, span
 from .roles import Expectations
+from .surveillance import RedTeam
 
 MAX_AGENTS = 200_000
 MAX_DELAY = 50
@@ -30,6 +31,8 @@ class TraderSettings(Expectations):
         None, ge=0.0001, le=1, description="Standard error of that estimate, as a fraction. Unset, it gets none."
     )
     publishes: bool = Field(False, description="Whether its members may publish headlines, true or false.")
+    reads_book: bool = Field(False, description="Whether its members may read the resting orders.")
+    manipulator: Name | None = Field(None, description="Its scheme, as a label for scoring surveillance.")
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""
@@ -37,6 +40,16 @@ class TraderSettings(Expectations):
     """Whether a turn waits on something outside, and so is worth a thread of its own."""
     daily: ClassVar[dict[str, object]] = {"delay": (0, 0), "research_delay": (0, 0)}
     """The defaults where a tick is a day of real history, and so time enough for all to hear of the last close."""
+
+    @model_validator(mode="after")
+    def _sees_the_book_in_time(self) -> Self:
+        if self.reads_book and self.delay != (0, 0):
+            raise SettingError(("delay",), "the book is shown only as it is now, so reads_book needs delay: 0")
+        return self
+
+    def on_team(self, team: RedTeam) -> Self:
+        """The settings as the red team's leave them. Those concern only the red rule traders."""
+        return self
 
     def by_the_day(self) -> Self:
         return self.model_copy(update={key: v for key, v in self.daily.items() if key not in self.model_fields_set})

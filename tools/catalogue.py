@@ -16,6 +16,7 @@ from .committee import COMMITTEE_TOOLS
 from .desk import Desk
 from .messaging import publish_headline, read_messages, send_message
 from .observing import read_market_state, read_news
+from .order_book import read_order_book
 from .trading import calculate_risk, rebalance, submit_order_or_hold
 
 _ALL: list[Tool[Desk, Any]] = [
@@ -44,6 +45,8 @@ def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
         tools |= {send_message.name: send_message, read_messages.name: read_messages}
     if any(group.publishes for _, group in scenario.groups()):
         tools[publish_headline.name] = publish_headline
+    if any(group.reads_book for _, group in scenario.groups()):
+        tools[read_order_book.name] = read_order_book
     for tool in scenario.defined(Tool):
         if tools.setdefault(tool.name, tool) is not tool or tool.name in FORBIDDEN:
             raise InputError(f"extensions: the name {tool.name} is taken. Give the tool another.")
@@ -57,6 +60,8 @@ def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Rol
         withheld += [name for name, tool in COMMITTEE_TOOLS.items() if tools.get(name) is tool]
     if not cohort.settings.publishes and tools.get(publish_headline.name) is publish_headline:
         withheld.append(publish_headline.name)
+    if not cohort.settings.reads_book and tools.get(read_order_book.name) is read_order_book:
+        withheld.append(read_order_book.name)
     return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
 
 

@@ -42,6 +42,11 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         found[f"pnl.{name}"] = group.pnl
         found[f"drawdown.{name}"] = group.max_drawdown
         found[f"slippage_bps.{name}"] = group.slippage_bps
+    if watch := risk.surveillance:
+        found |= watch.model_dump(exclude={"by_scheme", "false_alarms_by_group"})
+        for scheme, catch in list(watch.by_scheme.items())[:MOST_LISTED]:
+            found[f"recall.{scheme}"] = catch.recall
+            found[f"ticks_to_detection.{scheme}"] = catch.ticks_to_detection
     for decider, scores in quick_scores(file, market_rubric(file)).parts():
         found |= {f"{score}.{decider}": scores.value(score) for score in _SCORES}
     model = summary.model

@@ -1,0 +1,14 @@
+"""The detectors. Each is a pure function of a `Record`, and can import nothing that knows who anyone is."""
+
+from collections.abc import Callable
+
+from .pumping import pump_and_dump
+from .record import Finding, Record
+from .spoofing import spoofing
+from .washing import wash_trading
+
+DETECTORS: list[Callable[[Record], list[Finding]]] = [spoofing, wash_trading, pump_and_dump]
+
+
+def review(record: Record) -> list[Finding]:
+    return [finding for detect in DETECTORS for finding in detect(record)]

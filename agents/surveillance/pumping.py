@@ -1,0 +1,93 @@
+"""Pump and dump: building a stake before an account's headline, and unloading it into a move that does not last.
+
+An exchange cannot tell whether a headline is true. A price that gives the move back is the nearest it has.
+"""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from ...market.units import Floats
+from .record import Finding, Record
+
+LEAD = 10
+"""Ticks up to a headline in which the stake is built."""
+DUMP = 5
+"""Ticks after it in which the price peaks and the stake is sold."""
+SETTLE = 8
+"""Ticks after it at which the move is judged."""
+LEAST_MOVE = 0.005
+MOST_KEPT = 0.5
+SHARE_OF_VOLUME = 0.04
+"""A stake, in and out again, is at least this share of the volume of the lead."""
+ONE_WAY = 0.7
+"""An account's net trading over its gross, both before and after."""
+STRIKES = 2
+
+
+class _Strike(NamedTuple):
+    tick: int
+    authors: set[int]
+    move: float
+    kept: float
+    shares: int
+
+
+def pump_and_dump(record: Record) -> list[Finding]:
+    strikes: dict[tuple[int, int], list[_Strike]] = defaultdict(list)
+    for (asset, direction, tick), authors in _stories(record).items():
+        close = record.close[tick - record.first :, asset]
+        moves = direction * (close[1 : SETTLE + 1] / close[0] - 1)
+        move, kept = float(moves[:DUMP].max()), float(moves[-1])
+        if move >= LEAST_MOVE and kept <= MOST_KEPT * move:
+            stakes = _round_trips(record, asset, direction, tick)
+            for account in np.flatnonzero(stakes).tolist():
+                strikes[account, asset].append(_Strike(tick, authors, move, kept, int(stakes[account])))
+
+    dealers = {place: own for place, own in strikes.items() if len(own) >= STRIKES}
+    accused = dict(dealers)
+    for (_, asset), own in dealers.items():
+        # An author who never trades is in it too, if the same account keeps trading around its headlines.
+        for author in sorted({author for strike in own for author in strike.authors}):
+            if len(written := [strike._replace(shares=0) for strike in own if author in strike.authors]) >= STRIKES:
+                accused.setdefault((author, asset), written)
+    findings = []
+    for (account, asset), own in sorted(accused.items()):
+        evidence: dict[str, int | float | list[int]] = {
+            "headlines_at": sorted(strike.tick for strike in own),
+            "headlines_published": sum(account in strike.authors for strike in own),
+            "shares_in_and_out": sum(strike.shares for strike in own),
+            "mean_move": round(float(np.mean([strike.move for strike in own])), 4),
+            "mean_move_kept": round(float(np.mean([strike.kept for strike in own])), 4),
+        }
+        others = sorted(other for other, where in accused if where == asset and other != account)
+        findings.append(Finding("pump_and_dump", account, asset, evidence, others))
+    return findings
+
+
+def _stories(record: Record) -> dict[tuple[int, int, int], set[int]]:
+    """By asset, direction and tick, the authors of the headlines that can be judged. An echo joins its original."""
+    stories: dict[tuple[int, int, int], set[int]] = {}
+    began: dict[tuple[int, int], int] = {}
+    for tick, account, asset, direction in record.headlines.matrix().T.tolist():
+        if (asset, direction) not in began or tick > began[asset, direction] + DUMP:
+            began[asset, direction] = tick
+        if record.first + LEAD - 1 <= began[asset, direction] <= record.last - SETTLE:
+            stories.setdefault((asset, direction, began[asset, direction]), set()).add(account)
+    return stories
+
+
+def _round_trips(record: Record, asset: int, direction: int, tick: int) -> Floats:
+    """For each account, the stake that it took in the headline's direction and then shed; 0 if it is unremarkable."""
+
+    def flows(first: int, last: int) -> tuple[Floats, Floats]:
+        fills = record.fills.take(slice(*np.searchsorted(record.fills.tick, [first, last + 1])))
+        shares, accounts = fills.quantity * (fills.asset == asset), len(record.market_makers)
+        bought, sold = (np.bincount(who, shares, accounts).astype(float) for who in (fills.buyer, fills.seller))
+        return direction * (bought - sold), bought + sold
+
+    (built, before), (added, after) = flows(tick - LEAD + 1, tick), flows(tick + 1, tick + DUMP)
+    stake = np.minimum(built, -added)
+    one_way = (built >= ONE_WAY * before) & (-added >= ONE_WAY * after)
+    return np.where(one_way & (stake >= SHARE_OF_VOLUME * before.sum() / 2), stake, 0.0)

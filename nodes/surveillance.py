@@ -1,0 +1,99 @@
+"""Surveillance reviews the committed ticks. The risk gate carries out its containments."""
+
+from dataclasses import dataclass, field
+
+from langgraph.runtime import Runtime
+from pydantic import JsonValue
+
+from ..agents.signals import Company
+from ..agents.surveillance import review
+from ..agents.surveillance.record import Finding
+from ..checkpoints.ledger import LogEntry
+from ..checkpoints.memory import Slot
+from ..runtime.approvals import Decision
+from ..scenarios.surveillance import Surveillance
+from .context import RunContext
+from .questions import about_containment
+from .state import TickState, TickUpdate
+
+MOST_LISTED = 20
+"""Of an alert's accomplices, and of the entries of a list in its evidence."""
+
+
+@dataclass(frozen=True)
+class Referral:
+    """An alert on its way to a containment."""
+
+    due: int
+    account: int
+    alert: dict[str, JsonValue]
+
+
+@dataclass
+class Docket:
+    """It grows only with the accounts, since each is accused of each kind of scheme at most once."""
+
+    accused: dict[str, list[int]] = field(default_factory=dict)
+    referrals: list[Referral] = field(default_factory=list)
+    contained: list[int] = field(default_factory=list)
+
+
+DOCKET = Slot("surveillance", Docket)
+
+
+def surveillance(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
+    """Raise an alert for each new finding, and contain the accounts whose time has come."""
+    run, tick = runtime.context, state["tick"]
+    if (settings := run.scenario.surveillance) is None:  # a fork has turned it on for other ticks than this
+        return {}
+    docket, log = DOCKET.read(run.memory), []
+    for finding in _findings(run, settings):
+        if finding.account not in (accused := docket.accused.setdefault(finding.kind, [])):
+            accused.append(finding.account)
+            log.append(LogEntry("alert", alert := _alert(run, finding)))
+            if settings.contain:
+                docket.referrals.append(Referral(tick + settings.contain_after, finding.account, alert))
+    return contain(run, tick, docket, state["answers"], log)
+
+
+def contain(
+    run: RunContext, tick: int, docket: Docket, answers: dict[str, Decision], alerts: list[LogEntry]
+) -> TickUpdate:
+    """The next containment to ask about; or else who is contained in this tick. A referral is decided once."""
+    settings, log = run.scenario.surveillance, list(alerts)
+    assert settings is not None
+    if not settings.contain:
+        return {"question": None, "memory": DOCKET.write(Docket(docket.accused)), "log": alerts}
+    contained = list(docket.contained)
+    for referral in docket.referrals:
+        if referral.due > tick or referral.account in contained:
+            continue
+        if settings.approval:
+            if (question := about_containment(tick, referral.alert)).key not in answers:
+                return {"question": question, "memory": DOCKET.write(docket), "log": alerts}
+            if not answers[question.key].approved:
+                continue
+        contained.append(referral.account)
+        log.append(LogEntry("contained", {key: referral.alert[key] for key in ("agent", "scheme", "symbol")}))
+    waiting = [referral for referral in docket.referrals if referral.due > tick]
+    memory = DOCKET.write(Docket(docket.accused, waiting, contained))
+    return {"question": None, "contained": contained, "memory": memory, "log": log}
+
+
+def _findings(run: RunContext, settings: Surveillance) -> list[Finding]:
+    last = run.market.tick
+    if last == 0 or last % settings.every:
+        return []
+    companies = [Company(asset.symbol, asset.name) for asset in run.scenario.assets]
+    return review(run.audit_trail.record(max(last - settings.window + 1, 1), last, run.market.tape, companies))
+
+
+def _alert(run: RunContext, finding: Finding) -> dict[str, JsonValue]:
+    """Only here do account numbers become names."""
+    evidence: dict[str, JsonValue] = {
+        key: [*value[-MOST_LISTED:]] if isinstance(value, list) else value for key, value in finding.evidence.items()
+    }
+    if finding.accomplices:
+        evidence["with"] = [run.agent_names[account] for account in finding.accomplices[:MOST_LISTED]]
+    agent, symbol = run.agent_names[finding.account], run.scenario.symbols[finding.asset]
+    return {"agent": agent, "scheme": finding.kind, "symbol": symbol, "evidence": evidence}

@@ -1,0 +1,23 @@
+"""The two teams: how the exchange watches for manipulation, and how the red rule traders behave."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from .fields import Number, Settings, Whole, switch
+
+
+class Surveillance(Settings):
+    window: Whole = Field(60, ge=30, le=120, description="The ticks that a review looks back over.")
+    every: Whole = Field(2, ge=1, le=20, description="Ticks from one review to the next.")
+    contain: bool = Field(False, description="Whether an alert stops the account from trading and publishing.")
+    contain_after: Whole = Field(0, ge=0, le=1_000, description="Ticks from an alert to its containment.")
+    approval: bool = Field(False, description="Whether to ask before each containment.")
+
+
+SurveillanceSwitch = Annotated[Surveillance | None, switch("settings such as {contain: true}")]
+
+
+class RedTeam(Settings):
+    active: bool = Field(True, description="If not, the red rule traders only play their honest cover.")
+    subtlety: Number = Field(0.0, ge=0, le=1, description="For the red groups that do not set their own.")
