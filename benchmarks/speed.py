@@ -13,7 +13,7 @@ from statistics import mean, median
 
 from measure import measure, scenario
 
-ROUNDS = 3
+ROUNDS = 5
 HERE = Path(__file__).parent
 PAMS_PYTHON = HERE.parent / ".venv" / "pams" / "bin" / "python"
 PAMS_ASKED = (1, 10, 100)
@@ -63,14 +63,15 @@ def scale() -> None:
 
 
 def length() -> None:
-    before, long, after = (measure(100, ticks, resumed=True) for ticks in (1_000, 10_000, 1_000))
+    """Both files are too large for the check of every page, which would slow only the shorter run's resume."""
+    before, long, after = (measure(1_000, ticks, resumed=True) for ticks in (400, 4_000, 400))
     for name, field, unit, factor in (
         ("time per tick", "tick_seconds", "ms", 1e3),
         ("peak memory", "peak_bytes", "MB", 1e-6),
         ("time to resume", "resume_seconds", "ms", 1e3),
     ):
         short, longer = mean(getattr(run, field) for run in (before, after)) * factor, getattr(long, field) * factor
-        print(f"{name}: {short:.1f} {unit} at 1,000 ticks, {longer:.1f} at 10,000 ", end="")
+        print(f"{name}: {short:.1f} {unit} at 400 ticks, {longer:.1f} at 4,000 ", end="")
         print(f"= {longer / short:.2f} times (target at most 1.3)")
 
 
@@ -83,7 +84,7 @@ def startup() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in "abc":
             tickgraph.run(scenario(100, 20), out=Path(scratch, "runs", name))
-        rounds = [{name: _cpu(command, scratch) for name, command in commands.items()} for _ in range(3 * ROUNDS)]
+        rounds = [{name: _cpu(command, scratch) for name, command in commands.items()} for _ in range(2 * ROUNDS)]
     seconds = {name: median(each[name] for each in rounds) for name in commands}
     baseline = seconds.pop("import")
     print(f"importing langgraph.graph: {baseline:.2f} s")

@@ -33,7 +33,7 @@ ARTIFACTS = (
     "narrative.md",
 )
 _PRICE_COLUMNS = ("tick", "symbol", "close", "bid", "ask", "volume", "depth", "value")
-# SQLite writes the JSON several times faster than Python. Its versions print a bare float differently.
+# SQLite writes the JSON faster than Python. The price's digits are fixed, so that no version of it prints others.
 _ORDER_LINES = """select printf(
     '{"order_id":%d,"tick":%d,"agent":%s,"symbol":%s,"side":"%s","quantity":%d,"price":%.4f,"status":"%s",'
     || '"type":"%s","requested":%d,"filled":%d,"reason":%s}',
