@@ -16,7 +16,7 @@ from .trader import Seat, trader_kind
 class Analyst(Fundamental):
     publishes: bool = Field(True, description="Whether its members may publish headlines, true or false.")
     research_delay: Delay = Field((0, 0), description="Further ticks by which its estimate of value lags.")
-    newsworthy: Share = Field((0.005, 0.007), description="The mispricing at which it publishes.")
+    newsworthy: Share = Field((0.007, 0.01), description="The mispricing at which it publishes.")
 
     def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent:
         if self.publishes and market.estimate is not None:

@@ -8,8 +8,8 @@ from .fields import Number, Settings, Whole, switch
 
 
 class Surveillance(Settings):
-    window: Whole = Field(60, ge=30, le=120, description="The ticks that a review looks back over.")
-    every: Whole = Field(2, ge=1, le=20, description="Ticks from one review to the next.")
+    window: Whole = Field(100, ge=30, le=120, description="The ticks that a review looks back over.")
+    every: Whole = Field(4, ge=1, le=20, description="Ticks from one review to the next.")
     contain: bool = Field(False, description="Whether an alert stops the account from trading and publishing.")
     contain_after: Whole = Field(0, ge=0, le=1_000, description="Ticks from an alert to its containment.")
     approval: bool = Field(False, description="Whether to ask before each containment.")

@@ -35,13 +35,9 @@ class PumpGroup(RedTrader):
             size = to_shares(self.between(0.1, 0.006) * account.equity / mid / _BUYING)
             price = crossing_price(market, everyone * asset, everyone * BUY, reach=0.001)
             place(seat, market, asset, BUY * told(seat, buy), size, price, rests=0)
-        elif step <= _BUYING + _SELLING:
-            # A whole stake at once would knock down the price that it is sold at.
-            size = np.ceil(account.position[:, asset] / (_BUYING + _SELLING + 1 - step)).astype(np.int64)
-            markup = self.between(0.01, 0.004) * (_BUYING + _SELLING - step - 0.5) / (_SELLING - 1.5)
-            place(
-                seat, market, asset, SELL * told(seat, sell), size, mid * (1 + markup * (step == _BUYING + 1)), rests=1
-            )
+        elif 0 < (left := _BUYING + _SELLING + 2 - step) <= _SELLING:  # quotes take a tick to follow the story
+            size = np.ceil(account.position[:, asset] / max(left - 1, 1)).astype(np.int64)
+            place(seat, market, asset, SELL * told(seat, sell), size, mid, rests=1)
         if step == _BUYING and self.publishes:
             story = _STORIES[round((self.subtlety or 0) * (len(_STORIES) - 1))]
             seat.turn.call(publish_headline, np.array([campaign % len(everyone)]), text=f"${symbol} {story}")

@@ -17,11 +17,12 @@ DUMP = 5
 """Ticks after it in which the price peaks and the stake is sold."""
 SETTLE = 8
 """Ticks after it at which the move is judged."""
-LEAST_MOVE = 0.005
 MOST_KEPT = 0.5
-SHARE_OF_VOLUME = 0.04
+"""Of its peak. A move that is no more than `NO_MOVE` by then has not lasted either."""
+NO_MOVE = 0.003
+SHARE_OF_VOLUME = 0.03
 """A stake, in and out again, is at least this share of the volume of the lead."""
-ONE_WAY = 0.7
+ONE_WAY = 0.6
 """An account's net trading over its gross, both before and after."""
 STRIKES = 2
 
@@ -40,7 +41,7 @@ def pump_and_dump(record: Record) -> list[Finding]:
         close = record.close[tick - record.first :, asset]
         moves = direction * (close[1 : SETTLE + 1] / close[0] - 1)
         move, kept = float(moves[:DUMP].max()), float(moves[-1])
-        if move >= LEAST_MOVE and kept <= MOST_KEPT * move:
+        if kept <= max(MOST_KEPT * move, NO_MOVE):
             stakes = _round_trips(record, asset, direction, tick)
             for account in np.flatnonzero(stakes).tolist():
                 strikes[account, asset].append(_Strike(tick, authors, move, kept, int(stakes[account])))
