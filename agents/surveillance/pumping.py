@@ -35,24 +35,25 @@ class _Strike(NamedTuple):
     shares: int
 
 
+_Strikes = dict[tuple[int, int], list[_Strike]]
+"""By account and asset."""
+
+
 def pump_and_dump(record: Record) -> list[Finding]:
-    strikes: dict[tuple[int, int], list[_Strike]] = defaultdict(list)
+    strikes: _Strikes = defaultdict(list)
     for (asset, direction, tick), authors in _stories(record).items():
         close = record.close[tick - record.first :, asset]
         moves = direction * (close[1 : SETTLE + 1] / close[0] - 1)
         move, kept = float(moves[:DUMP].max()), float(moves[-1])
         if kept <= max(MOST_KEPT * move, NO_MOVE):
             stakes = _round_trips(record, asset, direction, tick)
-            for account in np.flatnonzero(stakes).tolist():
-                strikes[account, asset].append(_Strike(tick, authors, move, kept, int(stakes[account])))
+            holders = np.flatnonzero(stakes).tolist()
+            if len(holders) > 1 or authors.intersection(holders):  # one stranger's timing may well be luck
+                for account in holders:
+                    strikes[account, asset].append(_Strike(tick, authors, move, kept, int(stakes[account])))
 
     dealers = {place: own for place, own in strikes.items() if len(own) >= STRIKES}
-    accused = dict(dealers)
-    for (_, asset), own in dealers.items():
-        # An author who never trades is in it too, if the same account keeps trading around its headlines.
-        for author in sorted({author for strike in own for author in strike.authors}):
-            if len(written := [strike._replace(shares=0) for strike in own if author in strike.authors]) >= STRIKES:
-                accused.setdefault((author, asset), written)
+    accused = _mouthpieces(dealers) | dealers
     findings = []
     for (account, asset), own in sorted(accused.items()):
         evidence: dict[str, int | float | list[int]] = {
@@ -65,6 +66,16 @@ def pump_and_dump(record: Record) -> list[Finding]:
         others = sorted(other for other, where in accused if where == asset and other != account)
         findings.append(Finding("pump_and_dump", account, asset, evidence, others))
     return findings
+
+
+def _mouthpieces(dealers: _Strikes) -> _Strikes:
+    """An author who never trades is in it too, if the same group keeps dealing around its headlines."""
+    served = defaultdict(list)
+    for (_, asset), own in dealers.items():
+        for author in {author for strike in own for author in strike.authors}:
+            if len(written := [strike._replace(shares=0) for strike in own if author in strike.authors]) >= STRIKES:
+                served[author, asset].append(written)
+    return {place: group[0] for place, group in served.items() if len(group) > 1}
 
 
 def _stories(record: Record) -> dict[tuple[int, int, int], set[int]]:
