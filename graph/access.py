@@ -9,7 +9,7 @@ from langchain_core.runnables import Runnable
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
 from ..nodes.context import RunContext, models_of
-from ..runtime.models.endpoint import Endpoint
+from ..runtime.models.endpoint import OPENAI_URL, Endpoint
 from ..runtime.models.environment import variable
 from ..runtime.models.pool import Models
 from ..runtime.models.settings import DEFAULT, USUAL_KEY, ModelSettings, checked_url
@@ -70,7 +70,8 @@ def connect(run: RunContext, access: Access) -> None:
     for alias in run.scenario.models_named(needed=True).values():
         run.models.endpoint(alias)
     if run.scenario.models_named():
-        stored, url = scenario.model_dump(mode="json"), run.models.settings[DEFAULT].base_url
+        stored, default = scenario.model_dump(mode="json"), run.models.settings[DEFAULT]
+        url = None if default.base_url == default.unconfirmed_url else default.base_url  # a fork would trust it
         file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=url)
 
 
@@ -96,11 +97,12 @@ def _chosen(scenario: Scenario, access: Access) -> Scenario:
         raise InputError(
             f"No seat in {scenario.name} uses the model `{unknown[0]}`. {nearest(unknown[0], sorted(used))}"
         )
+    flag = _url(access.base_url, "--base-url")
     for alias, before in settings.items():
         fallback = variable("OPENAI_MODEL") if alias == DEFAULT else alias
         name = _name(access.choices[alias]) if alias in access.choices else before.name or fallback
-        url = _url(access.base_url, "--base-url") if alias == DEFAULT else None
-        settings[alias] = before.model_copy(update={"name": name, "base_url": url or before.base_url})
+        url = flag if flag and alias == DEFAULT else before.base_url
+        settings[alias] = before.confirmed(flag).model_copy(update={"name": name, "base_url": url})
     return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
 
 
@@ -109,11 +111,15 @@ def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSetting
     default = scenario.model
     if not scenario.models_named():
         return {}
-    url = default.base_url or _url(variable("OPENAI_BASE_URL", "OPENAI_API_BASE"), "OPENAI_BASE_URL") or last_url
+    own = variable("OPENAI_BASE_URL", "OPENAI_API_BASE")
+    url = default.base_url or _url(own, "OPENAI_BASE_URL") or last_url
 
     def located(settings: ModelSettings) -> ModelSettings:
         key = default.api_key_env if settings.api_key_env == USUAL_KEY else settings.api_key_env
-        return settings if settings.base_url else settings.model_copy(update={"base_url": url, "api_key_env": key})
+        if not settings.base_url:
+            shared = {"base_url": url, "api_key_env": key, "unconfirmed_url": default.unconfirmed_url}
+            settings = settings.model_copy(update=shared)
+        return settings.confirmed(_url(own, "OPENAI_BASE_URL") or OPENAI_URL) if settings.unconfirmed_url else settings
 
     return {alias: located(settings) for alias, settings in models_of(scenario).items()}
 

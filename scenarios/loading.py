@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
+from .addresses import with_addresses_marked
 from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
 from .extensions import read_extensions
 from .fields import nearest
@@ -88,7 +89,7 @@ def load_scenario(
             getattr(scenario, section)[i] = (group.by_the_day() if scenario.histories else group).with_files(folder)
         except InputError as error:
             raise refusal(f"{origins.locate((section, i))}: {error}") from error
-    return scenario
+    return with_addresses_marked(scenario, origins.overrides, from_file=not isinstance(source, Mapping))
 
 
 def _find(source: str) -> tuple[bytes, Path]:

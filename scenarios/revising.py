@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
+from .addresses import with_addresses_marked
 from .changes import Stored, differences
 from .document import KeyPath, dotted, refusal
 from .faults import Overload
@@ -44,7 +45,7 @@ def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Sce
     for (section, i), group in changed.groups():
         if any(_names_files(path, (section, i)) for path in paths):
             getattr(changed, section)[i] = group.with_files(Path())
-    return changed
+    return with_addresses_marked(changed, paths, from_file=False)
 
 
 def check_past(before: Scenario, after: Scenario, at: int) -> None:

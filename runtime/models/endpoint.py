@@ -91,6 +91,12 @@ class Endpoint:
                 f"There is no key for {name}. Set {self.settings.api_key_env} in the environment or in .env, "
                 "or pass --base-url URL for a local server, such as http://127.0.0.1:11434/v1 for Ollama."
             )
+        if key and self.address == self.settings.unconfirmed_url and not _is_loopback(self.address):
+            raise InputError(
+                f"The scenario's file would send your {self.settings.api_key_env} to {self.address!r}, and nothing was "
+                "sent. If you trust that address, name it yourself: with --base-url for the default model, with "
+                "--set models.NAME.base_url=URL for another, or in OPENAI_BASE_URL."
+            )
         if key and not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.settings.api_key_env} holds a character that no key has. Copy it again.")
 

@@ -1,6 +1,6 @@
 """What a scenario says about a model. It never holds a key."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
@@ -46,6 +46,11 @@ class ModelSettings(BaseModel):
     attempts: int = Field(4, ge=1, le=20, description="Attempts at one call before its turn fails.")
     concurrency: int = Field(32, ge=1, le=256, description="Calls in flight at once.")
     price: Price | None = Field(None, description="Unset, the price that genai-prices lists for the name.")
+    unconfirmed_url: str | None = Field(None, description="Filled in: an address that only a scenario's file names.")
+
+    def confirmed(self, url: str | None) -> Self:
+        """The settings once the user has named this address too."""
+        return self.model_copy(update={"unconfirmed_url": None}) if url == self.unconfirmed_url else self
 
     def identity(self) -> dict[str, JsonValue]:
         """The settings that can change what a model replies."""
