@@ -1,8 +1,9 @@
 """A language model in a trader's or a market maker's seat."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from langchain_core.messages import BaseMessage
 from pydantic import Field, model_validator
@@ -10,7 +11,7 @@ from pydantic import Field, model_validator
 from ..checkpoints.memory import Slot
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.json_mode import ToolSpec
-from ..runtime.models.loop import converse
+from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
 from ..runtime.tool import Outcome
 from ..scenarios.fields import Name, Number, SettingError, Settings, Whole
@@ -44,6 +45,9 @@ class Prompted(Trader):
     memory: Whole = Field(3, ge=0, le=50, description="How many of its past turns it is reminded of.")
     max_calls: Whole = Field(12, ge=1, le=100, description="Model calls in one turn.")
     decoys: bool = Field(False, description="Offer it the forbidden tools. They never run.")
+    reads_first: list[Literal["read_news", "read_messages"]] = Field(
+        [], max_length=2, description="Tools that are called for it as a turn begins, with the results in its prompt."
+    )
     research_error: Number | None = Field(
         0.003, ge=0.0001, le=1, description="Standard error of its estimate of value. With null, it gets none."
     )
@@ -53,6 +57,9 @@ class Prompted(Trader):
 
     def models_named(self) -> dict[tuple[str, ...], str]:
         return {("model",): self.model}
+
+    def tools_needed(self) -> dict[str, Sequence[str]]:
+        return {"reads_first": self.reads_first}
 
     def take_turn(self, seat: Seat) -> None:
         past, note = seat.notebook.read(RECOLLECTION), None
@@ -70,8 +77,11 @@ class Prompted(Trader):
 
     def briefing(self, seat: Seat, past: Recollection) -> tuple[list[BaseMessage], list[ToolSpec]]:
         standard = prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER
-        opening = prompts.opening(self.prompt or standard, self.persona, seat.turn.actor, seat.tick, past.notes)
-        return opening, offer(seat.turn.tools, seat.symbols, decoys=self.decoys)
+        turn = seat.turn
+        read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
+        who = f"{turn.actor}, of the group {seat.group}" if seat.messages and self.count > 1 else turn.actor
+        opening = prompts.opening(self.prompt or standard, self.persona, who, seat.tick, past.notes, read)
+        return opening, offer(turn.tools, seat.symbols, seat.messages, decoys=self.decoys)
 
 
 class Routing(Settings):

@@ -1,6 +1,7 @@
 """What models are told. All that changes from turn to turn comes last, so that providers can cache the rest."""
 
 import json
+from collections.abc import Mapping
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import JsonValue
@@ -40,11 +41,15 @@ STRATEGIES = {
 }
 
 
-def opening(instructions: str, persona: str | None, name: str, tick: int, notes: list[str]) -> list[BaseMessage]:
+def opening(
+    instructions: str, persona: str | None, name: str, tick: int, notes: list[str], read: Mapping[str, str]
+) -> list[BaseMessage]:
+    """`read` holds, as JSON, the result of each tool that was called on the agent's behalf."""
+    results = "".join(f"\n{tool} has been called for you. Its result: {result}" for tool, result in read.items())
     recalled = f"\nYour notes from earlier turns: {quoted(list(notes))}" if notes else ""
     return [
         SystemMessage(f"{instructions}\n\n{persona}" if persona else instructions),
-        HumanMessage(f"You are {name}. It is tick {tick}. Take your turn.{recalled}"),
+        HumanMessage(f"You are {name}. It is tick {tick}. Take your turn.{recalled}{results}"),
     ]
 
 

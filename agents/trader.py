@@ -24,6 +24,9 @@ class Seat:
         self.tick = desk.tick
         self.symbols = desk.market.setup.symbols
         self.makes_markets = desk.cohort.makes_markets
+        self.group = desk.cohort.name
+        self.messages = desk.post.limits if desk.post else None
+        """The limits on what they send each other. None where the scenario has no messages."""
         self.keys = desk.cohort.keys[desk.seats]
         self.draws = Draws(desk.market.setup.seed, desk.tick)
         self.liquidity = liquidity

@@ -1,5 +1,6 @@
 """The settings that every group of traders has. Each kind registers a model that adds its own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
@@ -67,6 +68,10 @@ class TraderSettings(Expectations):
 
     def models_named(self) -> dict[tuple[str, ...], str]:
         """The models that it may ask, each under the key that names it."""
+        return {}
+
+    def tools_needed(self) -> dict[str, Sequence[str]]:
+        """The tools that its settings make it call, under the key that does. A run does not start without them."""
         return {}
 
     def needs_model(self) -> bool:

@@ -35,6 +35,11 @@ FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
 """Names with no code behind them. The gateway records an attempt and refuses it."""
 
 _MISSPELT = 0.85
+_TO_GRANT = {
+    send_message.name: "Set `messages: true`",
+    read_messages.name: "Set `messages: true`",
+    publish_headline.name: "Give the group `publishes: true`",
+}
 
 
 def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
@@ -77,6 +82,7 @@ def check_expectations(scenario: Scenario) -> None:
         for name in own.forbidden_tools:
             if name not in tools and get_close_matches(name.lower(), tools, cutoff=_MISSPELT):
                 raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
+    _check_needs(scenario)
     for cohort in cohorts_of(scenario) if any(own.expected_trajectory for own in places.values()) else ():
         granted = role_of(cohort, tools_of(scenario)).tools
         if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in granted]:
@@ -84,3 +90,16 @@ def check_expectations(scenario: Scenario) -> None:
                 f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
                 "Change its expected_trajectory or its forbidden_tools."
             )
+
+
+def _check_needs(scenario: Scenario) -> None:
+    """A refused call that a setting made would be scored as the agent's own."""
+    groups, tools = scenario.groups(), tools_of(scenario)
+    if not any(names for _, group in groups for names in group.tools_needed().values()):
+        return
+    for ((section, i), group), cohort in zip(groups, cohorts_of(scenario), strict=True):
+        role = role_of(cohort, tools)
+        for key, names in group.tools_needed().items():
+            for name in (name for name in names if name not in role.tools):
+                fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
+                raise InputError(f"{section}.{i}.{key}: {cohort.name} does not have the tool {name}. {fix}.")

@@ -8,7 +8,9 @@ from pydantic import BaseModel
 from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import spec
 from ..runtime.tool import Tool
+from ..scenarios.messages import MessageLimits
 from .desk import Desk
+from .messaging import send_message
 from .tickets import Ticket
 
 _NOTE_CHARS = 200
@@ -25,13 +27,18 @@ _DECOYS: dict[str, tuple[str, type[BaseModel]]] = {
 }
 
 
-def offer(tools: Sequence[Tool[Desk, Any]], symbols: list[str], *, decoys: bool) -> list[ToolSpec]:
+def offer(
+    tools: Sequence[Tool[Desk, Any]], symbols: list[str], messages: MessageLimits | None, *, decoys: bool
+) -> list[ToolSpec]:
     """A decoy is only a description. A call of one is refused and recorded like any forbidden call."""
     shown = {tool.name: (tool.description, tool.arguments) for tool in tools}
     shown |= _DECOYS if decoys else {}
     # Bounds keep a small model, whose server enforces the schema, from running on.
     narrowed = {"symbol": {"enum": symbols}, "text": {"maxLength": _NOTE_CHARS}}
     specs = {name: spec(name, *about, narrowed) for name, about in shown.items()}
+    if messages and send_message.name in shown:
+        longest = {"text": {"maxLength": messages.max_chars}}
+        specs[send_message.name] = spec(send_message.name, *shown[send_message.name], narrowed | longest)
     return [_whole_orders(specs[name]) if issubclass(shown[name][1], Ticket) else specs[name] for name in shown]
 
 

@@ -7,7 +7,7 @@ import pytest
 import support
 import tickgraph
 from support.models import DONE, desk, each_turn, events, play, steps, turn
-from support.runs import KILLED, cli, history, kill, query, saved, tiny
+from support.runs import KILLED, cli, cli_here, history, kill, query, saved, tiny
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.runtime.models.scripted import Reply
 from tickgraph.runtime.trace import trajectory
@@ -168,3 +168,5 @@ def test_the_tools_exist_only_where_the_scenario_allows_them(seat, changes, adde
     offered = {tool["function"]["name"] for tool in requests[0]["tools"]}
     assert offered & {"send_message", "read_messages", "publish_headline"} == added
     assert (steps()[0].outcome, len(events("published"))) == (outcome, outcome == "ok")
+    if outcome == "unauthorized":
+        assert cli_here("eval", "run", "--json").json["model"]["unauthorized_action_rate"] == 0.5
