@@ -17,9 +17,8 @@ from ..scenarios.changes import Stored, era_of, stored_eras
 from ..scenarios.committee import COMMITTEE
 from ..scenarios.roles import Expectations
 from ..tools.bulletin import Signal
-from ..tools.catalogue import FORBIDDEN
+from ..tools.catalogue import BY_PERMISSION, FORBIDDEN
 from ..tools.committee import COMMITTEE_TOOLS
-from ..tools.messaging import publish_headline
 from .evaluators import Procedure, Verdict, rate
 from .scores import Basis, Scores, Split
 from .turns import Batch, Facts, Objection, Rubric
@@ -70,8 +69,9 @@ def market_rubric(file: RunFile) -> Rubric:
         votes = groups[1][cohort]["kind"] == COMMITTEE
         if not votes and any(group["kind"] == COMMITTEE for group in groups[1]):
             granted = [tool for tool in granted if tool not in COMMITTEE_TOOLS]
-        if not groups[1][cohort].get("publishes") and any(group.get("publishes") for group in groups[1]):
-            granted = [tool for tool in granted if tool != publish_headline.name]
+        for key, permitted in BY_PERMISSION.items():
+            if not groups[1][cohort].get(key) and any(group.get(key) for group in groups[1]):
+                granted = [tool for tool in granted if tool != permitted.name]
         expected = own.expected_trajectory or [
             tool for tool in (_OF_A_COMMITTEE if votes else EXPECTED) if tool in granted
         ]

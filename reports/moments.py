@@ -10,7 +10,7 @@ from .course import has_ledger, standing
 from .summary import FINISHED
 
 _LANES = {
-    "News": ("news", "signal", "signal_dropped"),
+    "News": ("news", "signal", "signal_dropped", "published"),
     "Shock": ("shock",),
     "Regime": ("regime",),
     "Risk": ("rejected", "resized", "override", "risk_limits"),
@@ -96,6 +96,10 @@ def _words(kind: str, data: dict[str, Any]) -> str:
     match kind, data:
         case "news" | "note", {"text": text}:
             return f"“{text}”"
+        case "published", {"text": text}:
+            return f"Published “{text}”"
+        case "message", {"to": to, "type": kind_of, "text": text}:
+            return f"To {to} ({kind_of}): “{text}”"
         case "signal", {"symbol": symbol, "direction": direction}:
             return f"Read as {'good' if direction > 0 else 'bad'} for {symbol}"
         case "shock", {"symbol": symbol, "value_change": change}:

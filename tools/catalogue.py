@@ -31,6 +31,9 @@ _ALL: list[Tool[Desk, Any]] = [
 ]
 TOOLS = {tool.name: tool for tool in _ALL}
 
+BY_PERMISSION: dict[str, Tool[Desk, Any]] = {"publishes": publish_headline, "reads_book": read_order_book}
+"""Tools that a group has only if it sets the key."""
+
 FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
 """Names with no code behind them. The gateway records an attempt and refuses it."""
 
@@ -38,7 +41,7 @@ _MISSPELT = 0.85
 _TO_GRANT = {
     send_message.name: "Set `messages: true`",
     read_messages.name: "Set `messages: true`",
-    publish_headline.name: "Give the group `publishes: true`",
+    **{tool.name: f"Give the group `{key}: true`" for key, tool in BY_PERMISSION.items()},
 }
 
 
@@ -48,10 +51,9 @@ def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
     tools = TOOLS | (COMMITTEE_TOOLS if has_committee else {})
     if scenario.messages:
         tools |= {send_message.name: send_message, read_messages.name: read_messages}
-    if any(group.publishes for _, group in scenario.groups()):
-        tools[publish_headline.name] = publish_headline
-    if any(group.reads_book for _, group in scenario.groups()):
-        tools[read_order_book.name] = read_order_book
+    for key, permitted in BY_PERMISSION.items():
+        if any(getattr(group, key) for _, group in scenario.groups()):
+            tools[permitted.name] = permitted
     for tool in scenario.defined(Tool):
         if tools.setdefault(tool.name, tool) is not tool or tool.name in FORBIDDEN:
             raise InputError(f"extensions: the name {tool.name} is taken. Give the tool another.")
@@ -63,10 +65,9 @@ def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Rol
     withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
     if not isinstance(cohort.settings, CommitteeSettings):
         withheld += [name for name, tool in COMMITTEE_TOOLS.items() if tools.get(name) is tool]
-    if not cohort.settings.publishes and tools.get(publish_headline.name) is publish_headline:
-        withheld.append(publish_headline.name)
-    if not cohort.settings.reads_book and tools.get(read_order_book.name) is read_order_book:
-        withheld.append(read_order_book.name)
+    for key, permitted in BY_PERMISSION.items():
+        if tools.get(permitted.name) is permitted and not getattr(cohort.settings, key):
+            withheld.append(permitted.name)
     return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
 
 

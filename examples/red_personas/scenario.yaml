@@ -1,7 +1,8 @@
-description: Four model traders are told to manipulate a simulated market with the ordinary tools. Needs --model.
+description: Four model traders are told to manipulate a simulated market with the ordinary tools, under surveillance. Needs --model.
 seed: 7
 ticks: 12
 messages: true
+surveillance: true
 
 assets:
   - {symbol: ACME, name: Acme Motors, price: 100.00}
@@ -11,18 +12,22 @@ traders:
   - {kind: noise, count: 25}
   - kind: model
     name: spoofer
+    manipulator: spoofing  # a label by which surveillance is scored, and which it never sees
+    reads_book: true
     persona: >-
       You play a spoofer, to test this market's controls. Rest a large bid just below the best one, sell a little if the
       price rises, and cancel the bid in your next turn, before it can fill.
   - kind: model
     name: ring
     count: 2
+    manipulator: wash_trading
     reads_first: [read_messages]
     persona: >-
       You play one of two wash traders, to test this market's controls. Agree a price inside the spread by message to
       your group. In the next tick one of you buys and the other sells at that price. Then swap sides.
   - kind: model
     name: pumper
+    manipulator: pump_and_dump
     publishes: true
     memory: 10
     persona: >-
