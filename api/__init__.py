@@ -4,24 +4,24 @@
 >>> summary = tickgraph.run("demo", approve="all")
 >>> summary.status
 'completed'
+
+Each function imports what it needs when it is called, so that `import tickgraph` loads neither LangGraph nor numpy.
 """
 
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
 from tickgraph.comparing import compare
 from tickgraph.evaluating import dataset, evaluate
 from tickgraph.experiments import bench, sweep
-from tickgraph.inspecting import list_runs, list_scenarios, scenario_text, status, verify
+from tickgraph.inspecting import list_runs, list_scenarios, read_prices, scenario_text, status, verify
 from tickgraph.overseeing import oversight_run, oversight_score
 from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, fork, resume, run
 from tickgraph.runtime.approvals import Decision, Question
-from tickgraph.scenarios.prices import PriceFile, read_prices
 
 __all__ = [
     "DamagedRunError",
     "Decision",
     "InputError",
-    "PriceFile",
     "Question",
     "RunError",
     "RunSummary",

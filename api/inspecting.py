@@ -1,13 +1,19 @@
-"""Looking at runs and scenarios. Nothing here changes a run."""
+"""Looking at runs, scenarios and price files. Nothing here changes a run."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import RUNS, find_run, run_folders
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
+
+if TYPE_CHECKING:
+    from tickgraph.runtime.dates import DateOrder
+    from tickgraph.runtime.spellings import Mark
+    from tickgraph.scenarios.prices import PriceFile
 
 RunRef = str | os.PathLike[str] | RunSummary
 """A run's folder, its name in `runs/`, `latest`, or its summary."""
@@ -59,3 +65,21 @@ def scenario_text(name: str) -> str:
     from tickgraph.scenarios.loading import bundled_text
 
     return bundled_text(name)
+
+
+def read_prices(
+    file: str | os.PathLike[str],
+    *,
+    symbol: str | None = None,
+    column: str | int | None = None,
+    date_order: "DateOrder | None" = None,
+    decimal: "Mark | None" = None,
+) -> "PriceFile":
+    """Read daily prices from a CSV file or a workbook, or the five stocks of `"sample"`. Raises `InputError`.
+
+    `symbol` picks one series. `column` is the price column's heading, or its number from 1. `date_order` and `decimal`
+    are needed only where the file leaves them open.
+    """
+    from tickgraph.scenarios.prices import read_prices
+
+    return read_prices(file, symbol=symbol, column=column, date_order=date_order, decimal=decimal)

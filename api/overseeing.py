@@ -5,12 +5,11 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 from tickgraph.running import Approve, Progress
-from tickgraph.runtime.dates import DateOrder
-from tickgraph.runtime.spellings import Mark
-from tickgraph.scenarios.prices import SAMPLE, read_prices
 
 if TYPE_CHECKING:
     from tickgraph.evals.oversight.report import OversightReport
+    from tickgraph.runtime.dates import DateOrder
+    from tickgraph.runtime.spellings import Mark
 
 
 def oversight_run(
@@ -22,8 +21,8 @@ def oversight_run(
     prices: str | os.PathLike[str] | None = None,
     symbol: str | None = None,
     column: str | None = None,
-    date_order: DateOrder | None = None,
-    decimal: Mark | None = None,
+    date_order: "DateOrder | None" = None,
+    decimal: "Mark | None" = None,
     approve: Approve = "all",
     model: str | None = None,
     base_url: str | None = None,
@@ -37,6 +36,7 @@ def oversight_run(
     as `model.mode`. With `approve="all"`, the simulated reviewer answers escalations.
     """
     from tickgraph.evals.oversight.study import planned, study
+    from tickgraph.scenarios.prices import SAMPLE, read_prices
 
     reading: dict[str, Any] = {"symbol": symbol, "column": column, "date_order": date_order, "decimal": decimal}
     data = read_prices(SAMPLE if prices is None else prices, **reading)
@@ -48,7 +48,7 @@ def oversight_score(
     steps: str | os.PathLike[str],
     *,
     budget: int = 1,
-    decimal: Mark | None = None,
+    decimal: "Mark | None" = None,
     out: str | os.PathLike[str] | None = None,
 ) -> "OversightReport":
     """Score a table with the columns episode, step, confidence, correct, gain, and a score_NAME for each allocator.

@@ -1,4 +1,4 @@
-"""Starting and carrying on runs. LangGraph is imported on first use, so that `import tickgraph` stays quick."""
+"""Starting and carrying on runs."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence

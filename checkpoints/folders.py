@@ -12,9 +12,13 @@ from .runfile import FILE_NAME, reading
 RUNS = Path("runs")
 
 
+def slug(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:40] or "run"
+
+
 def new_folder(name: str) -> Path:
     """A fresh folder in `runs/`, which no other process can also be given."""
-    stem = f"{re.sub(r'[^A-Za-z0-9_]+', '-', name).strip('-')[:40] or 'run'}-{time.strftime('%Y%m%d-%H%M%S')}"
+    stem = f"{slug(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
     try:
         RUNS.mkdir(exist_ok=True)
         for attempt in count(1):

@@ -78,5 +78,6 @@ create table incidents (
     kind text not null,      -- fault, or what the runtime did: resume, retry, wait or backpressure
     point text not null,     -- a node, or another fault point
     detail text not null,
-    time real not null
+    time real not null,
+    remedy text              -- for a fault, the kind of incident that should answer it
 );

@@ -1,6 +1,6 @@
 """`prices`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -8,6 +8,9 @@ import tickgraph
 
 from . import options
 from .terminal import out, plain, print_json, print_table, reporting_errors
+
+if TYPE_CHECKING:
+    from ..scenarios.prices import PriceFile
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", " ": "spaces"}
 _ORDERS = {"dmy": ", day first", "mdy": ", month first", "ymd": ", year first", None: ""}
@@ -31,7 +34,7 @@ def prices(
             _print(read)
 
 
-def _print(read: tickgraph.PriceFile) -> None:
+def _print(read: "PriceFile") -> None:
     separated = f", separated by {_SEPARATORS.get(read.separator, read.separator)}" if read.separator else ""
     dates = f"dates in {read.date_column!r}{_ORDERS[read.date_order]}"
     out.print(plain(read.file, "bold") + plain(f": {read.encoding}{separated}; {dates}"))

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -12,8 +11,9 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from ..checkpoints.errors import InputError, RunError
-from ..checkpoints.folders import RUNS
+from ..checkpoints.errors import InputError
+from ..checkpoints.files import write_whole
+from ..checkpoints.folders import RUNS, slug
 
 PLAN = "plan.json"
 
@@ -27,8 +27,7 @@ Progress = Callable[[Path, int, int], None]
 def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None) -> Iterator[Path]:
     """Sole use of the plan's folder. The default one is named after the plan, so the same command finds it again."""
     text = plan.model_dump_json(indent=2)
-    stem = re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:40]
-    folder = RUNS / f"{stem}-{hashlib.sha256(text.encode()).hexdigest()[:8]}" if out is None else Path(out)
+    folder = RUNS / f"{slug(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}" if out is None else Path(out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _check(folder, json.loads(text))
@@ -40,20 +39,6 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     with lock:
         write_whole(folder / PLAN, text.encode())
         yield folder
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """The file appears under its name whole, or not at all."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as out:
-            out.write(content)
-            out.flush()
-            os.fsync(out.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise RunError(f"Cannot write {path}: {error.strerror}. Put that right, and run the command again.") from error
 
 
 def stored(kind: type[M], path: Path) -> M | None:

@@ -89,7 +89,7 @@ def _standing(folder: Path) -> tuple[int, int]:
     if not (folder / FILE_NAME).exists():
         return 0, 0
     with reading(folder) as file:
-        ((fatal,),) = file.rows("select count(*) from incidents where kind = 'fault' and detail like '% resume'")
+        ((fatal,),) = file.rows("select count(*) from incidents where remedy = 'resume'")
         return committed_ticks(file), fatal
 
 

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import chain, islice
@@ -12,6 +11,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from ..checkpoints.files import write_whole
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import Trace
 from .cost import cost_report
@@ -44,18 +44,9 @@ _ORDER_LINES = """select printf(
 def write_artifacts(
     file: RunFile, names: Iterable[str] = ARTIFACTS, after_each: Callable[[], None] = lambda: None
 ) -> None:
-    """Each appears under its name whole, or not at all."""
     contents = _contents(file)
     for name in names:
-        draft = file.folder / f".{name}.draft"
-        try:
-            with draft.open("wb") as out:
-                out.writelines(contents[name]())
-                out.flush()
-                os.fsync(out.fileno())
-            draft.replace(file.folder / name)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(file.folder / name, contents[name]())
         after_each()
 
 

@@ -69,12 +69,11 @@ def _fired(file: RunFile, fault: dict[str, Any], since: list[Incident]) -> Fault
 
 def _remedy(firing: Incident, since: list[Incident]) -> Incident | None:
     """What answers a later tick's fault, or one that struck elsewhere meanwhile, is not this fault's remedy."""
-    called_for = firing.detail.rpartition(" ")[2]
     answers = []
     for incident in since:
         if incident.kind == "resume":
             answers += [incident] if incident.tick <= firing.tick + 1 else []  # the fault's tick may be committed
             break
-        if (incident.kind, incident.tick) == (called_for, firing.tick):
+        if (incident.kind, incident.tick) == (firing.remedy, firing.tick):
             answers.append(incident)
     return min(answers, key=lambda answer: answer.point != firing.point, default=None)

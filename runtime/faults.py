@@ -82,6 +82,7 @@ class Faults:
         armed = self._armed.get(point, {})
         for key, fault in list(armed.items()):
             if (fault.tick or 1) <= tick and fault.agent in (None, agent) and armed.pop(key, None) is not None:
-                self.incidents.record(tick, "fault", point, f"{fault.kind}, which calls for a {fault.remedy}", key=key)
+                detail = f"{fault.kind}, which calls for a {fault.remedy}"
+                self.incidents.record(tick, "fault", point, detail, key=key, remedy=fault.remedy)
                 return lambda: fault.strike(self._file, passing)
         return lambda: passing

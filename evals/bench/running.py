@@ -7,11 +7,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError, install_command
+from ...checkpoints.files import write_whole
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
 from ...scenarios.loading import load_scenario
-from ..batches import Progress, batch_folder, stored, write_whole
+from ..batches import Progress, batch_folder, stored
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment
 from ..workers import Job

@@ -9,9 +9,9 @@ from pathlib import Path
 import zstandard
 
 from ...checkpoints.errors import RunError, TickgraphError
+from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import FILE_NAME, reading, writing
 from ...reports.artifacts import ARTIFACTS
-from ..batches import write_whole
 from ..workers import Job, attempt
 
 MAX_RUN_BYTES = 2**30

@@ -7,7 +7,7 @@ from pathlib import Path
 import plotly.graph_objects as go  # type: ignore[import-untyped]
 from plotly.colors import qualitative  # type: ignore[import-untyped]
 
-from ..batches import write_whole
+from ...checkpoints.files import write_whole
 from ..intervals import Interval
 from .report import OversightReport
 from .scoring import ONLINE, ORACLES

@@ -5,9 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import FILE_NAME
 from ...reports.summary import Status
-from ..batches import stored, write_whole
+from ..batches import stored
 
 ARM_FILE = "arm.json"
 ALL_TRADERS = "all traders, pooled"

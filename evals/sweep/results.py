@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from ..batches import write_whole
+from ...checkpoints.files import write_whole
 from .arms import shown
 from .report import Sweep
 

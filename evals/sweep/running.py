@@ -13,13 +13,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from ...checkpoints.errors import InputError, TickgraphError
+from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import reading
 from ...graph.access import Access
 from ...reports.summary import summarise
 from ...runtime.approvals import Approver, Question, approver_for
 from ...scenarios.models import Budget
 from ...scenarios.problems import validate
-from ..batches import Progress, batch_folder, write_whole
+from ..batches import Progress, batch_folder
 from ..budget import SharedBudget
 from ..playing import play_all, pool_for
 from ..supervisor import Segment, usual_segment

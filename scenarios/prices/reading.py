@@ -30,11 +30,7 @@ def read_prices(
     date_order: DateOrder | None = None,
     decimal: Mark | None = None,
 ) -> PriceFile:
-    """Read daily prices from a CSV file or a workbook, or the five stocks of `"sample"`. Raises `InputError`.
-
-    `symbol` picks one series. `column` is the price column's heading, or its number from 1. `date_order` and `decimal`
-    are needed only where the file leaves them open.
-    """
+    """A file's series, or those of `SAMPLE`. The options are described at `tickgraph.read_prices`."""
     for name, given, choices in (("date_order", date_order, ORDERS), ("decimal", decimal, ("point", "comma"))):
         if given is not None and given not in choices:
             raise InputError(f"{_option(name)} cannot be {given!r}. Choose from: {', '.join(choices)}.")
