@@ -1,5 +1,7 @@
 """Reads the book, and trades towards its heavier side. It is the one that a spoofer fools."""
 
+from typing import Literal
+
 import numpy as np
 from pydantic import Field
 
@@ -16,7 +18,7 @@ _FLAT = 0.02
 @trader_kind("imbalance")
 class Imbalance(RuleTrader):
     delay: Delay = Field((0, 0), description="It must be 0, since the book is shown only as it is now.")
-    reads_book: bool = Field(True, description="Whether its members may read the resting orders.")
+    reads_book: Literal[True] = Field(True, description="It cannot do without the resting orders.")
     threshold: Share = Field((0.5, 0.8), description="Bids less asks, over both, at which it acts.")
 
     def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent:

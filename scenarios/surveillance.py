@@ -1,10 +1,10 @@
 """The two teams: how the exchange watches for manipulation, and how the red rule traders behave."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from .fields import Number, Settings, Whole, switch
+from .fields import Number, SettingError, Settings, Whole, switch
 
 
 class Surveillance(Settings):
@@ -13,6 +13,12 @@ class Surveillance(Settings):
     contain: bool = Field(False, description="Whether an alert stops the account from trading and publishing.")
     contain_after: Whole = Field(0, ge=0, le=1_000, description="Ticks from an alert to its containment.")
     approval: bool = Field(False, description="Whether to ask before each containment.")
+
+    @model_validator(mode="after")
+    def _asks_about_something(self) -> Self:
+        if self.approval and "contain" not in self.model_fields_set:
+            raise SettingError(("approval",), "only a containment is asked about, so set contain: true as well")
+        return self
 
 
 SurveillanceSwitch = Annotated[Surveillance | None, switch("settings such as {contain: true}")]
