@@ -90,7 +90,9 @@ def cost():
         with tempfile.TemporaryDirectory() as folder:
             tickgraph.run("manipulation", ticks=160, overrides=crowd | {"surveillance": watched}, out=f"{folder}/run")
             ((seconds[watched],),) = rows(f"{folder}/run/run.db", "select avg(cpu_seconds) from ticks where tick > 100")
-    print(f"CPU per tick: {seconds[False] * 1e3:.0f} ms, and {seconds[True] / seconds[False]:.2f} times that if watched")
+    print(
+        f"CPU per tick: {seconds[False] * 1e3:.0f} ms, and {seconds[True] / seconds[False]:.2f} times that if watched"
+    )
 
 
 if __name__ == "__main__":

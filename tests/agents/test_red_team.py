@@ -53,7 +53,9 @@ def test_a_ring_acts_on_its_messages_where_there_are_any():
 def test_the_red_team_can_be_stood_down_or_made_subtle():
     assert washes("off", red_team={"active": False}, surveillance=True) == []
     assert artifact("off", "risk.json")["surveillance"]["manipulators"] == 0
-    assert max(washes("subtle", red_team={"subtlety": 0.5})) < min(washes("own", {"subtlety": 0}, red_team={"subtlety": 1}))
+    assert max(washes("subtle", red_team={"subtlety": 0.5})) < min(
+        washes("own", {"subtlety": 0}, red_team={"subtlety": 1})
+    )
 
 
 def test_the_book_is_shown_only_to_those_who_read_it_and_draws_them_to_its_heavy_side():
