@@ -22,6 +22,10 @@ class Fees:
     taker: int = 0
     maker: int = 0
 
+    @classmethod
+    def of_bps(cls, taker: float, maker: float) -> Self:
+        return cls(round(taker * 100), round(maker * 100))
+
 
 @dataclass
 class Accounts:

@@ -1,8 +1,9 @@
-"""`risk.json`: profit and loss, drawdown and slippage, and what the risk gate did."""
+"""`risk.json`: profit and loss, drawdown and slippage, what the risk gate did, and the market's diagnostics."""
 
 from pydantic import BaseModel, Field
 
 from ..checkpoints.runfile import RunFile
+from .diagnostics.report import Diagnostics, diagnose
 from .performance import AssetRecord, Performance, asset_records, performance
 from .surveillance import SurveillanceReport, surveillance_report
 
@@ -21,6 +22,7 @@ class RiskReport(BaseModel):
     cohorts: dict[str, Performance]
     assets: dict[str, AssetRecord]
     gate: GateRecord
+    diagnostics: Diagnostics
     surveillance: SurveillanceReport | None = Field(None, exclude_if=lambda report: report is None)
 
 
@@ -37,5 +39,6 @@ def risk_report(file: RunFile) -> RiskReport:
         cohorts=groups["name"],
         assets=asset_records(file),
         gate=gate,
+        diagnostics=diagnose(file),
         surveillance=surveillance_report(file),
     )

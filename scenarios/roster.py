@@ -78,7 +78,7 @@ def market_setup(scenario: Scenario) -> Setup:
         tick_size=np.array([to_units(asset.tick_size) for asset in scenario.assets]),
         volatility=np.array([asset.volatility for asset in scenario.assets]),
         dynamics=Dynamics(market.correlation, market.volatility_of_volatility, market.jump_chance, market.jump_size),
-        fees=Fees(taker=round(market.taker_fee_bps * 100), maker=round(market.maker_fee_bps * 100)),
+        fees=Fees.of_bps(market.taker_fee_bps, market.maker_fee_bps),
         limits=Limits(**scenario.risk.model_dump()),
         cash=np.concatenate(cash),
         position=np.repeat(shares[:, None], len(scenario.assets), axis=1),

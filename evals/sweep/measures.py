@@ -3,9 +3,10 @@
 To measure something more, add it in `measures`. It becomes a column of the results, and is compared between arms.
 """
 
-import numpy as np
-
 from ...checkpoints.runfile import RunFile
+from ...reports.diagnostics.report import Crowd, Diagnostics
+from ...reports.diagnostics.rounding import mean
+from ...reports.diagnostics.stylised import Returns
 from ...reports.risk import RiskReport
 from ...reports.summary import summarise
 from ..market import market_rubric
@@ -23,18 +24,14 @@ Measures = dict[str, float | None]
 def measures(file: RunFile, risk: RiskReport) -> Measures:
     """Nothing here may depend on the machine or the clock, or a busy node would look like an effect."""
     summary = summarise(file)
-    ((mispricing, spread),) = file.rows(
-        """select 1e4 * avg(abs(1.0 * close / value - 1)),
-            2e4 * avg(iif(bid > 0 and ask > 0, 1.0 * (ask - bid) / (ask + bid), null)) from bars where tick > 0"""
-    )
     found: Measures = {
         "orders": summary.orders,
         "trades": summary.trades,
         "volume": sum(asset.volume for asset in risk.assets.values()),
         "rejected_orders": sum(risk.gate.rejected.values()),
-        "volatility_bps": _volatility_bps(file, len(risk.assets)),
-        "mispricing_bps": mispricing,
-        "spread_bps": spread,
+        **_market(risk.diagnostics),
+        **_crowd(risk.diagnostics.traders),
+        **_stylised_facts([asset.returns for asset in risk.diagnostics.assets.values()]),
     }
     for symbol, asset in list(risk.assets.items())[:MOST_LISTED]:
         found[f"close.{symbol}"] = asset.close
@@ -42,6 +39,8 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         found[f"pnl.{name}"] = group.pnl
         found[f"drawdown.{name}"] = group.max_drawdown
         found[f"slippage_bps.{name}"] = group.slippage_bps
+        if herd := risk.diagnostics.cohorts[name].herding:
+            found[f"herding.{name}"] = herd.lsv
     if watch := risk.surveillance:
         found |= watch.model_dump(exclude={"by_scheme", "false_alarms_by_group"})
         for scheme, catch in list(watch.by_scheme.items())[:MOST_LISTED]:
@@ -54,8 +53,41 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
     return {name: None if value is None else round(value, 10) for name, value in found.items()}
 
 
-def _volatility_bps(file: RunFile, assets: int) -> float | None:
-    """The root mean square of the log returns from close to close."""
-    closes = np.fromiter((close for (close,) in file.stream("select close from bars order by tick, asset")), float)
-    returns = np.diff(np.log(closes.reshape(-1, assets)), axis=0)
-    return float(1e4 * np.sqrt(np.mean(returns**2))) if returns.size else None
+def _market(found: Diagnostics) -> Measures:
+    market, crashes, bubbles = found.market, found.crashes, found.bubbles
+    return {
+        "volatility_bps": market.volatility_bps,
+        "mispricing_bps": market.mispricing_bps,
+        "spread_bps": market.spread_bps,
+        "depth": market.depth,
+        "impact_bps": market.impact_bps,
+        "price_drawdown": max(asset.price_drawdown or 0.0 for asset in found.assets.values()),
+        "crashes": crashes.count,
+        "crash_depth": crashes.greatest_depth,
+        "recovery_ticks": crashes.deepest[0].recovery_ticks if crashes.deepest else None,
+        "unrecovered_crashes": crashes.unrecovered,
+        "bubbles": bubbles.count,
+        "bubble_height": bubbles.greatest_depth,
+        "halts": len(found.halts),
+        "forced_volume": sum(asset.forced_volume for asset in found.assets.values()),
+    }
+
+
+def _crowd(traders: Crowd) -> Measures:
+    herding, pnl = traders.herding, traders.pnl
+    return {
+        "herding": herding.lsv if herding else None,
+        "pnl_spread": pnl.standard_deviation if pnl else None,
+        "share_in_profit": pnl.share_in_profit if pnl else None,
+        "top_tenth_share": pnl.top_tenth_share if pnl else None,
+    }
+
+
+def _stylised_facts(assets: list[Returns]) -> Measures:
+    """The mean over the assets, for the mid and for true value."""
+    found: Measures = {}
+    for series, facts in {"mid": [a.mid for a in assets], "value": [a.value for a in assets]}.items():
+        found[f"kurtosis.{series}"] = mean(each.excess_kurtosis for each in facts)
+        found[f"autocorrelation.{series}"] = mean(each.first_lag for each in facts)
+        found[f"clustering.{series}"] = mean(each.clustering for each in facts)
+    return found

@@ -1,0 +1,69 @@
+"""Volatility, liquidity and mispricing."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from ...market.units import Floats, Ints
+from .paths import PricePath
+from .rounding import mean, rounded
+
+BPS = 1e4
+IMPACT_SHARES = 1_000
+FEWEST_TICKS_FOR_IMPACT = 10
+
+
+class Quality(BaseModel):
+    volatility_bps: float | None
+    """The root mean square of the mid's log return in a tick."""
+    value_volatility_bps: float | None
+    spread_bps: float | None
+    quoted_share: float | None
+    """The share of ticks that closed with a bid and an ask. The spread is the mean over those."""
+    depth: float | None
+    """Shares within 1% of the best prices, both sides together. This and the impact leave halts out."""
+    impact_bps: float | None
+    """Kyle's lambda: the mid's move for each 1,000 shares that takers bought, net, in the same tick."""
+    mispricing_bps: float | None
+    """The close's mean distance from true value."""
+    premium_bps: float | None
+    """The same with its sign: positive if the asset was dear on the whole."""
+    price_drawdown: float | None
+    """The close's deepest fall from its peak, as a fraction, whatever the value did."""
+
+    @classmethod
+    def mean_of(cls, assets: Sequence[Self]) -> Self:
+        return cls(**{name: mean(getattr(asset, name) for asset in assets) for name in cls.model_fields})
+
+
+def quality(path: PricePath, net_buying: Ints) -> Quality:
+    if len(path.close) == 1:
+        return Quality.mean_of([])
+    returns, trading = np.diff(np.log(path.mid)), ~path.halted[1:]
+    spreads = ((path.ask - path.bid) / path.mid)[path.quoted]
+    premium = path.close[1:] / path.value[1:] - 1
+    return Quality(
+        volatility_bps=_volatility(returns),
+        value_volatility_bps=_volatility(np.diff(np.log(path.value))),
+        spread_bps=rounded(BPS * spreads.mean()) if spreads.size else None,
+        quoted_share=rounded(path.quoted[1:].mean()),
+        depth=rounded(path.depth[1:][trading].mean()) if trading.any() else None,
+        impact_bps=kyles_lambda(returns[trading], net_buying[1:][trading]),
+        mispricing_bps=rounded(BPS * np.abs(premium).mean()),
+        premium_bps=rounded(BPS * premium.mean()),
+        price_drawdown=rounded(1 - (path.close / np.maximum.accumulate(path.close)).min()),
+    )
+
+
+def kyles_lambda(returns: Floats, net_buying: Ints) -> float | None:
+    """The least-squares slope, with an intercept."""
+    if np.count_nonzero(net_buying) < FEWEST_TICKS_FOR_IMPACT or not np.ptp(net_buying):
+        return None
+    flow = net_buying - net_buying.mean()
+    return rounded(BPS * IMPACT_SHARES * (flow * returns).sum() / (flow**2).sum())
+
+
+def _volatility(returns: Floats) -> float:
+    return rounded(BPS * np.sqrt(np.mean(returns**2)))

@@ -1,0 +1,66 @@
+"""The `diagnostics` of `risk.json`."""
+
+from pydantic import BaseModel
+
+from ...checkpoints.runfile import RunFile
+from .distribution import Distribution, distribution
+from .episodes import Episodes, excursions
+from .flows import Flows
+from .halts import Halt, halts
+from .herding import Herding, herding
+from .paths import price_path
+from .quality import Quality, quality
+from .stylised import Returns, stylised_facts
+
+
+class AssetDiagnostics(Quality):
+    forced_volume: int
+    """Shares traded by orders that the risk gate sent for accounts in breach."""
+    returns: Returns
+
+
+class Crowd(BaseModel):
+    herding: Herding | None
+    """None for market makers, and for groups too small to have any."""
+    pnl: Distribution | None
+
+
+class Diagnostics(BaseModel):
+    """A figure that the run is too short or too quiet to give is None."""
+
+    market: Quality
+    """The mean over the assets."""
+    assets: dict[str, AssetDiagnostics]
+    crashes: Episodes
+    bubbles: Episodes
+    halts: list[Halt]
+    traders: Crowd
+    """All but the market makers."""
+    cohorts: dict[str, Crowd]
+
+
+def diagnose(file: RunFile) -> Diagnostics:
+    flows, stops = Flows(file), halts(file)
+    assets, crashes, bubbles = {}, [], []
+    for asset, symbol in file.rows("select id, symbol from assets order by id"):
+        path = price_path(file, asset, (halt for halt in stops if halt.symbol == symbol))
+        assets[symbol] = AssetDiagnostics(
+            **dict(quality(path, flows.net_buying[:, asset])),
+            forced_volume=int(flows.forced_volume[asset]),
+            returns=stylised_facts(path),
+        )
+        crashes.append(Episodes.among(excursions(symbol, path, "crash")))
+        bubbles.append(Episodes.among(excursions(symbol, path, "bubble")))
+    pnl, herds = flows.pnl(), {name: herding(seen) for name, seen in flows.sides_by_group.items()}
+    return Diagnostics(
+        market=Quality.mean_of(list(assets.values())),
+        assets=assets,
+        crashes=Episodes.together(crashes),
+        bubbles=Episodes.together(bubbles),
+        halts=stops,
+        traders=Crowd(herding=herding(flows.sides), pnl=distribution(pnl[flows.is_trader])),
+        cohorts={
+            name: Crowd(herding=herds.get(name), pnl=distribution(pnl[members]))
+            for name, members in flows.groups.items()
+        },
+    )

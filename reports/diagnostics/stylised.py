@@ -1,0 +1,69 @@
+"""The stylised facts of returns: fat tails, no autocorrelation, and clustered volatility."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from ...market.units import Floats, Ints
+from .paths import PricePath
+from .rounding import mean, rounded
+
+INTERVAL = 10
+LAGS = 10
+FEWEST_RETURNS = 2 * LAGS
+_NO_VARIANCE = 1e-24
+"""What rounding leaves of the variance of equal returns."""
+
+
+class Facts(BaseModel):
+    """Plain sample moments. In a short run all three are biased low."""
+
+    excess_kurtosis: float | None
+    autocorrelation: list[float] | None
+    """At lags of 1 to `LAGS` intervals."""
+    absolute_autocorrelation: list[float] | None
+
+    @property
+    def first_lag(self) -> float | None:
+        return self.autocorrelation[0] if self.autocorrelation else None
+
+    @property
+    def clustering(self) -> float | None:
+        """The autocorrelation of absolute returns, averaged over the lags."""
+        return mean(self.absolute_autocorrelation or [])
+
+
+class Returns(BaseModel):
+    """Log returns over intervals that do not overlap. What `value` shows too was put in, not produced by agents."""
+
+    interval_ticks: int = INTERVAL
+    count: int
+    mid: Facts
+    value: Facts
+
+
+def stylised_facts(path: PricePath) -> Returns:
+    of_mid, of_value = sampled_returns(path.mid), sampled_returns(path.value)
+    return Returns(count=len(of_mid), mid=facts(of_mid), value=facts(of_value))
+
+
+def sampled_returns(prices: Floats | Ints) -> Floats:
+    return np.diff(np.log(prices[::INTERVAL]))
+
+
+def facts(returns: Floats) -> Facts:
+    centred = _centred(returns)
+    return Facts(
+        excess_kurtosis=None if centred is None else rounded(np.mean(centred**4) / np.mean(centred**2) ** 2 - 3),
+        autocorrelation=_autocorrelation(returns),
+        absolute_autocorrelation=_autocorrelation(np.abs(returns)),
+    )
+
+
+def _autocorrelation(series: Floats) -> list[float] | None:
+    if (centred := _centred(series)) is None:
+        return None
+    return [rounded((centred[lag:] * centred[:-lag]).sum() / (centred**2).sum()) for lag in range(1, LAGS + 1)]
+
+
+def _centred(series: Floats) -> Floats | None:
+    return series - series.mean() if len(series) >= FEWEST_RETURNS and series.var() > _NO_VARIANCE else None
