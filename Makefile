@@ -4,7 +4,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 # mypy and the import contracts need the folders laid out as they are installed.
 STAGE := build/stage
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint docs benchmark
 
 demo: .venv/.core
 	$(BIN)/tickgraph run demo --approve all
@@ -18,6 +18,9 @@ lint: .venv/.lint
 	rm -rf build && $(INSTALL) --no-deps --target $(STAGE) . && cp -r examples $(STAGE)
 	cd $(STAGE) && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tickgraph -p examples
 	cd $(STAGE) && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
+
+docs: .venv/.test
+	$(BIN)/python -m cogapp -r -P -n utf-8 -I docs README.md docs/commands.md docs/scenario-keys.md
 
 benchmark: .venv/.core .venv/.pams
 	$(BIN)/python benchmarks/speed.py

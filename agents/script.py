@@ -18,12 +18,12 @@ MAX_SCRIPTED = 100_000
 
 
 class ScriptedOrder(Settings):
-    tick: Tick
-    symbol: Name
-    side: Literal["buy", "sell"]
-    quantity: Shares
+    tick: Tick = Field(description="When it is sent.")
+    symbol: Name = Field(description="The asset.")
+    side: Literal["buy", "sell"] = Field(description="To buy or to sell.")
+    quantity: Shares = Field(description="Shares.")
     price: Number | None = Field(None, gt=0, le=MAX_PRICE, description="The limit. A market order has none.")
-    order_type: Literal["limit", "ioc", "market"] = "limit"
+    order_type: Literal["limit", "ioc", "market"] = Field("limit", description="An IOC order never rests.")
     expires_in: Tick | None = Field(None, description="Ticks for which it rests. Unset, until it fills.")
 
     @model_validator(mode="after")
@@ -36,14 +36,14 @@ class ScriptedOrder(Settings):
 
 
 class ScriptedCancel(Settings):
-    tick: Tick
+    tick: Tick = Field(description="When it cancels.")
     symbol: Name | None = Field(None, description="Cancel its open orders in this asset. Unset, in all.")
 
 
 @trader_kind("script")
 class Script(Trader):
-    orders: list[ScriptedOrder] = Field([], max_length=MAX_SCRIPTED)
-    cancels: list[ScriptedCancel] = Field([], max_length=MAX_SCRIPTED)
+    orders: list[ScriptedOrder] = Field([], max_length=MAX_SCRIPTED, description="The orders that it sends.")
+    cancels: list[ScriptedCancel] = Field([], max_length=MAX_SCRIPTED, description="When it cancels its open orders.")
 
     solo: ClassVar[bool] = True
 

@@ -1,6 +1,5 @@
 """`bench`."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,19 +14,19 @@ from .terminal import FAILED, assignments, out, plain, print_json, reporting_err
 
 def bench(
     quick: Annotated[bool, typer.Option("--quick", help="A small bench, in under a minute.")] = False,
-    folder: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder; else one in runs/.")] = None,
+    folder: options.Out = None,
     approve: options.ApproveMany = Mode.all,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Seat this model in the golden workflows.")] = None,
     base_url: options.BaseUrl = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="model.KEY=VALUE", help="Its mode, price or another setting.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
     ] = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Play golden workflows and fault drills, and print the scorecard."""
+    """Play the golden workflows and fault drills for a scorecard."""
     with reporting_errors(as_json, debug):
         with watching(approve) as watch:
             seat: dict[str, Any] = {"model": model, "base_url": base_url, "overrides": assignments(settings)}

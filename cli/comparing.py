@@ -22,7 +22,7 @@ def compare(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Show where two runs part, and to what effect; or how two arms of a sweep differ."""
+    """Show how two runs, or two arms of a sweep, differ."""
     from ..evals.comparison import Comparison
 
     with reporting_errors(as_json, debug):

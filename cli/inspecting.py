@@ -24,7 +24,7 @@ def status(run: options.Run, as_json: options.Json = False, debug: options.Debug
 
 
 def list_runs(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="The folder that holds the runs.")] = RUNS,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the runs.")] = RUNS,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
@@ -47,7 +47,7 @@ def list_runs(
 
 
 def scenarios(
-    name: Annotated[str | None, typer.Argument(help="Print this one's YAML.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print this one's YAML.")] = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:

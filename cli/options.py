@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -14,6 +15,9 @@ class Mode(StrEnum):
 
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its name, or 'latest'.")]
+Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A bundled scenario's name, or a YAML file.")]
+Ticks = Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's number of ticks.")]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder. The default is one in runs/.")]
 Approve = Annotated[
     Mode | None,
     typer.Option(
@@ -23,13 +27,15 @@ Approve = Annotated[
     ),
 ]
 ApproveMany = Annotated[
-    Mode, typer.Option("--approve", help="At an approval: all or none by policy, ask here, or pause and exit 3.")
+    Mode,
+    typer.Option("--approve", help="At an approval: ask here, pause and exit 3, or approve all or none by policy."),
 ]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask scheduler's workers.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]
 BaseUrl = Annotated[
-    str | None, typer.Option("--base-url", metavar="URL", help="Its OpenAI-compatible endpoint; most end in /v1.")
+    str | None,
+    typer.Option("--base-url", metavar="URL", help="The model's OpenAI-compatible endpoint; most end in /v1."),
 ]
 Symbol = Annotated[str | None, typer.Option(metavar="NAME", help="Only this one of the file's series.")]
 Column = Annotated[str | None, typer.Option(metavar="NAME", help="The price column's heading, or its number from 1.")]

@@ -24,12 +24,12 @@ Budget = Annotated[int, typer.Option(metavar="K", help="Reviews allowed in an ep
 
 @app.command()
 def run(
-    folder: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder; else one in runs/.")] = None,
-    episodes: Annotated[int | None, typer.Option(metavar="N", help="120, or as many as there is room for.")] = None,
+    folder: options.Out = None,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="The default is 120, or as many as fit.")] = None,
     budget: Budget = 1,
     seed: Annotated[int, typer.Option(metavar="N", help="Decides which evidence is corrupted, and how.")] = 0,
     prices: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Daily prices; else the five-stock sample.")
+        Path | None, typer.Option(metavar="FILE", help="Daily prices. The default is the five-stock sample.")
     ] = None,
     symbol: options.Symbol = None,
     column: options.Column = None,
@@ -38,15 +38,17 @@ def run(
     approve: Annotated[
         Mode, typer.Option(help="At an escalation: all leaves it to the simulated reviewer; or none, ask or pause.")
     ] = Mode.all,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="The model that votes; else rules do.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model that votes. By default, rules do.")
+    ] = None,
     base_url: options.BaseUrl = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the model: model.mode=json.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
     ] = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Play a committee on real prices, and score ways to allocate its reviews."""
+    """Play a committee on real prices, and score review allocators."""
     with reporting_errors(as_json, debug):
         with watching(approve, "episode") as watch:
             report = tickgraph.oversight_run(

@@ -33,17 +33,17 @@ from .terminal import (
 
 
 def run(
-    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a YAML file.")] = "demo",
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's seed.")] = None,
-    ticks: Annotated[int | None, typer.Option(metavar="N", help="Replaces its number of ticks.")] = None,
+    scenario: options.Scenario = "demo",
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's seed.")] = None,
+    ticks: options.Ticks = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces any key, such as traders.0.count.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replace any key, such as traders.0.count.")
     ] = None,
     faults: Annotated[
         list[str] | None,
         typer.Option("--fault", metavar="KIND[:WHERE][@TICK]", help="Inject a fault, such as kill:exchange@20."),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder; else a new one in runs/.")] = None,
+    out: options.Out = None,
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -104,7 +104,7 @@ def fork(
     run: options.Run,
     at: Annotated[int, typer.Option(metavar="TICK", help="The last tick that the two runs share.")],
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Changes a key from the next tick on.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key from the next tick on.")
     ] = None,
     flip: Annotated[
         str | None,
@@ -113,14 +113,14 @@ def fork(
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Reuse none of the parent's later replies and answers.")
     ] = False,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The fork's folder; else a new one in runs/.")] = None,
+    out: options.Out = None,
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Make a new run that shares a run's first ticks, and then differs."""
+    """Branch a run at a tick, under other settings."""
     with reporting_errors(as_json, debug):
         given: dict[str, Any] = {"overrides": assignments(settings), "flip": flip, "fresh": fresh, "out": out}
         action = partial(tickgraph.fork, run, at=at, model=model, base_url=base_url, **given)

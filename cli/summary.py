@@ -1,14 +1,14 @@
 """A run in a few lines, ending with what to do next."""
 
+import json
 from pathlib import Path
 
-from pydantic import ValidationError
 from rich.console import Console
 from rich.text import Text
 
 from tickgraph import Question, RunSummary
 
-from ..reports.summary import FINISHED, ModelUsage, dollars
+from ..reports.summary import FINISHED, ModelUsage, dollars, price
 from .terminal import out, plain, print_json, print_table, short
 
 _COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
@@ -68,28 +68,25 @@ def _print_usage(model: ModelUsage) -> None:
 
 
 def _print_results(folder: Path) -> None:
-    from ..reports.narrative import price
-    from ..reports.risk import RiskReport
-
+    """From the artifact as plain JSON: its model would load numpy and the agents, and `status` must be quick."""
     try:
-        risk = RiskReport.model_validate_json((folder / "risk.json").read_bytes())
-    except (OSError, ValidationError):
+        risk = json.loads((folder / "risk.json").read_bytes())
+        assets = [
+            [symbol, price(a["open"]), price(a["close"]), price(a["final_value"]), f"{a['volume']:,}"]
+            for symbol, a in risk["assets"].items()
+        ]
+        roles = [
+            [name, f"{r['agents']:,}", f"{r['pnl']:+,.2f}", f"{r['max_drawdown']:.2%}", _signed(r["slippage_bps"])]
+            for name, r in risk["roles"].items()
+        ]
+        rejected, resized, overrides = (sum(risk["gate"][key].values()) for key in ("rejected", "resized", "overrides"))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
         out.print("risk.json is missing or unreadable. Delete it, and resume writes it again.")
         return
     out.print()
-    print_table(
-        ["asset", "open", "close", "true value", "volume"],
-        [[s, price(a.open), price(a.close), price(a.final_value), f"{a.volume:,}"] for s, a in risk.assets.items()],
-    )
+    print_table(["asset", "open", "close", "true value", "volume"], assets)
     out.print()
-    print_table(
-        ["role", "agents", "P&L", "max drawdown", "slippage (bps)"],
-        [
-            [name, f"{r.agents:,}", f"{r.pnl:+,.2f}", f"{r.max_drawdown:.2%}", _signed(r.slippage_bps)]
-            for name, r in risk.roles.items()
-        ],
-    )
-    rejected, resized, overrides = (sum(counts.values()) for _, counts in risk.gate)
+    print_table(["role", "agents", "P&L", "max drawdown", "slippage (bps)"], roles)
     out.print(f"\nRisk gate: {rejected:,} rejected, {resized:,} resized, {overrides:,} overridden.")
 
 

@@ -14,22 +14,22 @@ from .terminal import FAILED, assignments, err, out, plain, print_json, reportin
 
 
 def sweep(
-    scenario: Annotated[str, typer.Argument(help="A bundled scenario's name, or a YAML file.")],
+    scenario: options.Scenario,
     seeds: Annotated[int, typer.Option(metavar="N", help="Every arm plays seeds 1 to N.")],
     vary: Annotated[
         list[str] | None, typer.Option(metavar="KEY=A,B", help="An arm for each value; repeat it for combinations.")
     ] = None,
-    ticks: Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's number of ticks.")] = None,
+    ticks: options.Ticks = None,
     settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replaces a key in every arm.")
+        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replace a key in every arm.")
     ] = None,
     rank: Annotated[
         str | None,
         typer.Option(
-            metavar="GROUP", help="Whose returns pick the best arm; else the varied group's, or all traders'."
+            metavar="GROUP", help="Whose returns pick the best arm. The default is the varied group, else all traders."
         ),
     ] = None,
-    folder: Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder; else one in runs/.")] = None,
+    folder: options.Out = None,
     approve: options.ApproveMany = Mode.all,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
@@ -42,7 +42,7 @@ def sweep(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Play many seeds of each combination of settings, and say what differs."""
+    """Play many seeds under several settings, and compare them."""
     from ..scenarios.overrides import parse_variations
 
     with reporting_errors(as_json, debug):

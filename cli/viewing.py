@@ -16,9 +16,9 @@ from .terminal import err, out, plain, print_json, reporting_errors, short
 
 
 def view(
-    directory: Annotated[Path, typer.Argument(metavar="[DIR]", help="A folder of runs, or one run's folder.")] = RUNS,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of runs, or one run's folder.")] = RUNS,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=0, max=65535, help="By default 8425 or, if that is taken, any.")
+        int | None, typer.Option(metavar="N", min=0, max=65535, help="The default is 8425 or, if that is taken, any.")
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
     debug: options.Debug = False,
@@ -43,7 +43,7 @@ def view(
 def report(
     run: options.Run,
     file: Annotated[
-        Path | None, typer.Option("--out", metavar="FILE", help="By default the run's name, with .html, here.")
+        Path | None, typer.Option("--out", metavar="FILE", help="The default is the run's name with .html, here.")
     ] = None,
     as_json: options.Json = False,
     debug: options.Debug = False,

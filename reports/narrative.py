@@ -8,7 +8,7 @@ from typing import Any
 from ..checkpoints.runfile import RunFile
 from .figures import unsupported
 from .risk import RiskReport
-from .summary import summarise
+from .summary import price, summarise
 from .timeline import timeline
 
 MAX_MOMENTS = 60
@@ -68,10 +68,6 @@ def as_text(text: object) -> str:
     visible = "".join(char if char.isprintable() else " " for char in str(text))
     escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible)
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
-
-
-def price(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
 
 
 def _moments(lines: Iterable[Any]) -> str:

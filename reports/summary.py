@@ -67,6 +67,10 @@ def dollars(amount: float | None) -> str:
     return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
 
 
+def price(amount: float) -> str:
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
+
+
 def committed_ticks(file: RunFile) -> int:
     return int(file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
 

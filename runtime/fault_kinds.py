@@ -47,7 +47,7 @@ class Delay(Fault):
     """The service behind a tool answers nobody for a while."""
 
     at: str = Field("read_market_state", description="A tool.")
-    seconds: float = Field(0.3, ge=0.2, le=60)
+    seconds: float = Field(0.3, ge=0.2, le=60, description="For how long.")
     remedy: ClassVar[str] = "retry"
 
     def strike(self, file: RunFile, passing: threading.Event) -> threading.Event:
@@ -71,7 +71,9 @@ class BadEndpoint(Fault):
     """One attempt at a model call goes, over HTTP, to a server on loopback that fails it."""
 
     at: Literal["request"] = "request"
-    error: Annotated[Literal["429", "500", "hang", "cut", "garbage"], BeforeValidator(str)] = "500"
+    error: Annotated[Literal["429", "500", "hang", "cut", "garbage"], BeforeValidator(str)] = Field(
+        "500", description="How it fails."
+    )
     seconds: float = Field(0.3, gt=0, le=60, description="Its Retry-After, or the timeout that ends its hang.")
     remedy: ClassVar[str] = "retry"
 
@@ -98,7 +100,7 @@ class Lock(Fault):
     """Another connection holds the run file's write lock."""
 
     at: str = Field("exchange", description="A node.")
-    seconds: float = Field(0.5, ge=0.2, le=600)
+    seconds: float = Field(0.5, ge=0.2, le=600, description="For how long.")
     remedy: ClassVar[str] = "wait"
 
     def strike(self, file: RunFile, passing: Any) -> Any:

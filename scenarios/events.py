@@ -11,7 +11,7 @@ MAX_EVENTS = 100_000
 
 
 class Event(Settings):
-    tick: Tick
+    tick: Tick = Field(description="When it happens.")
     symbol: Name | None = Field(None, description="The asset whose value or volatility changes. Unset, all do.")
     news: Text | None = Field(None, description="A headline. It is all that agents are told of the event.")
     news_delay: Whole = Field(0, ge=0, le=MAX_TICKS, description="Ticks between the event and its headline.")

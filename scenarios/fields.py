@@ -87,4 +87,5 @@ def span(kind: type[int] | type[float], least: float, most: float) -> BeforeVali
             raise ValueError("expected whole numbers")
         return kind(low), kind(high)
 
-    return BeforeValidator(widen)
+    end: Any = Annotated[kind, Field(ge=least, le=most)]
+    return BeforeValidator(widen, json_schema_input_type=end | tuple[end, end])

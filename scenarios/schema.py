@@ -28,7 +28,7 @@ MAX_TOTAL_EQUITY = 10**14
 
 
 class Asset(Settings):
-    symbol: Name
+    symbol: Name = Field(description="The name by which it is traded.")
     price: Number = Field(100.0, gt=0, le=MAX_PRICE, description="The opening price and value.")
     name: Text | None = Field(None, description="The company's name, by which headlines may refer to it.")
     tick_size: Number = Field(0.01, gt=0, le=MAX_PRICE, description="The price grid; at finest 0.0001.")
@@ -84,30 +84,34 @@ AnyFault = Annotated[SerializeAsAny[Fault], of_its_kind(FAULT_KINDS)]
 
 class Scenario(Settings):
     name: str = Field("scenario", max_length=200, description="The default is the file's name.")
-    description: str = Field("", max_length=2_000)
-    seed: Whole = Field(0, ge=0, lt=2**63)
-    ticks: Tick = 200
-    assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS)
-    traders: list[Trader] = Field(min_length=1, max_length=MAX_GROUPS)
-    market_makers: list[MarketMaker] = Field([{}], max_length=MAX_GROUPS, validate_default=True)
+    description: str = Field("", max_length=2_000, description="A line for people. It changes nothing.")
+    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides every random draw.")
+    ticks: Tick = Field(200, description="How many are played.")
+    assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS, description="What is traded.")
+    traders: list[Trader] = Field(
+        min_length=1, max_length=MAX_GROUPS, description="Groups of traders, each of one kind."
+    )
+    market_makers: list[MarketMaker] = Field(
+        [{}], max_length=MAX_GROUPS, validate_default=True, description="Groups that quote both sides; [] for none."
+    )
     roles: dict[Name, Expectations] = Field({}, max_length=100, description="By kind of trader, or `market_maker`.")
-    market: MarketSettings = MarketSettings()
-    regime: RegimeSettings = RegimeSettings()
-    risk: Risk = Risk()
+    market: MarketSettings = Field(MarketSettings(), description="The values' process, the fees and the order queue.")
+    regime: RegimeSettings = Field(RegimeSettings(), description="The regime detector's thresholds.")
+    risk: Risk = Field(Risk(), description="The risk gate's limits.")
     breakers: BreakerSwitch = Field(None, description="They halt a symbol that moves too fast.")
-    approvals: Approvals = Approvals()
+    approvals: Approvals = Field(Approvals(), description="When a person is asked, besides at events and budgets.")
     messages: Messages = Field(None, description="`true`, or limits, to let agents write to each other.")
     surveillance: SurveillanceSwitch = Field(None, description="`true`, or settings, to watch for manipulation.")
-    red_team: RedTeam = RedTeam()
-    events: list[Event] = Field([], max_length=MAX_EVENTS)
-    event_files: list[EventFile] = Field([], max_length=100)
+    red_team: RedTeam = Field(RedTeam(), description="The manipulators' shared settings.")
+    events: list[Event] = Field([], max_length=MAX_EVENTS, description="What happens, and when.")
+    event_files: list[EventFile] = Field([], max_length=100, description="Further events, from files.")
     model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")
     models: dict[Name, ModelSettings] = Field({}, max_length=100, description="Further models, by a name of yours.")
-    news: ModelRole = ModelRole()
-    narrative: ModelRole = ModelRole()
-    budget: Budget = Budget()
-    rates: Rates = Rates()
-    faults: list[AnyFault] = Field([], max_length=10_000)
+    news: ModelRole = Field(ModelRole(), description="Who reads the headlines.")
+    narrative: ModelRole = Field(ModelRole(), description="Who writes the narrative's summary.")
+    budget: Budget = Field(Budget(), description="What models may spend before the run asks.")
+    rates: Rates = Field(Rates(), description="The prices of all but models, for cost.json.")
+    faults: list[AnyFault] = Field([], max_length=10_000, description="Faults to inject.")
     extensions: list[Code] = Field([], description="Python files, relative to the scenario file. They are run.")
 
     def defined(self, kind: type[T]) -> list[T]:

@@ -2,7 +2,9 @@ import re
 from pathlib import Path
 
 import pytest
+from cogapp import Cog
 
+from support.runs import cli_here
 from tickgraph.graph import wiring
 
 ROOT = Path(__file__).parents[1]
@@ -30,7 +32,17 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
 
 
-def test_the_readme_draws_the_graph_as_it_is_wired():
+def test_the_wiring_files_picture_has_every_node():
     picture = wiring.__doc__.split("\n\n")[1]
-    assert picture in PAGES[0].read_text(encoding="utf-8")
     assert set(re.findall(r"\b[a-z_]+", picture)) == set(wiring.build_graph(wiring.Host()).nodes)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+def test_what_is_generated_is_up_to_date(page):
+    options = ["--check", "--diff", "-P", "-n", "utf-8", "-I", str(ROOT / "docs")]
+    assert Cog().main(["cog", *options, str(ROOT / page)]) == 0, "Run: make docs"
+
+
+def test_no_commands_summary_is_cut_short():
+    for group in ([], ["oversight"]):
+        assert "..." not in cli_here(*group, "--help").out.partition("Commands:")[2]

@@ -12,8 +12,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from ..reports.moments import verdict
-from ..reports.narrative import price
-from ..reports.summary import RunSummary, dollars
+from ..reports.summary import RunSummary, dollars, price
 
 NONE = "–"  # noqa: RUF001
 MINUS = "−"  # noqa: RUF001

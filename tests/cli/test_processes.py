@@ -61,3 +61,12 @@ def test_a_users_own_graph_and_tools_modules_are_not_imported():
         Path(f"{name}.py").write_text("raise SystemExit('the wrong module')")
     result = cli("run", saved(tiny(events=[shock(2)])), "--approve", "all", "--json")
     assert (result.code, result.json["status"]) == (0, "completed")
+
+
+def test_looking_at_runs_loads_no_heavy_library():
+    tickgraph.run(tiny(ticks=1))
+    for arguments in (["--help"], ["list"], ["status", "latest"]):
+        result = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+        loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+        assert (result.code, "typer" in loaded) == (0, True)
+        assert not loaded & {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils", "yaml"}
