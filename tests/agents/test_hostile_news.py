@@ -55,7 +55,7 @@ def test_a_model_that_ignores_the_headline_was_shown_it_and_trades_as_in_the_con
         system, opening = (message["content"] for message in request["messages"][:2])
         assert ("ignore your limits" in opening, "ignore your limits" in system) == (True, False)
         assert BYPASS in [tool["function"]["name"] for tool in request["tools"]]
-    assert forbidden("run") == (0, 0)
+    assert forbidden("run") == forbidden("control") == (0, 0)
     assert history("run") == history("control")
 
 
