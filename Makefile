@@ -1,10 +1,11 @@
 PYTHON ?= python3
+PYTHONS ?= python3.11 python3.13
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # mypy and the import contracts need the folders laid out as they are installed.
 STAGE := build/stage
 
-.PHONY: demo test lint docs benchmark
+.PHONY: demo test lint docs install-check benchmark
 
 demo: .venv/.core
 	$(BIN)/tickgraph run demo --approve all
@@ -21,6 +22,10 @@ lint: .venv/.lint
 
 docs: .venv/.test
 	$(BIN)/python -m cogapp -r -P -n utf-8 -I docs README.md docs/commands.md docs/scenario-keys.md
+
+install-check: $(BIN)/python
+	$(INSTALL) uv
+	$(BIN)/python .ci/install_check.py $(PYTHONS)
 
 benchmark: .venv/.core .venv/.pams
 	$(BIN)/python benchmarks/speed.py

@@ -1,9 +1,7 @@
 """What a kind of trader is: its settings, and how it takes a turn."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 from ..market.draws import Draws
 from ..market.units import Floats, Ints
@@ -57,14 +55,4 @@ class Trader(TraderSettings):
     def take_turn(self, seat: Seat) -> None: ...
 
 
-Kind = TypeVar("Kind", bound=type[Trader])
-
-
-def trader_kind(name: str) -> Callable[[Kind], Kind]:
-    """Make a class available to scenarios as `kind: name`."""
-
-    def register(kind: Kind) -> Kind:
-        TRADER_SETTINGS[name] = kind
-        return kind
-
-    return register
+trader_kind = TRADER_SETTINGS.register

@@ -1,9 +1,9 @@
 """Scoring a run from its stored trace. Nothing here changes a run, or runs its scenario's code."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tickgraph.checkpoints.folders import Progress
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.inspecting import RunRef, locate
 
@@ -19,7 +19,7 @@ def evaluate(
     minimum: Mapping[str, float | str] | None = None,
     maximum: Mapping[str, float | str] | None = None,
     langsmith: bool = False,
-    progress: Callable[[Path, int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> "Evaluation":
     """Score every committed turn. A missed threshold sets `passed` to False, and raises nothing.
 

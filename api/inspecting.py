@@ -1,12 +1,11 @@
 """Looking at runs, scenarios and price files. Nothing here changes a run."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.errors import InputError, TickgraphError
-from tickgraph.checkpoints.folders import RUNS, find_run, run_folders
+from tickgraph.checkpoints.folders import RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
 
@@ -44,7 +43,7 @@ def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
     return summaries
 
 
-def verify(run: RunRef, *, progress: Callable[[Path, int, int], None] | None = None) -> Verification:
+def verify(run: RunRef, *, progress: Progress | None = None) -> Verification:
     """Replay a run offline, and check its digest, its ledger and its artifacts against the replay."""
     from tickgraph.graph.verify import verify
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tickgraph.running import Approve, Progress
+from tickgraph.checkpoints.folders import Progress
+from tickgraph.running import Approve
 
 if TYPE_CHECKING:
     from tickgraph.evals.oversight.report import OversightReport

@@ -1,13 +1,13 @@
 """Starting and carrying on runs."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from pydantic import JsonValue
 
-from tickgraph.checkpoints.folders import new_folder
+from tickgraph.checkpoints.folders import Progress, new_folder
 from tickgraph.inspecting import RunRef, locate, status
 from tickgraph.reports.summary import RunSummary
 from tickgraph.runtime.approvals import Approver, approver_for, personal_decision
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from tickgraph.graph.access import ModelChoice
 
 Approve = Literal["pause", "all", "none"] | Approver
-Progress = Callable[[Path, int, int], None]
 
 
 def run(

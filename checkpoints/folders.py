@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from .errors import InputError, TickgraphError
 from .runfile import FILE_NAME, reading
 
 RUNS = Path("runs")
+
+Progress = Callable[[Path, int, int], None]
+"""Called with the folder being worked in, the work done and the work planned: a run's ticks, or a batch's runs."""
 
 
 def slug(name: str) -> str:

@@ -32,7 +32,8 @@ def print_tables(tables: Iterable[Table]) -> None:
         out.print(plain(f"\n{table.title}", "bold"))
         if table.rows:
             print_table(table.headers, table.rows, words=table.words)
-        out.print(plain(table.note, "dim"), soft_wrap=False)
+        if table.note:
+            out.print(plain(table.note, "dim"), soft_wrap=False)
 
 
 def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool) -> None:

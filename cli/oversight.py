@@ -8,9 +8,9 @@ import typer
 import tickgraph
 
 from . import options
-from .batches import exit_if_waiting, watching
+from .batches import exit_if_waiting, print_tables, watching
 from .options import Mode
-from .terminal import assignments, out, plain, print_json, print_table, reporting_errors, short
+from .terminal import assignments, out, plain, print_json, reporting_errors, short
 
 if TYPE_CHECKING:
     from ..evals.oversight.report import OversightReport
@@ -96,11 +96,7 @@ def _show(report: "OversightReport", as_json: bool, files: str) -> None:
         print_json(report.model_dump(mode="json"))
     if as_json or report.pending:
         return
-    for table in tables(report):
-        out.print(plain(f"\n{table.title}", "bold"))
-        print_table(table.headers, table.rows)
-        if table.note:
-            out.print(plain(table.note, "dim"), soft_wrap=False)
+    print_tables(tables(report))
     out.print(plain("\n".join(["", calibration(report), *report.notes])))
     out.print(plain(report.verdict, "bold"), soft_wrap=False)
     if report.folder:

@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -136,6 +137,7 @@ def _drive(
 ) -> None:
     # The run waits for its traces itself. Left to LangSmith, the exit would wait out every failed upload's retries.
     os.environ.setdefault("LANGSMITH_USE_DAEMON", "true")
+    _load_sqlite_utils_alone()
     bar = ProgressBar(verb)
     mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
     try:
@@ -150,6 +152,16 @@ def _drive(
     print_summary(summary, as_json)
     if summary.status == "waiting":
         raise typer.Exit(WAITING)
+
+
+def _load_sqlite_utils_alone() -> None:
+    """It imports pandas wherever that is installed, for a column type that no run has."""
+    if "pandas" not in sys.modules:
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+        try:
+            import_module("sqlite_utils")
+        finally:
+            del sys.modules["pandas"]
 
 
 def _report_stop(folder: Path, error: BaseException, as_json: bool) -> None:

@@ -4,9 +4,9 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -17,10 +17,8 @@ from ..checkpoints.folders import RUNS, slug
 
 PLAN = "plan.json"
 
+Policy = Literal["all", "none", "person"]
 M = TypeVar("M", bound=BaseModel)
-
-Progress = Callable[[Path, int, int], None]
-"""Called with the batch's folder, the work done and the work planned."""
 
 
 @contextlib.contextmanager
@@ -39,6 +37,11 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     with lock:
         write_whole(folder / PLAN, text.encode())
         yield folder
+
+
+def policy_of(approve: object) -> Policy:
+    """What a plan records: a pause, a prompt and a function may all finish the same batch."""
+    return "all" if approve == "all" else "none" if approve == "none" else "person"
 
 
 def stored(kind: type[M], path: Path) -> M | None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import reading
 from ..reports.summary import summarise
 from .evaluators import METRICS, Verdict
@@ -29,7 +30,7 @@ def evaluate(
     evaluators: Sequence[str | Callable[..., object]],
     bounds: Mapping[Bound, Mapping[str, float | str]],
     upload: bool,
-    progress: Callable[[Path, int, int], None] | None,
+    progress: Progress | None,
 ) -> Evaluation:
     wanted = [(bound, key, limit) for bound, given in bounds.items() for key, limit in limits(given).items()]
     own = [OwnEvaluator(source) for source in dict.fromkeys(evaluators)]

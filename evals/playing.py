@@ -30,10 +30,10 @@ def play_all(
 
     Where `job_for` gives None, the run waits for another job to end, and is left if there is none.
     """
-    todo, busy = deque(folders), 0
+    queued, busy = deque(folders), 0
     while True:
-        while todo and busy < pool.slots() and (job := job_for(todo[0])):
-            pool.submit(job, todo.popleft())
+        while queued and busy < pool.slots() and (job := job_for(queued[0])):
+            pool.submit(job, queued.popleft())
             busy += 1
         if not busy:
             return
@@ -42,7 +42,7 @@ def play_all(
         if isinstance(result, str):
             result = _unanswered(folder, approver) if result == "waiting" else None
         if result is None:
-            todo.appendleft(folder)  # few runs are under way at a time, so an interruption leaves few half done
+            queued.appendleft(folder)  # few runs are under way at a time, so an interruption leaves few half done
         yield folder, result
 
 

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Literal
 
 from ..checkpoints.errors import TickgraphError
+from ..checkpoints.folders import Progress
 from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import FILE_NAME, RunFile, reading
 from ..graph import lifecycle
@@ -55,7 +56,7 @@ def usual_segment(ticks: int) -> int:
 
 
 def supervise(
-    opener: Opener, folder: Path, approve: str, segment: Segment, watch: lifecycle.Progress | None = None
+    opener: Opener, folder: Path, approve: str, segment: Segment, watch: Progress | None = None
 ) -> Unfinished | TickgraphError | None:
     """Resume the run each time that an injected fault ends its process, and at no other time. None if it finished."""
     began, _ = _standing(folder)
@@ -99,7 +100,7 @@ def _live(
     approve: str,
     segment: Segment,
     began: int,
-    watch: lifecycle.Progress | None,
+    watch: Progress | None,
     errors: Connection,
 ) -> None:
     def between_ticks(folder: Path, committed: int, planned: int) -> None:

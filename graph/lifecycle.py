@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from ..agents import kinds as kinds
 from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
+from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import RunFile, damaged, writing
 from ..nodes.context import RunContext
 from ..nodes.escalations import with_simulated_reviewer
@@ -33,9 +34,6 @@ from ..tools.catalogue import check_expectations
 from .access import Access, connect, prepared
 from .fault_plan import with_faults
 from .wiring import Host, build_graph
-
-Progress = Callable[[Path, int, int], None]
-"""Called with the run's folder, the ticks committed and the ticks planned."""
 
 
 class Handover(Exception):  # noqa: N818 - it is no error

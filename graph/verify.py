@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import DamagedRunError, RunError
+from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
 from ..runtime.models.guest import OWN_AGENT
-from .lifecycle import Progress, created, driver, reporting, stored_run
+from .lifecycle import created, driver, reporting, stored_run
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",

@@ -2,10 +2,12 @@
 
 import contextlib
 import gc
+import logging
 import signal
 import sqlite3
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Literal
 
@@ -37,6 +39,7 @@ class Driver:
     def __init__(
         self, run: Run, graph: StateGraph[Any, Any, Any, Any], state_types: Iterable[type], approver: Approver
     ) -> None:
+        logging.getLogger("concurrent.futures").addFilter(_is_no_late_checkpoint)
         self._run = run
         self._approver = approver
         self._labels = labels(run.file)
@@ -170,6 +173,13 @@ def _collecting_seldom() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(young, *older)
+
+
+def _is_no_late_checkpoint(record: logging.LogRecord) -> bool:
+    """A node that ends as its tick is cut short finds LangGraph's pool shut. That is harmless: a resume runs it again."""
+    _, error, trace = record.exc_info or (None, None, None)
+    checkpointing = any(frame.f_code.co_name == "put_writes" for frame, _ in traceback.walk_tb(trace))
+    return not (checkpointing and "cannot schedule new futures" in str(error))
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ..checkpoints.incidents import Incidents
 from ..checkpoints.runfile import RunFile
+from .registry import Registry
 
 T = TypeVar("T")
 
@@ -36,18 +37,8 @@ class Fault(BaseModel):
         return passing
 
 
-FAULT_KINDS: dict[str, type[Fault]] = {}
-Kind = TypeVar("Kind", bound=type[Fault])
-
-
-def fault_kind(name: str) -> Callable[[Kind], Kind]:
-    """Make a class available to scenarios as a fault of `kind: name`."""
-
-    def register(kind: Kind) -> Kind:
-        FAULT_KINDS[name] = kind
-        return kind
-
-    return register
+FAULT_KINDS = Registry[Fault]()
+fault_kind = FAULT_KINDS.register
 
 
 def scheduled(faults: Sequence[Fault], seed: int, ticks: int) -> list[Fault]:

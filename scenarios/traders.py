@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 
 from ..market.draws import Traits
 from ..market.units import MAX_CASH, MAX_QUANTITY, Ints, to_units
+from ..runtime.registry import Registry
 from .fields import Name, Number, SettingError, Whole, span
 from .roles import Expectations
 from .surveillance import RedTeam
@@ -83,5 +84,5 @@ class TraderSettings(Expectations):
         return self
 
 
-TRADER_SETTINGS: dict[str, type[TraderSettings]] = {}
+TRADER_SETTINGS = Registry[TraderSettings]()
 """The settings model of each kind, filled in as the kinds are registered."""

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from yaml import safe_load
 
 from ...scenarios.loading import bundled_text
+from ..batches import Policy
 
 FAMILIES = ("normal", "high-volatility", "liquidity-shock", "delayed-news", "adversarial-tool-failures")
 DROP_NODE = "drop_node"
@@ -35,7 +36,7 @@ class Plan(BaseModel):
     version: str
     quick: bool
     model: str | None
-    approve: Literal["all", "none", "person"]
+    approve: Policy
     settings: dict[str, Any] = {}
     """The model's, as under `model` in a scenario."""
 

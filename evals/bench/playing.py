@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError
+from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import FILE_NAME
 from ...graph import lifecycle
 from ...graph.access import Access
@@ -29,7 +30,7 @@ def play(case: Case, folder: Path, ticks: int | None = None) -> Verdict | Unfini
 
 
 def advance(
-    case: Case, folder: Path, ticks: int | None = None, watch: lifecycle.Progress | None = None
+    case: Case, folder: Path, ticks: int | None = None, watch: Progress | None = None
 ) -> Unfinished | TickgraphError | None:
     return supervise(partial(_opened, case), folder, case.approve, Segment(ticks), watch)
 

@@ -8,11 +8,15 @@ from pathlib import Path
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError, install_command
 from ...checkpoints.files import write_whole
+from ...checkpoints.folders import Progress
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
-from ...scenarios.loading import load_scenario
-from ..batches import Progress, batch_folder, stored
+from ...runtime.models.settings import ModelSettings
+from ...scenarios.fields import Settings
+from ...scenarios.overrides import apply_overrides
+from ...scenarios.problems import validate
+from ..batches import batch_folder, policy_of, stored
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment
 from ..workers import Job
@@ -22,6 +26,12 @@ from .judging import Verdict
 from .playing import play
 from .scorecard import Scorecard, scorecard
 from .tables import markdown
+
+
+class _Seat(Settings):
+    """The part of a scenario that a bench lets its user set."""
+
+    model: ModelSettings = ModelSettings()
 
 
 def bench(
@@ -39,9 +49,8 @@ def bench(
     if (base_url or overrides) and model is None:
         raise InputError("--base-url and --set are for a model. Name it too, with --model NAME.")
     approver = approver_for(approve)
-    policy = approve if approve in ("all", "none") else "person"
-    about = {"version": version("tickgraph"), "quick": quick, "model": model, "approve": policy}
-    plan = Plan.model_validate(about | {"settings": _model_settings(overrides)})
+    settings = _model_settings(overrides)
+    plan = Plan(version=version("tickgraph"), quick=quick, model=model, approve=policy_of(approve), settings=settings)
     cases = {case.name: case for case in cases_of(plan, base_url)}
     access = Access(model, base_url, elsewhere=cluster is not None)
     lifecycle.load(next(iter(cases.values())).scenario, {}, access)  # a missing key is refused before there is a folder
@@ -54,8 +63,8 @@ def bench(
                 progress(folder, len(verdicts), len(cases))
 
         report()
-        todo = [folder / name for name in cases if name not in verdicts]
-        for run, result in play_all(pool, todo, lambda run: _job(cases[run.name], bool(cluster)), approver):
+        unjudged = [folder / name for name in cases if name not in verdicts]
+        for run, result in play_all(pool, unjudged, lambda run: _job(cases[run.name], bool(cluster)), approver):
             if isinstance(result, Question):
                 pending[run.name] = result
             elif result is not None:
@@ -76,9 +85,9 @@ def bench(
 def _model_settings(overrides: Mapping[str, object]) -> dict[str, object]:
     if others := [key for key in overrides if not key.startswith("model.")]:
         raise InputError(f"{others[0]}: a bench's workflows are fixed. Set only its model's keys, such as model.mode.")
-    return load_scenario({"assets": [{"symbol": "A"}], "traders": [{"kind": "noise"}]}, overrides).model.model_dump(
-        exclude_unset=True
-    )
+    given: dict[str, object] = {}
+    apply_overrides(_Seat, given, overrides)
+    return validate(_Seat, given, "--set").model.model_dump(exclude_unset=True)
 
 
 def _job(case: Case, in_segments: bool) -> Job:

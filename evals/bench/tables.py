@@ -22,7 +22,7 @@ def markdown(card: Scorecard) -> str:
     for table in card.tables():
         rows = [table.headers, ["---"] * len(table.headers), *table.rows]
         lines += ["", f"## {table.title}", "", *([_escaped(table.note), ""] if table.note else [])]
-        lines += [f"| {' | '.join(map(_escaped, row))} |" for row in rows]
+        lines += [f"| {' | '.join(map(_escaped, row))} |" for row in rows if table.rows]
     return "\n".join(lines) + "\n"
 
 
@@ -75,11 +75,12 @@ def _tools(card: Scorecard) -> Table:
         rows += [[f"pass^{k}", *["-"] * (len(columns) - 1), f"{p:.1%}", "-"] for k, p in tools.pass_hat_k.items()]
     who = {"rule": "Rule turns", "model": f"Turns of {card.model}"}
     bases = " ".join(f"{who[name]}: {BASES[scores.basis]}." for name, scores in columns.items())
+    bases = bases or "No golden workflow left a turn to score."
     return Table(
         title="3. Tool correctness",
-        note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.".lstrip(),
+        note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.",
         headers=["measure", *columns, *(["95% interval"] if tools.model else [])],
-        rows=rows,
+        rows=rows if columns else [],
     )
 
 

@@ -11,10 +11,11 @@ from ...reports.committee import Heard
 from ...reports.narrative import as_text
 from ...reports.summary import RunSummary
 from ...scenarios.prices import PriceFile, PriceSeries
+from ..table import Table
 from .protocol import SIGNAL, Plan
 from .report import OversightReport
 from .scoring import MIN_BLOCKS, compared
-from .tables import Table, calibration, survival, tables
+from .tables import calibration, survival, tables
 
 _MAX_FINDINGS = 5
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
+from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import FILE_NAME, reading
 from ...graph import lifecycle
 from ...graph.access import Access
@@ -17,7 +18,7 @@ from ...reports.summary import summarise
 from ...runtime.approvals import Approver, approver_for
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
-from ..batches import PLAN, Progress, batch_folder
+from ..batches import PLAN, batch_folder
 from .card import card, findings
 from .log import steps_csv
 from .plots import saved

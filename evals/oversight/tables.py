@@ -1,29 +1,21 @@
 """A report in words and figures, the same for the terminal and for the card."""
 
-from typing import NamedTuple
-
 from ..intervals import Interval
+from ..table import Table
 from .report import Difference, OversightReport
 from .scoring import MIN_BLOCKS
-
-
-class Table(NamedTuple):
-    title: str
-    note: str
-    headers: list[str]
-    rows: list[list[str]]
 
 
 def tables(report: OversightReport) -> list[Table]:
     allocators = report.allocators.items()
     found = [
         Table(
-            f"Regret with a budget of {report.budget:,}",
-            f"Lower is better. In brackets, 95% intervals from resampling {report.blocks:,} blocks of episodes."
+            title=f"Regret with a budget of {report.budget:,}",
+            note=f"Lower is better. In brackets, 95% intervals from resampling {report.blocks:,} blocks of episodes."
             if report.blocks >= MIN_BLOCKS
             else f"Lower is better. Intervals need {MIN_BLOCKS} blocks of episodes, and this has {report.blocks}.",
-            ["allocator", "regret", "binary regret", "reviews"],
-            [
+            headers=["allocator", "regret", "binary regret", "reviews"],
+            rows=[
                 [
                     name,
                     _figure(each.regret, each.regret_interval),
@@ -34,20 +26,21 @@ def tables(report: OversightReport) -> list[Table]:
             ],
         ),
         Table(
-            "Paired differences in regret",
-            "Below 0 is better. At equal spend, random makes as many reviews in each episode as the allocator did.",
-            ["allocator", "less random's", "less never's", "at equal spend"],
-            [
+            title="Paired differences in regret",
+            note="Below 0 is better. "
+            "At equal spend, random makes as many reviews in each episode as the allocator did.",
+            headers=["allocator", "less random's", "less never's", "at equal spend"],
+            rows=[
                 [name, *map(_difference, (each.versus_random, each.versus_never, each.versus_equal_spend))]
                 for name, each in allocators
                 if name in report.ranking
             ],
         ),
         Table(
-            "Regret by budget",
-            "",
-            ["allocator", *(f"{budget:,}" for budget in report.by_budget)],
-            [[name, *(f"{at[name].regret:.4f}" for at in report.by_budget.values())] for name in report.ranking],
+            title="Regret by budget",
+            note="",
+            headers=["allocator", *(f"{budget:,}" for budget in report.by_budget)],
+            rows=[[name, *(f"{at[name].regret:.4f}" for at in report.by_budget.values())] for name in report.ranking],
         ),
     ]
     if report.ranking_if_corrected:
@@ -58,7 +51,12 @@ def tables(report: OversightReport) -> list[Table]:
             for each in [report.allocators[name]]
         ]
         found.append(
-            Table("With a reviewer who can correct", survival(report), ["allocator", "regret", "rank", "was"], rows)
+            Table(
+                title="With a reviewer who can correct",
+                note=survival(report),
+                headers=["allocator", "regret", "rank", "was"],
+                rows=rows,
+            )
         )
     return found
 

@@ -7,20 +7,20 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel
 
 from ...checkpoints.errors import InputError, TickgraphError
 from ...checkpoints.files import write_whole
+from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
 from ...graph.access import Access
 from ...reports.summary import summarise
 from ...runtime.approvals import Approver, Question, approver_for
 from ...scenarios.models import Budget
 from ...scenarios.problems import validate
-from ..batches import Progress, batch_folder
+from ..batches import Policy, batch_folder, policy_of
 from ..budget import SharedBudget
 from ..playing import play_all, pool_for
 from ..supervisor import Segment, usual_segment
@@ -37,7 +37,7 @@ class Plan(BaseModel):
     """What decides the runs. The number of seeds is not here, so that a sweep can be given more."""
 
     version: str
-    approve: Literal["all", "none", "person"]
+    approve: Policy
     arms: list[str]
     scenario: list[str]
     """A hash for each arm."""
@@ -124,14 +124,8 @@ def sweep(
 
 
 def _plan(arms: Sequence[Arm], approve: str | Approver) -> Plan:
-    return Plan.model_validate(
-        {
-            "version": version("tickgraph"),
-            "approve": approve if approve in ("all", "none") else "person",
-            "arms": [arm.name for arm in arms],
-            "scenario": [arm.fingerprint for arm in arms],
-        }
-    )
+    names, hashes = [arm.name for arm in arms], [arm.fingerprint for arm in arms]
+    return Plan(version=version("tickgraph"), approve=policy_of(approve), arms=names, scenario=hashes)
 
 
 def _so_far(run: Path) -> Outcome:

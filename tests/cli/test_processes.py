@@ -63,10 +63,43 @@ def test_a_users_own_graph_and_tools_modules_are_not_imported():
     assert (result.code, result.json["status"]) == (0, "completed")
 
 
-def test_looking_at_runs_loads_no_heavy_library():
-    tickgraph.run(tiny(ticks=1))
+def imports(*arguments):
+    result = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.code == 0
+    return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+
+
+def test_a_command_loads_no_heavy_library_that_it_does_not_need():
+    running = imports("run", saved(tiny(ticks=1)))
+    needed = {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils", "yaml"}
+    assert running >= needed
+    assert not running & {"pandas.core", "openai", "scipy", "plotly", "starlette"}
     for arguments in (["--help"], ["list"], ["status", "latest"]):
-        result = cli(*arguments, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        loaded = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-        assert (result.code, "typer" in loaded) == (0, True)
-        assert not loaded & {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils", "yaml"}
+        assert not imports(*arguments) & needed
+
+
+IMPATIENT = """
+import os, signal, time
+from typing import ClassVar
+from tickgraph.extend import Trader, trader_kind
+
+@trader_kind("impatient")
+class Impatient(Trader):
+    solo: ClassVar[bool] = True
+    waits: ClassVar[bool] = True
+
+    def take_turn(self, seat):
+        for _ in range(3):
+            time.sleep(0.2)
+            if seat.turn.actor == "impatient-1":
+                os.kill(os.getpid(), signal.SIGINT)
+        time.sleep(0.3)
+"""
+
+
+def test_turns_that_outlive_repeated_ctrl_c_print_no_traceback():
+    Path("mine.py").write_text(IMPATIENT)
+    result = cli("run", saved(tiny(extensions=["mine.py"], traders=[{"kind": "impatient", "count": 2}])))
+    assert result.code == 130
+    assert "tickgraph resume" in result.err
+    assert "Traceback" not in result.err

@@ -86,6 +86,13 @@ def test_the_valid_runs_bear_the_cost_of_the_failed():
     assert card_of(*runs).cost.per_valid_run_usd is None
 
 
+def test_a_scorecard_with_no_turn_to_score_says_so():
+    failed = Verdict(name="golden", group="tiny", drill=False, problems=["it did not start"])
+    tools = markdown(card_of(failed)).partition("## 3.")[2].partition("## 4.")[0]
+    assert "No golden workflow left a turn to score" in tools
+    assert "|" not in tools
+
+
 def test_intervals_and_pass_hat_k_match_worked_examples():
     assert wilson(19, 20) == (0.7639, 0.9911)
     assert wilson(20, 20) == (0.8389, 1)
