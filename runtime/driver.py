@@ -176,7 +176,7 @@ def _collecting_seldom() -> Iterator[None]:
 
 
 def _is_no_late_checkpoint(record: logging.LogRecord) -> bool:
-    """A node that ends as its tick is cut short finds LangGraph's pool shut. That is harmless: a resume runs it again."""
+    """A node that ends as its tick is cut short finds LangGraph's pool shut. No matter: a resume runs it again."""
     _, error, trace = record.exc_info or (None, None, None)
     checkpointing = any(frame.f_code.co_name == "put_writes" for frame, _ in traceback.walk_tb(trace))
     return not (checkpointing and "cannot schedule new futures" in str(error))

@@ -71,7 +71,7 @@ def imports(*arguments):
 
 def test_a_command_loads_no_heavy_library_that_it_does_not_need():
     running = imports("run", saved(tiny(ticks=1)))
-    needed = {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils", "yaml"}
+    needed = {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils.db", "yaml"}
     assert running >= needed
     assert not running & {"pandas.core", "openai", "scipy", "plotly", "starlette"}
     for arguments in (["--help"], ["list"], ["status", "latest"]):
