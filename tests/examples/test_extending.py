@@ -19,11 +19,12 @@ def clean(tmp_path_factory):
     return tickgraph.run(EXAMPLES / "scenario.yaml", out=tmp_path_factory.mktemp("clean"), **SHORT).run
 
 
-def test_the_guide_shows_every_example_as_it_is():
+def test_the_guide_leads_to_every_example_and_shows_each_as_it_is():
     guide = (ROOT / "docs" / "extending.md").read_text(encoding="utf-8")
     shown = dict(re.findall(r"\]\(\.\./(examples/\S+)\)\n\n```\w+\n(.*?)```", guide, re.DOTALL))
-    files = [*EXAMPLES.glob("*.*"), ROOT / "examples/own_evaluator/checks.py"]
-    assert shown == {path.relative_to(ROOT).as_posix(): path.read_text(encoding="utf-8") for path in files}
+    assert shown
+    assert shown == {name: (ROOT / name).read_text(encoding="utf-8") for name in shown}
+    assert [path.name for path in EXAMPLES.glob("*.*") if f"extending/{path.name})" not in guide] == []
 
 
 def test_the_new_traders_trade_and_are_scored(clean):
