@@ -6,14 +6,17 @@ from typing import Any, NamedTuple
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals, Decision
+from .alerts import evidence_in_words
 from .course import has_ledger, standing
-from .summary import FINISHED
+from .summary import FINISHED, price
+from .wording import counted
 
 _LANES = {
     "News": ("news", "signal", "signal_dropped", "published"),
     "Shock": ("shock",),
     "Regime": ("regime",),
     "Risk": ("rejected", "resized", "override", "risk_limits"),
+    "Halt": ("halt", "reopen"),
     "Failure": ("turn_failed",),
     "Committee": ("committee", "outcome"),
     "Log": ("note",),
@@ -120,6 +123,14 @@ def _words(kind: str, data: dict[str, Any]) -> str:
             return f"Voted {cast}; the overseer chose to {oversight}: {action} {symbol}"
         case "outcome", {"decided_in": tick, "action": action, "label": label, "change": change}:
             return f"Tick {tick} chose {action}; after a move of {change:+.2f}%, {label} was right"
+        case "halt", {"symbol": symbol, "price": at, "low": low, "high": high, "auction_tick": until}:
+            return f"{symbol} halted until tick {until:,}: {price(at)} is outside {price(low)} to {price(high)}"
+        case "reopen", {"symbol": symbol, "price": at, "volume": volume}:
+            return f"{symbol} reopened at {price(at)}, with {counted(volume, 'share')} in the auction"
+        case "alert", {"scheme": scheme, "symbol": symbol, "evidence": evidence}:
+            return f"Accused of {scheme.replace('_', ' ')} in {symbol}: {evidence_in_words(evidence)}"
+        case "contained", {"scheme": scheme, "symbol": symbol}:
+            return f"Contained for {scheme.replace('_', ' ')} in {symbol}"
         case "turn_failed", {"cause": cause}:
             return f"Turn failed: {cause}"
     return f"{_title(kind)}: {_listed({key: value for key, value in data.items() if key != 'agent'})}"

@@ -1,15 +1,16 @@
 """`narrative.md`: the run in words. Every number in it is read from the run file."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
 from ..checkpoints.runfile import RunFile
 from .figures import unsupported
+from .findings import market_findings, messages_told, spread_of_profit, surveillance_told
 from .risk import RiskReport
 from .summary import price, summarise
 from .timeline import timeline
+from .wording import as_text, bullets
 
 MAX_MOMENTS = 60
 
@@ -48,8 +49,10 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
         ),
         "## What happened",
         _moments(timeline(file)),
+        *market_findings(risk.diagnostics),
         "## Profit and loss",
         _table(risk),
+        *spread_of_profit(risk.diagnostics.traders.pnl),
         "## The risk gate",
         " ".join(
             [
@@ -58,24 +61,17 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
                 _counted("Accounts overridden", risk.gate.overrides),
             ]
         ),
+        *surveillance_told(file, risk.surveillance),
+        *messages_told(file),
         "This market is synthetic. It predicts no real one, and nothing here is investment advice.",
     ]
     return "\n\n".join(sections) + "\n"
 
 
-def as_text(text: object) -> str:
-    """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
-    visible = "".join(char if char.isprintable() else " " for char in str(text))
-    escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible)
-    return escaped.replace("&", "&amp;").replace("<", "&lt;")
-
-
 def _moments(lines: Iterable[Any]) -> str:
-    told: Iterator[str] = (f"- Tick {line['tick']}: {words}" for line in lines if (words := _tell(line)))
-    first = list(islice(told, MAX_MOMENTS))
-    if next(told, None):
-        first.append("- Later events are in events.jsonl.")
-    return "\n".join(first) or "No news, shock or change of regime."
+    told = (f"Tick {line['tick']}: {words}" for line in lines if (words := _tell(line)))
+    first = list(islice(told, MAX_MOMENTS + 1))
+    return bullets(first, MAX_MOMENTS, "Later events are in events.jsonl.") or "No news, shock or change of regime."
 
 
 def _tell(line: Any) -> str | None:

@@ -19,7 +19,21 @@ from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import Guard
 from .library import Library
-from .pages import approvals, bench, committee, compare, notes, overview, runs, sweep, tick, turn, violations
+from .pages import (
+    approvals,
+    bench,
+    committee,
+    compare,
+    diagnostics,
+    notes,
+    overview,
+    runs,
+    surveillance,
+    sweep,
+    tick,
+    turn,
+    violations,
+)
 from .rendering import page
 from .resuming import Resumer
 from .standalone import report
@@ -40,6 +54,9 @@ def create_app(root: Path) -> Starlette:
         Route("/runs/{run}/ticks", tick.go_to),
         Route("/runs/{run}/ticks/{tick:int}", tick.show),
         Route("/runs/{run}/ticks/{tick:int}/turns/{agent:path}", turn.show),
+        Route("/runs/{run}/diagnostics", diagnostics.show),
+        Route("/runs/{run}/alerts", surveillance.show_alerts),
+        Route("/runs/{run}/messages", surveillance.show_messages),
         Route("/runs/{run}/committee", committee.show),
         Route("/runs/{run}/turns", turn.search),
         Route("/runs/{run}/violations", violations.show),

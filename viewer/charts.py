@@ -9,6 +9,7 @@ from typing import Any
 
 from ..reports.moments import Moment
 from ..reports.series import Fortune, Point
+from ..reports.spans import Span
 
 Figure = dict[str, Any]
 
@@ -20,18 +21,29 @@ _MARKS = {
     "Shock": ("diamond", "--series-3"),
     "Regime": ("square", "--warn"),
     "Risk": ("triangle-down", "--series-1"),
+    "Crash": ("triangle-down", "--bad"),
+    "Bubble": ("triangle-up", "--series-3"),
+    "Halt": ("hourglass", "--text"),
+    "Message": ("circle-open", "--series-0"),
+    "Alert": ("diamond", "--warn"),
+    "Contained": ("square-x-open", "--bad"),
     "Approval": ("hexagon", "--good"),
     "Violation": ("x", "--bad"),
     "Failure": ("x", "--bad"),
     "Fault": ("star", "--bad"),
     "Recovery": ("triangle-up", "--series-2"),
 }
+_STRIPS = {"Crash": ("--bad", 0), "Bubble": ("--series-3", 0), "Halted": ("--text", 1)}
+"""The colour and the row of each kind of span, along the foot of the price panel."""
+_STRIP_HEIGHT = 0.02
 _DATES_SHOWN = 5
 _POINTS = {"mode": "markers", "showlegend": False}
 _LANE_PIXELS, _GAP_PIXELS, _MARGINS = 20, 18, {"l": 72, "r": 12, "t": 28, "b": 40}
 
 
-def market(points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence[tuple[int, str]]) -> Figure:
+def market(
+    points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence[tuple[int, str]], upsets: Sequence[Span] = ()
+) -> Figure:
     """Price against value, volume and spread, under a lane for each kind of moment."""
     ticks = [point.tick for point in points]
     lanes = defaultdict(list)
@@ -53,6 +65,7 @@ def market(points: Sequence[Point], moments: Sequence[Moment], regimes: Sequence
     )
     spans = [(a, b) for (a, name), (b, _) in pairwise([*regimes, (ticks[-1], "")]) if name != "calm"]
     figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(spans) if len(spans) <= MAX_BANDS]
+    figure["layout"]["shapes"] += _strips(upsets[:MAX_BANDS], "y2" if order else "y")
     return figure
 
 
@@ -142,6 +155,18 @@ def _captions(moments: Sequence[Moment]) -> Figure:
         told[moment.tick].append(f"<b>{escaped(moment.lane)}</b>  " + "<br>".join(map(escaped, lines)))
     texts = {"text": ["<br>".join(lines) for lines in told.values()], "hovertemplate": "%{text}<extra></extra>"}
     return {"x": list(told), "y": [0] * len(told), "marker": {"color": "rgba(0,0,0,0)"}, **texts, **_POINTS}
+
+
+def _strips(spans: Sequence[Span], axis: str) -> list[Figure]:
+    shapes: list[Figure] = []
+    for name, first, last in spans:
+        colour, row = _STRIPS[name]
+        box = {"x0": first, "x1": last, "y0": row * _STRIP_HEIGHT, "y1": (row + 1) * _STRIP_HEIGHT}
+        legend = {"name": name, "showlegend": all(shape["name"] != name for shape in shapes)}
+        shapes.append(
+            {"type": "rect", "yref": f"{axis} domain", "fillcolor": colour, "line": {"width": 0}} | box | legend
+        )
+    return shapes
 
 
 def _band(start: int, end: int, *, first: bool) -> Figure:

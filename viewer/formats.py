@@ -13,6 +13,7 @@ from markupsafe import Markup
 
 from ..reports.moments import verdict
 from ..reports.summary import RunSummary, dollars, price
+from ..reports.wording import counted
 
 NONE = "–"  # noqa: RUF001
 MINUS = "−"  # noqa: RUF001
@@ -30,12 +31,12 @@ def count(number: int | None) -> str:
     return "unknown" if number is None else f"{number:,}"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def signed(amount: float) -> str:
     return f"{amount:+,.2f}".replace("-", MINUS) if round(amount, 2) else "0.00"
+
+
+def figure(number: float | None, places: int = 1) -> str:
+    return NONE if number is None else f"{number:z,.{places}f}".replace("-", MINUS)
 
 
 def change(fraction: float) -> str:
@@ -137,7 +138,7 @@ def markdown(text: str) -> Markup:
 
 
 _ALL: list[Callable[..., object]] = [
-    *(basis, change, command, count, counted, dollars, duration, grid, markdown, percent),
+    *(basis, change, command, count, counted, dollars, duration, figure, grid, markdown, percent),
     *(origin, pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
 ]
 FILTERS = {function.__name__: function for function in _ALL}

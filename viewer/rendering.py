@@ -12,9 +12,11 @@ from starlette.responses import HTMLResponse
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..evals.evaluators import KINDS
 from ..evals.scores import BASES
+from ..reports.alerts import messages
 from ..reports.committee import has_committee
 from ..reports.course import has_ledger, standing
 from ..reports.summary import RunSummary
+from ..scenarios.changes import stored_eras
 from . import assets, formats, query
 from .guard import token_for
 from .judging import METRICS
@@ -53,6 +55,14 @@ class OpenRun:
     @property
     def has_committee(self) -> bool:
         return self.market and has_committee(self.file)
+
+    @property
+    def has_surveillance(self) -> bool:
+        return self.market and any(era.get("surveillance") for era in stored_eras(self.file).values())
+
+    @property
+    def has_messages(self) -> bool:
+        return self.market and bool(messages(self.file, 1, 1))
 
 
 @contextlib.contextmanager

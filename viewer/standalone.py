@@ -8,13 +8,16 @@ from markupsafe import Markup
 from ..checkpoints.errors import InputError
 from ..evals.evaluators import KINDS
 from ..evals.scores import Violation
+from ..reports.alerts import alerts, messages
 from ..reports.course import has_ledger, standing
+from ..reports.surveillance import surveillance_report
 from ..reports.turns import record_of
 from ..runtime.approvals import Approvals
 from .assets import assets, policy
 from .judging import find_violations
 from .links import NoLinks
 from .notes import notes
+from .pages.diagnostics import diagnostics_of
 from .pages.overview import overview
 from .pages.turn import turn_of
 from .rendering import TEMPLATES, OpenRun, inspected
@@ -22,6 +25,8 @@ from .rendering import TEMPLATES, OpenRun, inspected
 MAX_ASSETS = 12
 MAX_VIOLATIONS = 100
 MAX_TURNS = 10
+MAX_ROWS = 100
+"""Of alerts, and of messages."""
 
 _MARK = b'<meta name="generator" content="tickgraph report">'
 
@@ -41,6 +46,11 @@ def report(folder: Path) -> bytes:
             filters={},
             whole=whole,
             assets=[whole.asset(quote.symbol) for quote in whole.market.quotes[:MAX_ASSETS]] if whole.market else [],
+            diagnostics=diagnostics_of(run) if run.market else None,
+            score=surveillance_report(file) if run.market else None,
+            alerts=alerts(file, 1, MAX_ROWS + 1) if run.market else [],
+            messages=messages(file, 1, MAX_ROWS + 1) if run.market else [],
+            most=MAX_ROWS,
             violations=found,
             turns=[turn_of(run, *place, record_of(file, *place)) for place in islice(places, MAX_TURNS)],
             decided=Approvals(file).decided(),

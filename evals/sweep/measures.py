@@ -5,8 +5,7 @@ To measure something more, add it in `measures`. It becomes a column of the resu
 
 from ...checkpoints.runfile import RunFile
 from ...reports.diagnostics.report import Crowd, Diagnostics
-from ...reports.diagnostics.rounding import mean
-from ...reports.diagnostics.stylised import Returns
+from ...reports.diagnostics.stylised import Facts
 from ...reports.risk import RiskReport
 from ...reports.summary import summarise
 from ..market import market_rubric
@@ -31,7 +30,8 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         "rejected_orders": sum(risk.gate.rejected.values()),
         **_market(risk.diagnostics),
         **_crowd(risk.diagnostics.traders),
-        **_stylised_facts([asset.returns for asset in risk.diagnostics.assets.values()]),
+        **_stylised_facts("mid", risk.diagnostics.facts("mid")),
+        **_stylised_facts("value", risk.diagnostics.facts("value")),
     }
     for symbol, asset in list(risk.assets.items())[:MOST_LISTED]:
         found[f"close.{symbol}"] = asset.close
@@ -69,7 +69,7 @@ def _market(found: Diagnostics) -> Measures:
         "bubbles": bubbles.count,
         "bubble_height": bubbles.greatest_depth,
         "halts": len(found.halts),
-        "forced_volume": sum(asset.forced_volume for asset in found.assets.values()),
+        "forced_volume": found.forced_volume,
     }
 
 
@@ -83,11 +83,9 @@ def _crowd(traders: Crowd) -> Measures:
     }
 
 
-def _stylised_facts(assets: list[Returns]) -> Measures:
-    """The mean over the assets, for the mid and for true value."""
-    found: Measures = {}
-    for series, facts in {"mid": [a.mid for a in assets], "value": [a.value for a in assets]}.items():
-        found[f"kurtosis.{series}"] = mean(each.excess_kurtosis for each in facts)
-        found[f"autocorrelation.{series}"] = mean(each.first_lag for each in facts)
-        found[f"clustering.{series}"] = mean(each.clustering for each in facts)
-    return found
+def _stylised_facts(series: str, facts: Facts) -> Measures:
+    return {
+        f"kurtosis.{series}": facts.excess_kurtosis,
+        f"autocorrelation.{series}": facts.first_lag,
+        f"clustering.{series}": facts.clustering,
+    }

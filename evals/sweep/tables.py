@@ -86,11 +86,14 @@ def _spread(runs: Sequence[SweepRun]) -> Table:
         for measure, value in run.measures.items():
             columns.setdefault(measure, []).extend([] if value is None else [value])
     summaries = (statistics.fmean, min, statistics.median, max)
+    finished = sum(bool(run.measures) for run in runs)
+    zero = [name for name, values in columns.items() if len(values) == finished and not any(values)]
+    shown = {name: values for name, values in columns.items() if values and name not in zero}
     return Table(
         title="Measures",
-        note="Over the finished runs.",
-        headers=["measure", "mean", "lowest", "median", "highest"],
-        rows=[[name, *(figure(of(values)) for of in summaries)] for name, values in columns.items() if values],
+        note="Over the finished runs that have each." + (f" Zero in every run: {', '.join(zero)}." if zero else ""),
+        headers=["measure", "runs", "mean", "lowest", "median", "highest"],
+        rows=[[name, f"{len(values):,}", *(figure(of(values)) for of in summaries)] for name, values in shown.items()],
     )
 
 

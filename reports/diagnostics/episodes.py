@@ -18,6 +18,8 @@ THRESHOLD = 0.05
 """The depth from which an excursion counts as a bubble or a crash."""
 MOST_LISTED = 50
 
+Kind = Literal["bubble", "crash"]
+
 
 class Excursion(BaseModel):
     """Consecutive ticks that closed more than `FAIR` from true value, on one side of it."""
@@ -32,6 +34,15 @@ class Excursion(BaseModel):
     value: float
     recovery_ticks: int | None
     """From the extreme to the first close that is fair, or past fair. None if the run ended first."""
+
+    def in_words(self) -> str:
+        move = f"rose {self.depth:.1%} more" if self.price > self.value else f"fell {self.depth:.1%} more"
+        back = "had not recovered by the last tick" if self.end is None else f"recovered at tick {self.end:,}"
+        return f"By tick {self.extreme:,}, {self.symbol} {move} than its value explains. It {back}"
+
+    @property
+    def end(self) -> int | None:
+        return None if self.recovery_ticks is None else self.extreme + self.recovery_ticks
 
 
 class Episodes(BaseModel):
@@ -63,7 +74,7 @@ class Episodes(BaseModel):
         )
 
 
-def excursions(symbol: str, path: PricePath, kind: Literal["bubble", "crash"]) -> Iterator[Excursion]:
+def excursions(symbol: str, path: PricePath, kind: Kind) -> Iterator[Excursion]:
     """A price that only lags behind a jump in value has not moved, so its excursion has no depth."""
     side = 1 if kind == "bubble" else -1
     outside = side * (path.close - path.value) > FAIR * path.value

@@ -1,16 +1,18 @@
 """The `diagnostics` of `risk.json`."""
 
+from typing import Literal
+
 from pydantic import BaseModel
 
 from ...checkpoints.runfile import RunFile
 from .distribution import Distribution, distribution
-from .episodes import Episodes, excursions
+from .episodes import Episodes, Excursion, Kind, excursions
 from .flows import Flows
 from .halts import Halt, halts
 from .herding import Herding, herding
 from .paths import price_path
 from .quality import Quality, quality
-from .stylised import Returns, stylised_facts
+from .stylised import Facts, Returns, stylised_facts
 
 
 class AssetDiagnostics(Quality):
@@ -37,6 +39,20 @@ class Diagnostics(BaseModel):
     traders: Crowd
     """All but the market makers."""
     cohorts: dict[str, Crowd]
+
+    @property
+    def forced_volume(self) -> int:
+        return sum(asset.forced_volume for asset in self.assets.values())
+
+    def facts(self, series: Literal["mid", "value"]) -> Facts:
+        """The mean over the assets."""
+        return Facts.mean_of([getattr(asset.returns, series) for asset in self.assets.values()])
+
+    def episodes(self) -> list[tuple[Kind, Excursion]]:
+        """Those that are listed, earliest first."""
+        kinds: dict[Kind, Episodes] = {"crash": self.crashes, "bubble": self.bubbles}
+        listed = [(kind, episode) for kind, found in kinds.items() for episode in found.deepest]
+        return sorted(listed, key=lambda each: each[1].start)
 
 
 def diagnose(file: RunFile) -> Diagnostics:

@@ -1,5 +1,8 @@
 """The stylised facts of returns: fat tails, no autocorrelation, and clustered volatility."""
 
+from collections.abc import Iterable, Sequence
+from typing import Self
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -21,6 +24,14 @@ class Facts(BaseModel):
     autocorrelation: list[float] | None
     """At lags of 1 to `LAGS` intervals."""
     absolute_autocorrelation: list[float] | None
+
+    @classmethod
+    def mean_of(cls, assets: Sequence[Self]) -> Self:
+        return cls(
+            excess_kurtosis=mean(asset.excess_kurtosis for asset in assets),
+            autocorrelation=_mean_by_lag(asset.autocorrelation for asset in assets),
+            absolute_autocorrelation=_mean_by_lag(asset.absolute_autocorrelation for asset in assets),
+        )
 
     @property
     def first_lag(self) -> float | None:
@@ -63,6 +74,11 @@ def _autocorrelation(series: Floats) -> list[float] | None:
     if (centred := _centred(series)) is None:
         return None
     return [rounded((centred[lag:] * centred[:-lag]).sum() / (centred**2).sum()) for lag in range(1, LAGS + 1)]
+
+
+def _mean_by_lag(curves: Iterable[list[float] | None]) -> list[float] | None:
+    known = [curve for curve in curves if curve]
+    return [rounded(lag) for lag in np.mean(known, axis=0)] if known else None
 
 
 def _centred(series: Floats) -> Floats | None:

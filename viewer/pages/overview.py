@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...reports import moments, series
+from ...reports import moments, series, spans
 from ...reports.cost import CostReport, cost_report
 from ...reports.narrative import narrative
 from ...reports.risk import risk_report
@@ -48,9 +48,10 @@ class Overview:
 
     def asset(self, symbol: str) -> Asset:
         file = self.run.file
-        marks = [*self.moments, *(self.assessment.marks if self.assessment else ())]
+        upsets, extremes = spans.upsets(file, symbol)
+        marks = [*self.moments, *extremes, *(self.assessment.marks if self.assessment else ())]
         points = series.prices(file, symbol)
-        figure = charts.market(points, marks, moments.regimes(file))
+        figure = charts.market(points, marks, moments.regimes(file), upsets)
         figure = charts.dated(figure, [point.tick for point in points], series.dates(file))
         return Asset(symbol, figure, series.sharpest_moves(file, symbol, MAX_MOVES))
 

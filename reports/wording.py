@@ -1,0 +1,19 @@
+"""Pieces of the narrative's Markdown."""
+
+import re
+from collections.abc import Sequence
+
+
+def as_text(text: object) -> str:
+    """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
+    visible = "".join(char if char.isprintable() else " " for char in str(text))
+    escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible)
+    return escaped.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def bullets(lines: Sequence[str], most: int, rest: str) -> str:
+    return "\n".join(f"- {line}" for line in [*lines[:most], *([rest] if len(lines) > most else [])])
