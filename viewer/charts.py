@@ -33,7 +33,7 @@ _MARKS = {
     "Fault": ("star", "--bad"),
     "Recovery": ("triangle-up", "--series-2"),
 }
-_STRIPS = {"Crash": ("--bad", 0), "Bubble": ("--series-3", 0), "Halted": ("--text", 1)}
+_STRIPS = {"Crash": ("--bad", 0), "Bubble": ("--series-3", 0), "Halted": ("--fill", 1)}
 """The colour and the row of each kind of span, along the foot of the price panel."""
 _STRIP_HEIGHT = 0.02
 _DATES_SHOWN = 5

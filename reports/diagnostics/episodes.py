@@ -36,9 +36,9 @@ class Excursion(BaseModel):
     """From the extreme to the first close that is fair, or past fair. None if the run ended first."""
 
     def in_words(self) -> str:
-        move = f"rose {self.depth:.1%} more" if self.price > self.value else f"fell {self.depth:.1%} more"
+        move = f"{'risen' if self.price > self.value else 'fallen'} {self.depth:.1%} further"
         back = "had not recovered by the last tick" if self.end is None else f"recovered at tick {self.end:,}"
-        return f"By tick {self.extreme:,}, {self.symbol} {move} than its value explains. It {back}"
+        return f"By tick {self.extreme:,}, {self.symbol} had {move} than its value explains. It {back}"
 
     @property
     def end(self) -> int | None:

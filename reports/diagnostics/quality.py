@@ -9,10 +9,11 @@ from pydantic import BaseModel
 from ...market.units import Floats, Ints
 from .paths import PricePath
 from .rounding import mean, rounded
+from .stylised import INTERVAL
 
 BPS = 1e4
 IMPACT_SHARES = 1_000
-FEWEST_TICKS_FOR_IMPACT = 10
+FEWEST_INTERVALS = 5
 
 
 class Quality(BaseModel):
@@ -25,7 +26,7 @@ class Quality(BaseModel):
     depth: float | None
     """Shares within 1% of the best prices, both sides together. This and the impact leave halts out."""
     impact_bps: float | None
-    """Kyle's lambda: the mid's move for each 1,000 shares that takers bought, net, in the same tick."""
+    """Kyle's lambda: the mid's move for each 1,000 shares that takers bought, net, over an interval."""
     mispricing_bps: float | None
     """The close's mean distance from true value."""
     premium_bps: float | None
@@ -50,19 +51,26 @@ def quality(path: PricePath, net_buying: Ints) -> Quality:
         spread_bps=rounded(BPS * spreads.mean()) if spreads.size else None,
         quoted_share=rounded(path.quoted[1:].mean()),
         depth=rounded(path.depth[1:][trading].mean()) if trading.any() else None,
-        impact_bps=kyles_lambda(returns[trading], net_buying[1:][trading]),
+        impact_bps=kyles_lambda(_by_interval(returns * trading), _by_interval(net_buying[1:] * trading)),
         mispricing_bps=rounded(BPS * np.abs(premium).mean()),
         premium_bps=rounded(BPS * premium.mean()),
         price_drawdown=rounded(1 - (path.close / np.maximum.accumulate(path.close)).min()),
     )
 
 
-def kyles_lambda(returns: Floats, net_buying: Ints) -> float | None:
+def kyles_lambda(returns: Floats, net_buying: Floats) -> float | None:
     """The least-squares slope, with an intercept."""
-    if np.count_nonzero(net_buying) < FEWEST_TICKS_FOR_IMPACT or not np.ptp(net_buying):
+    if np.count_nonzero(net_buying) < FEWEST_INTERVALS or not np.ptp(net_buying):
         return None
     flow = net_buying - net_buying.mean()
     return rounded(BPS * IMPACT_SHARES * (flow * returns).sum() / (flow**2).sum())
+
+
+def _by_interval(by_tick: Floats | Ints) -> Floats:
+    """Market makers answer a tick's flow in the next, so within one tick the slope can even be negative."""
+    whole = by_tick[: len(by_tick) // INTERVAL * INTERVAL]
+    sums: Floats = whole.reshape(-1, INTERVAL).sum(axis=1, dtype=np.float64)
+    return sums
 
 
 def _volatility(returns: Floats) -> float:
