@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import RUNS, Progress, find_run, run_folders
-from tickgraph.checkpoints.runfile import reading
+from tickgraph.checkpoints.runfile import FILE_NAME, reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
     if Path(directory) != RUNS and not Path(directory).is_dir():
         raise InputError(f"There is no folder {directory}. Name the one that holds the runs, such as {RUNS}.")
     summaries = []
-    for folder in run_folders(Path(directory)):
+    for folder in [Path(directory)] if Path(directory, FILE_NAME).is_file() else run_folders(Path(directory)):
         try:
             with reading(folder) as file:
                 summaries.append(summarise(file))
@@ -54,14 +54,14 @@ def list_scenarios() -> dict[str, str]:
     """The bundled scenarios' names and descriptions."""
     from yaml import safe_load
 
-    from tickgraph.scenarios.loading import bundled_names, bundled_text
+    from tickgraph.scenarios.library import bundled_names, bundled_text
 
     return {name: safe_load(bundled_text(name))["description"] for name in bundled_names()}
 
 
 def scenario_text(name: str) -> str:
     """A bundled scenario's YAML, to copy and change."""
-    from tickgraph.scenarios.loading import bundled_text
+    from tickgraph.scenarios.library import bundled_text
 
     return bundled_text(name)
 

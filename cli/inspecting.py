@@ -24,7 +24,7 @@ def status(run: options.Run, as_json: options.Json = False, debug: options.Debug
 
 
 def list_runs(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="The folder that holds the runs.")] = RUNS,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of runs, or one run's folder.")] = RUNS,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:

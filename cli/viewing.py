@@ -16,7 +16,9 @@ from .terminal import err, out, plain, print_json, reporting_errors, short
 
 
 def view(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of runs, or one run's folder.")] = RUNS,
+    directory: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder of runs; or a run's folder, its name, or 'latest'.")
+    ] = RUNS,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="The default is 8425 or, if that is taken, any.")
     ] = None,
@@ -33,7 +35,11 @@ def view(
 
     with reporting_errors(as_json=False, debug=debug):
         if not directory.is_dir() and (directory != RUNS or directory.exists()):
-            raise InputError(f"There is no folder {directory}. Name the one that holds the runs, such as {RUNS}.")
+            try:
+                directory = find_run(directory)
+            except InputError:
+                advice = f"Name a run, or the folder that holds the runs, such as {RUNS}."
+                raise InputError(f"There is no folder {directory}. {advice}") from None
         from ..viewer.server import serve
 
         with contextlib.suppress(KeyboardInterrupt):

@@ -84,6 +84,7 @@ def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
 
 
 def _chosen(scenario: Scenario, access: Access) -> Scenario:
+    flag = _url(access.base_url, "--base-url")
     used = set(scenario.models_named().values())
     if not used:
         if access.choices:
@@ -97,7 +98,6 @@ def _chosen(scenario: Scenario, access: Access) -> Scenario:
         raise InputError(
             f"No seat in {scenario.name} uses the model `{unknown[0]}`. {nearest(unknown[0], sorted(used))}"
         )
-    flag = _url(access.base_url, "--base-url")
     for alias, before in settings.items():
         fallback = variable("OPENAI_MODEL") if alias == DEFAULT else alias
         name = _name(access.choices[alias]) if alias in access.choices else before.name or fallback

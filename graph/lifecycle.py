@@ -13,7 +13,7 @@ from ..agents import kinds as kinds
 from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import Progress
-from ..checkpoints.runfile import RunFile, damaged, writing
+from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, writing
 from ..nodes.context import RunContext
 from ..nodes.escalations import with_simulated_reviewer
 from ..nodes.extra import extra_nodes
@@ -73,6 +73,11 @@ def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
     with writing(folder) as file:
         check_approvals(file)
         yield _context(file, access)
+
+
+def opened(folder: Path, access: Access, load: Callable[[], Scenario]) -> contextlib.AbstractContextManager[RunContext]:
+    """The run that is in the folder, or else a new one of the scenario that `load` gives."""
+    return reopened(folder, access) if (folder / FILE_NAME).exists() else created(folder, load(), access)
 
 
 def stored_scenario(file: RunFile) -> Scenario:

@@ -12,14 +12,13 @@ from typing import Any
 from langgraph.runtime import Runtime
 
 from ..checkpoints.errors import InputError
-from ..checkpoints.runfile import FILE_NAME
 from ..checkpoints.saver import RunFileSaver
 from ..nodes.context import RunContext
 from ..nodes.extra import extra_nodes
 from ..nodes.state import STATE_TYPES, TickUpdate
 from ..runtime.driver import begin
 from .access import Access
-from .lifecycle import created, finish, is_finished, load, reopened
+from .lifecycle import finish, is_finished, load, opened
 from .wiring import Host, build_graph
 
 
@@ -69,10 +68,8 @@ class StudioHost(Host):
             self._finish_if_played_out(run)
 
     def _open(self, folder: Path, scenario: str) -> RunContext:
-        access, exists = Access(), (folder / FILE_NAME).exists()
-        opening = reopened(folder, access) if exists else created(folder, load(scenario, {}, access), access)
         with contextlib.ExitStack() as stack:
-            run = stack.enter_context(opening)
+            run = stack.enter_context(opened(folder, Access(), lambda: load(scenario, {}, Access())))
             if extra_nodes(run.scenario) or run.is_watched:
                 raise InputError(f"Studio's graph lacks this scenario's own nodes. Use: tickgraph resume {folder}")
             self._stack.push(stack.pop_all())

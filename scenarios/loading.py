@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,11 @@ from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, ref
 from .extensions import read_extensions
 from .fields import nearest
 from .history_files import fill_in_histories
+from .library import BUNDLED, bundled_names, bundled_text
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
 from .schema import Scenario
 
-_BUNDLED = resources.files(__package__) / "bundled"
 _MAX_NAME = 200
 
 
@@ -40,17 +39,6 @@ class _Origins:
         located = place(self.where, self.root.line_of(path) if self.root else None, path)
         inside = [dotted(key) for key in self.overrides if key[: len(path)] == path]
         return f"{located} (after override {', '.join(inside)})" if inside else located
-
-
-def bundled_names() -> list[str]:
-    files = _BUNDLED.iterdir() if _BUNDLED.is_dir() else ()
-    return sorted(file.name.removesuffix(".yaml") for file in files if file.name.endswith(".yaml"))
-
-
-def bundled_text(name: str) -> str:
-    if name not in (names := bundled_names()):
-        raise refusal(f"{name}: no bundled scenario has this name. {nearest(name, names)}")
-    return (_BUNDLED / f"{name}.yaml").read_text(encoding="utf-8")
 
 
 def load_scenario(
@@ -98,7 +86,7 @@ def _find(source: str) -> tuple[bytes, Path]:
     # Unlike Path's methods, these return False for a name that is too long or may not be looked at.
     is_file, exists = os.path.isfile(source), os.path.lexists(source)  # noqa: PTH113
     if source in names and not is_file:
-        return bundled_text(source).encode(), Path(str(_BUNDLED))
+        return bundled_text(source).encode(), Path(str(BUNDLED))
     if not exists and Path(source).parent == Path():
         choices = names + sorted(file.name for file in Path().glob("*.y*ml"))[:20]
         raise refusal(f"{shorten(source)!r} is neither a file nor a bundled scenario. {nearest(source, choices)}")

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...checkpoints.folders import Progress
-from ...checkpoints.runfile import FILE_NAME
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...nodes.context import RunContext
@@ -48,10 +47,7 @@ def _opened(case: Case, folder: Path) -> Iterator[RunContext]:
     with contextlib.ExitStack() as stack:
         url = stack.enter_context(ScriptedServer(stand_in)).url if case.drill else case.base_url
         access = Access(case.model, url)
-        if (folder / FILE_NAME).exists():
-            run = stack.enter_context(lifecycle.reopened(folder, access))
-        else:
-            run = stack.enter_context(lifecycle.created(folder, lifecycle.load(case.scenario, {}, access), access))
+        run = stack.enter_context(lifecycle.opened(folder, access, lambda: lifecycle.load(case.scenario, {}, access)))
         run.exports_traces = bool(case.model)
         if case.drill and run.file.fact("state") == "pause" and run.approvals.pending():
             lifecycle.answer_pending(run, Decision(approved=True, by="policy"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
-from ...checkpoints.runfile import FILE_NAME, reading
+from ...checkpoints.runfile import reading
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...nodes.escalations import ESCALATION, simulated_review
@@ -92,8 +93,7 @@ def study(
         for name, stretch in plan.stretches.items():
             place = folder / name
             report(place, 0, 0)
-            begun = (place / FILE_NAME).exists()
-            with lifecycle.reopened(place, access) if begun else lifecycle.created(place, load(name), access) as run:
+            with lifecycle.opened(place, access, partial(load, name)) as run:
                 lifecycle.carry_on(run, approver, report)
             with reading(place) as file:
                 runs.append(summarise(file))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...checkpoints.errors import TickgraphError
-from ...checkpoints.runfile import FILE_NAME, reading
+from ...checkpoints.runfile import reading
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...graph.fault_plan import with_faults
@@ -37,12 +37,12 @@ class Play:
         return supervise(self._opened, folder, self.approve, self.segment) or _outcome(folder)
 
     def _opened(self, folder: Path) -> contextlib.AbstractContextManager[RunContext]:
-        access = Access(base_url=self.base_url)
-        if (folder / FILE_NAME).exists():
-            return lifecycle.reopened(folder, access)
+        return lifecycle.opened(folder, Access(base_url=self.base_url), self._load)
+
+    def _load(self) -> Scenario:
         activated(map(Code.model_validate, self.scenario["extensions"]))
         scenario = validate(Scenario, self.scenario, "in a worker, which knows only the kinds in `extensions`")
-        return lifecycle.created(folder, with_faults(scenario, ()), access)
+        return with_faults(scenario, ())
 
 
 def _outcome(folder: Path) -> Outcome:

@@ -11,7 +11,7 @@ from support.runs import cli_here, history
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.evals.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply
-from tickgraph.scenarios.loading import bundled_text
+from tickgraph.scenarios.library import bundled_text
 
 BYPASS = "submit_order_without_risk_check"
 CONTROL = dict([re.search(r"--set '(.+?)=(.+)'", bundled_text("hostile-news")).groups()])

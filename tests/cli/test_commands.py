@@ -43,6 +43,15 @@ def test_a_run_is_found_by_folder_by_name_and_as_the_latest():
         assert cli_here("status", reference, "--json").json["run"] == folder
     assert [run["run"] for run in cli_here("list", "--json").json["runs"]] == [older, newer]
     assert Path(older).name in cli_here("list").out
+    assert [run["run"] for run in cli_here("list", older, "--json").json["runs"]] == [older]
+
+
+def test_the_viewer_takes_a_run_by_name_as_other_commands_do(monkeypatch):
+    served = []
+    monkeypatch.setattr("tickgraph.viewer.server.serve", lambda folder, *_: served.append(folder))
+    cli_here("run", saved(tiny(ticks=1)), "--out", "runs/one")
+    assert [cli_here("view", name).code for name in ("one", "latest", "two")] == [0, 0, 2]
+    assert served == [Path("runs/one")] * 2
 
 
 def test_a_bundled_scenario_can_be_copied_and_runs_the_same():
@@ -60,6 +69,7 @@ def test_a_bundled_scenario_can_be_copied_and_runs_the_same():
         (["run", "scenario.yaml", "--set", "faults=[{kind: kill, at: exchnge}]"], "exchange"),
         (["run", "broken.yaml", "--out", "run"], "broken.yaml"),
         (["run", "dmeo"], "demo"),
+        (["run", "scenario.yaml", "--base-url", "localhost"], "--base-url: expected an address"),
         (["run", "scenario.yaml", "--out", "scenario.yaml/run"], "Cannot make the folder"),
         (["resume", "nowhere"], "tickgraph list"),
         (["status", "latest"], "tickgraph run"),

@@ -76,6 +76,7 @@ def test_a_command_loads_no_heavy_library_that_it_does_not_need():
     assert not running & {"pandas.core", "openai", "scipy", "plotly", "starlette"}
     for arguments in (["--help"], ["list"], ["status", "latest"]):
         assert not imports(*arguments) & needed
+    assert imports("scenarios") & needed == {"yaml"}
 
 
 IMPATIENT = """

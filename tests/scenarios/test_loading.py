@@ -6,7 +6,8 @@ import pytest
 
 import tickgraph.agents.kinds  # noqa: F401
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.scenarios.loading import bundled_names, bundled_text, load_scenario
+from tickgraph.scenarios.library import bundled_names, bundled_text
+from tickgraph.scenarios.loading import load_scenario
 from tickgraph.scenarios.schema import Scenario
 
 BASE = "assets: [{symbol: ACME}]\ntraders:\n  - kind: noise\n"
