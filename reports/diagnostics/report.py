@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...checkpoints.runfile import RunFile
 from .distribution import Distribution, distribution
@@ -32,7 +32,7 @@ class Diagnostics(BaseModel):
 
     market: Quality
     """The mean over the assets."""
-    assets: dict[str, AssetDiagnostics]
+    assets: dict[str, AssetDiagnostics] = Field(min_length=1)
     crashes: Episodes
     bubbles: Episodes
     halts: list[Halt]

@@ -1,10 +1,10 @@
 """The stylised facts of returns: fat tails, no autocorrelation, and clustered volatility."""
 
 from collections.abc import Iterable, Sequence
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...market.units import Floats, Ints
 from .paths import PricePath
@@ -16,14 +16,16 @@ FEWEST_RETURNS = 2 * LAGS
 _NO_VARIANCE = 1e-24
 """What rounding leaves of the variance of equal returns."""
 
+ByLag = Annotated[list[float], Field(min_length=LAGS, max_length=LAGS)]
+"""At lags of 1 to `LAGS` intervals."""
+
 
 class Facts(BaseModel):
     """Plain sample moments. In a short run all three are biased low."""
 
     excess_kurtosis: float | None
-    autocorrelation: list[float] | None
-    """At lags of 1 to `LAGS` intervals."""
-    absolute_autocorrelation: list[float] | None
+    autocorrelation: ByLag | None
+    absolute_autocorrelation: ByLag | None
 
     @classmethod
     def mean_of(cls, assets: Sequence[Self]) -> Self:
