@@ -89,7 +89,9 @@ def _table(model, sections, base=None):
         shape, inner = shapes[key], _model_in(field.annotation)
         link = inner and f"[keys](#{sections[inner].replace('.', '')})"
         default = "required" if field.is_required() else _literal(field.get_default(call_default_factory=True))
-        meaning = field.description or ("One of the kinds below." if key == "kind" else "")
+        meaning = (
+            field.description or (usual and usual.description) or ("One of the kinds below." if key == "kind" else "")
+        )
         rows.append(f"| `{key}` | {_takes(shape, link)} | {default} | {meaning} |")
     return "\n".join(["| key | takes | default | meaning |", "|---|---|---|---|", *rows]) if rows else ""
 

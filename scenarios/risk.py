@@ -25,11 +25,11 @@ class Risk(Settings):
 class RiskChange(Settings):
     """Limits that an event changes. The others stay as they are."""
 
-    max_order_quantity: Shares | None = None
-    price_collar: Fraction | None = None
-    max_position: Shares | None = None
-    max_leverage: Leverage | None = None
-    max_drawdown: Fraction | None = None
+    max_order_quantity: Shares | None = Field(None, description="As under `risk`.")
+    price_collar: Fraction | None = Field(None, description="As under `risk`.")
+    max_position: Shares | None = Field(None, description="As under `risk`.")
+    max_leverage: Leverage | None = Field(None, description="As under `risk`.")
+    max_drawdown: Fraction | None = Field(None, description="As under `risk`.")
 
 
 class Approvals(Settings):

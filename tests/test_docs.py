@@ -37,7 +37,7 @@ def test_the_wiring_files_picture_has_every_node():
     assert set(re.findall(r"\b[a-z_]+", picture)) == set(wiring.build_graph(wiring.Host()).nodes)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/scenario-keys.md"])
 def test_what_is_generated_is_up_to_date(page):
     options = ["--check", "--diff", "-P", "-n", "utf-8", "-I", str(ROOT / "docs")]
     assert Cog().main(["cog", *options, str(ROOT / page)]) == 0, "Run: make docs"
