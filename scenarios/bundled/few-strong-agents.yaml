@@ -4,7 +4,7 @@
 #   tickgraph sweep few-strong-agents --seeds 20 --vary traders.0.research_delay=3,0 --vary traders.0.research_error=0.003,0.0001
 description: Four traders learn of value sooner and more exactly than the rest. Who pays for it?
 seed: 1
-ticks: 100
+ticks: 60
 
 assets:
   - {symbol: ACME, name: Acme Motors, price: 100.00}

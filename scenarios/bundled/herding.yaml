@@ -1,9 +1,9 @@
 # What happens to the market as more of its traders think alike? Their number, cash and activity stay the same.
 #
-#   tickgraph sweep herding --seeds 20 --vary traders.0.like_minded=0,0.25,0.5,1
+#   tickgraph sweep herding --seeds 20 --vary traders.0.like_minded=0,0.5,1
 description: Sixty traders act on opinions, and half of them hold the same one. What does agreement do to the market?
 seed: 1
-ticks: 100
+ticks: 60
 
 assets:
   - {symbol: ACME, name: Acme Motors, price: 100.00}
