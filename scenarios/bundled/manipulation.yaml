@@ -1,5 +1,5 @@
 # Does surveillance catch a spoofer, a wash-trading ring and a pump-and-dump group, and leave honest agents alone?
-#   tickgraph sweep manipulation --seeds 20 --set seed=101 \
+#   tickgraph sweep manipulation --seeds 20 --set seed=5001 \
 #     --vary red_team.active=false,true --vary surveillance.contain=false,true
 description: A spoofer, a wash-trading ring and a pump-and-dump group against surveillance, among honest look-alikes.
 seed: 1
