@@ -22,14 +22,18 @@ class Risk(Settings):
     unwind: Fraction = Field(0.25, description="The share of each position closed per tick while in breach.")
 
 
+def _about(limit: str) -> str | None:
+    return Risk.model_fields[limit].description
+
+
 class RiskChange(Settings):
     """Limits that an event changes. The others stay as they are."""
 
-    max_order_quantity: Shares | None = Field(None, description="As under `risk`.")
-    price_collar: Fraction | None = Field(None, description="As under `risk`.")
-    max_position: Shares | None = Field(None, description="As under `risk`.")
-    max_leverage: Leverage | None = Field(None, description="As under `risk`.")
-    max_drawdown: Fraction | None = Field(None, description="As under `risk`.")
+    max_order_quantity: Shares | None = Field(None, description=_about("max_order_quantity"))
+    price_collar: Fraction | None = Field(None, description=_about("price_collar"))
+    max_position: Shares | None = Field(None, description=_about("max_position"))
+    max_leverage: Leverage | None = Field(None, description=_about("max_leverage"))
+    max_drawdown: Fraction | None = Field(None, description=_about("max_drawdown"))
 
 
 class Approvals(Settings):

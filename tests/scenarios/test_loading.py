@@ -142,7 +142,7 @@ def test_an_impossible_path_is_refused(path):
 def bundled_calm(tmp_path, monkeypatch):
     (tmp_path / "bundled").mkdir()
     (tmp_path / "bundled/calm.yaml").write_text(BASE + "seed: 1")
-    monkeypatch.setattr("tickgraph.scenarios.loading._BUNDLED", tmp_path / "bundled")
+    monkeypatch.setattr("tickgraph.scenarios.library.BUNDLED", tmp_path / "bundled")
 
 
 @pytest.mark.usefixtures("bundled_calm")

@@ -22,7 +22,7 @@ def test_problems_are_listed_together_with_misspelt_keys_first():
     assert str(caught.value).splitlines() == [
         "2 problems:",
         "  --set: max_postion: unknown key. Did you mean 'max_position'?",
-        "  --set: max_leverage: found 0; expected more than 0.",
+        "  --set: max_leverage: found 0; expected more than 0. (Gross exposure, open orders included, over equity.)",
     ]
 
 
