@@ -1,18 +1,13 @@
 """`narrative.md`: the run in words. Every number in it is read from the run file."""
 
-from collections.abc import Iterable
-from itertools import islice
-from typing import Any
-
 from ..checkpoints.runfile import RunFile
+from .chronicle import chronicle
 from .figures import unsupported
 from .findings import market_findings, messages_told, spread_of_profit, surveillance_told
 from .risk import RiskReport
 from .summary import price, summarise
 from .timeline import timeline
-from .wording import as_text, bullets
-
-MAX_MOMENTS = 60
+from .wording import as_text
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:
@@ -48,7 +43,7 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
             for symbol, a in risk.assets.items()
         ),
         "## What happened",
-        _moments(timeline(file)),
+        chronicle(timeline(file)),
         *market_findings(risk.diagnostics),
         "## Profit and loss",
         _table(risk),
@@ -66,41 +61,6 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
         "This market is synthetic. It predicts no real one, and nothing here is investment advice.",
     ]
     return "\n\n".join(sections) + "\n"
-
-
-def _moments(lines: Iterable[Any]) -> str:
-    told = (f"Tick {line['tick']}: {words}" for line in lines if (words := _tell(line)))
-    first = list(islice(told, MAX_MOMENTS + 1))
-    return bullets(first, MAX_MOMENTS, "Later events are in events.jsonl.") or "No news, shock or change of regime."
-
-
-def _tell(line: Any) -> str | None:
-    match line["kind"]:
-        case "news":
-            return f'The headline "{as_text(line["text"])}" came out.'
-        case "signal":
-            return f"It was read as {'good' if line['direction'] > 0 else 'bad'} for {as_text(line['symbol'])}."
-        case "shock":
-            whose = as_text(line["symbol"] or "every asset")
-            parts = [f"the value of {whose} moved {line['value_change']:+.1%}"] if line["value_change"] else []
-            scaled = {f"the volatility of {whose}": line["volatility"], "liquidity": line["liquidity"]}
-            parts += [f"{what} was scaled by {factor:g}" for what, factor in scaled.items() if factor != 1]
-            parts += [f"correlation went to {line['correlation']:g}"] if line["correlation"] is not None else []
-            return f"In a shock, {' and '.join(parts)}."
-        case "regime":
-            return f"The regime turned {line['regime']}."
-        case "risk_limits":
-            return f"The limits changed: {', '.join(f'{key} to {value:g}' for key, value in line['changed'].items())}."
-        case "override":
-            return f"The risk gate overrode {as_text(line['agent'])} for {line['reason'].replace('_', ' ')}."
-        case "turn_failed":
-            return f"The turn of {as_text(line['agent'])} failed: {as_text(line['cause'])}."
-        case "approval":
-            verdict = "edited and approved" if line["edits"] else "approved" if line["approved"] else "rejected"
-            note = f' Note: "{as_text(line["note"])}"' if line["note"] else ""
-            who = {"person": "A person", "simulation": "The simulated reviewer"}.get(line["by"], "Policy")
-            return f"{who} {verdict} this: {as_text(line['question'])}{note}"
-    return None
 
 
 def _table(risk: RiskReport) -> str:
