@@ -21,7 +21,7 @@ class Performance(BaseModel):
     unrealised: float
     fees: float
     max_drawdown: float
-    """The deepest fall of the group's equity from its peak, as a fraction."""
+    """The deepest fall of the group's equity from its peak, as a fraction. Negative equity takes it above 1."""
     traded_value: float
     slippage_bps: float | None
     """What its fills cost against the mid at the previous close, weighted by value. Negative is a gain."""
