@@ -10,8 +10,8 @@ from tickgraph.checkpoints.runfile import FILE_NAME, reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
 
 if TYPE_CHECKING:
-    from tickgraph.runtime.dates import DateOrder
-    from tickgraph.runtime.spellings import Mark
+    from tickgraph.runtime.tables.dates import DateOrder
+    from tickgraph.runtime.tables.numerals import Mark
     from tickgraph.scenarios.prices import PriceFile
 
 RunRef = str | os.PathLike[str] | RunSummary

@@ -9,8 +9,8 @@ from tickgraph.running import Approve
 
 if TYPE_CHECKING:
     from tickgraph.evals.oversight.report import OversightReport
-    from tickgraph.runtime.dates import DateOrder
-    from tickgraph.runtime.spellings import Mark
+    from tickgraph.runtime.tables.dates import DateOrder
+    from tickgraph.runtime.tables.numerals import Mark
 
 
 def oversight_run(

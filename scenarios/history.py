@@ -7,8 +7,8 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ..runtime.dates import DateOrder
-from ..runtime.spellings import Mark
+from ..runtime.tables.dates import DateOrder
+from ..runtime.tables.numerals import Mark
 from .fields import Number, SettingError, Settings, Text
 
 MAX_DAYS = 100_000

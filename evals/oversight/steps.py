@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...checkpoints.errors import InputError
-from ...runtime.spellings import Mark
-from ...runtime.tables import Row, Table, key_of, read_table
+from ...runtime.tables.numerals import Mark
+from ...runtime.tables.reading import Row, Table, key_of, read_table
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]

@@ -4,7 +4,7 @@ import re
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...runtime.tables import key_of
+from ...runtime.tables.reading import key_of
 
 
 class Holds(Enum):

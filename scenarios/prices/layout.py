@@ -8,9 +8,9 @@ from statistics import median
 from typing import NamedTuple
 
 from ...checkpoints.errors import InputError
-from ...runtime.dates import has_time, is_date
-from ...runtime.spellings import CellError, is_blank, is_number, read_numbers
-from ...runtime.tables import SAMPLE_ROWS, Row, Table, key_of, quoted
+from ...runtime.tables.dates import has_time, is_date
+from ...runtime.tables.numerals import CellError, is_blank, is_number, read_numbers
+from ...runtime.tables.reading import SAMPLE_ROWS, Row, Table, key_of, quoted
 from .labels import Holds, date_parts, label_of, may_name_symbols, names_dates, names_symbols
 
 _NOT_WORDS = (is_blank, is_number, has_time, is_date)

@@ -9,9 +9,9 @@ from datetime import date
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, needing
-from ...runtime.dates import ORDERS, DateOrder, read_dates
-from ...runtime.spellings import CellError, Mark, UnclearError, is_number
-from ...runtime.tables import Row, quoted, read_table
+from ...runtime.tables.dates import ORDERS, DateOrder, read_dates
+from ...runtime.tables.numerals import CellError, Mark, UnclearError, is_number
+from ...runtime.tables.reading import Row, quoted, read_table
 from ..fields import nearest
 from .findings import Entry, listed, series_of
 from .labels import names_dates, names_symbols

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, computed_field
 
 from ...checkpoints.errors import InputError
-from ...runtime.dates import DateOrder
+from ...runtime.tables.dates import DateOrder
 
 Kind = Literal["duplicate", "gap", "missing", "non_positive", "split", "order", "skipped"]
 

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tickgraph import InputError
-from tickgraph.runtime.dates import read_dates
-from tickgraph.runtime.spellings import CellError, UnclearError, read_numbers
-from tickgraph.runtime.tables import MAX_BYTES, read_table
+from tickgraph.runtime.tables.dates import read_dates
+from tickgraph.runtime.tables.numerals import CellError, UnclearError, read_numbers
+from tickgraph.runtime.tables.reading import MAX_BYTES, read_table
 
 ROWS = [["café", "cost"], ["a", "1"], ["b", "2"]]
 TEXT = "café,cost\na,1\nb,2\n"

@@ -17,8 +17,8 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from ..checkpoints.errors import InputError
-from .spellings import CellError, Mark, UnclearError, is_number, mark_of, read_numbers
+from ...checkpoints.errors import InputError
+from .numerals import CellError, Mark, UnclearError, is_number, mark_of, read_numbers
 
 MAX_BYTES = 100_000_000
 MAX_CELLS = 20_000_000

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Literal
 
-from .spellings import CellError, UnclearError
-from .tables import key_of
+from .numerals import CellError, UnclearError
+from .reading import key_of
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
