@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from ..runtime.models.settings import ModelSettings
-from .document import KeyPath
+from .refusals import KeyPath
 from .schema import Scenario
 
 

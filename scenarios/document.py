@@ -15,6 +15,7 @@ from pathlib import Path
 import yaml
 
 from ..checkpoints.errors import InputError
+from .refusals import KeyPath, place, refusal, shorten
 
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 32
@@ -23,7 +24,6 @@ MAX_VALUES = 1_000_000
 
 NULLS = ("", "~", "null")
 PROSE_KEYS = ("news", "description", "name", "persona", "prompt")
-KeyPath = tuple[str | int, ...]
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TAGS = {None, "!", *(f"tag:yaml.org,2002:{tag}" for tag in ("str", "int", "float", "bool", "null", "seq", "map"))}
@@ -76,15 +76,6 @@ class Node:
         if isinstance(self.value, list) and isinstance(part, int) and part < len(self.value):
             return self.value[part].line_of(path[1:])
         return self.line
-
-
-def refusal(*lines: str) -> InputError:
-    """An error whose message cannot carry a file's control characters to the terminal."""
-    return InputError("\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines))
-
-
-def shorten(text: str, most: int = 60) -> str:
-    return text if len(text) <= most else text[:most] + "..."
 
 
 def read_bytes(path: Path, where: str) -> bytes:
@@ -269,16 +260,6 @@ class _Reader:
 
     def _error(self, at: yaml.Event | int, path: KeyPath, problem: str) -> InputError:
         return refusal(f"{place(self._where, at if isinstance(at, int) else _line(at), path)}: {problem}")
-
-
-def place(where: str, line: int | None, path: KeyPath) -> str:
-    """How every message begins: `demo.yaml, line 7: traders.0.count`."""
-    start = where if line is None else f"{where}, line {line}"
-    return f"{start}: {dotted(path)}" if path else start
-
-
-def dotted(path: KeyPath) -> str:
-    return ".".join(shorten(str(part)) for part in path)
 
 
 def _line(event: yaml.Event) -> int:

@@ -8,13 +8,13 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE
-from .document import KeyPath, refusal
 from .fields import SettingError
 from .history import History, calendar
 from .prices import SAMPLE, PriceFile, read_prices
 from .prices.findings import UNADJUSTED, likely_splits
 from .prices.reading import matching
 from .problems import validate_located
+from .refusals import KeyPath, refusal
 
 Locate = Callable[[KeyPath], str]
 

@@ -2,8 +2,8 @@
 
 from importlib import resources
 
-from .document import refusal
 from .fields import nearest
+from .refusals import refusal
 
 BUNDLED = resources.files(__package__) / "bundled"
 

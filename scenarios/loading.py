@@ -9,13 +9,14 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from .addresses import with_addresses_marked
-from .document import KeyPath, Node, dotted, parse_bytes, place, read_bytes, refusal, shorten
+from .document import Node, parse_bytes, read_bytes
 from .extensions import read_extensions
 from .fields import nearest
 from .history_files import fill_in_histories
 from .library import BUNDLED, bundled_names, bundled_text
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
+from .refusals import KeyPath, dotted, place, refusal, shorten
 from .schema import Scenario
 
 _MAX_NAME = 200

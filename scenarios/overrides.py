@@ -6,9 +6,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from .document import MAX_DEPTH, NULLS, PROSE_KEYS, KeyPath, dotted, parse_text, refusal, shorten
+from .document import MAX_DEPTH, NULLS, PROSE_KEYS, parse_text
 from .fields import nearest
 from .problems import fields_at, plain_copy
+from .refusals import KeyPath, dotted, refusal, shorten
 
 _QUOTED = re.compile(r""""([^"\\]|\\.)*"|'([^']|'')*'""")
 _PIECE = re.compile(rf"""(?:^|(?<=[,:\[{{]))\s*(?:{_QUOTED.pattern})|.""", re.DOTALL)

@@ -10,8 +10,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from .document import MAX_DEPTH, KeyPath, place, refusal, shorten
+from .document import MAX_DEPTH
 from .fields import SettingError, nearest
+from .refusals import KeyPath, place, refusal, shorten
 from .traders import TRADER_SETTINGS, TraderSettings
 
 MAX_PROBLEMS = 10

@@ -8,10 +8,10 @@ from typing import Any
 from ..checkpoints.errors import InputError
 from .addresses import with_addresses_marked
 from .changes import Stored, differences
-from .document import KeyPath, dotted, refusal
 from .faults import Overload
 from .overrides import apply_overrides
 from .problems import validate_located
+from .refusals import KeyPath, dotted, refusal
 from .schema import Scenario
 
 _GROUP = r"(traders|market_makers)"
