@@ -11,7 +11,8 @@ from tickgraph import InputError, Question
 
 from ..evals.table import Table
 from .options import Mode
-from .terminal import WAITING, ProgressBar, err, out, plain, print_table, short
+from .progress import ProgressBar
+from .terminal import WAITING, err, out, plain, print_table, short
 
 
 @contextlib.contextmanager

@@ -9,7 +9,8 @@ import typer
 import tickgraph
 
 from . import options
-from .terminal import FAILED, ProgressBar, print_json, reporting_errors
+from .progress import ProgressBar
+from .terminal import FAILED, print_json, reporting_errors
 
 _BOUND = "[WHO.]METRIC=VALUE"
 

@@ -13,8 +13,9 @@ import tickgraph
 from ..checkpoints.folders import RUNS
 from ..reports.summary import FINISHED
 from . import options
+from .progress import ProgressBar
 from .summary import print_summary, status_text
-from .terminal import FAILED, ProgressBar, out, plain, print_json, print_table, reporting_errors
+from .terminal import FAILED, out, plain, print_json, print_table, reporting_errors
 
 
 def status(run: options.Run, as_json: options.Json = False, debug: options.Debug = False) -> None:

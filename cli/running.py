@@ -17,20 +17,9 @@ from tickgraph import DamagedRunError, InputError, RunSummary, TickgraphError
 from ..runtime.code import culprit
 from . import options
 from .options import Mode
+from .progress import ProgressBar
 from .summary import print_summary
-from .terminal import (
-    FAILED,
-    INTERRUPTED,
-    WAITING,
-    ProgressBar,
-    assignments,
-    err,
-    plain,
-    print_error,
-    reporting_errors,
-    short,
-    typed,
-)
+from .terminal import FAILED, INTERRUPTED, WAITING, assignments, err, plain, print_error, reporting_errors, short, typed
 
 
 def run(

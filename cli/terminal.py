@@ -6,19 +6,17 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import typer
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 from rich.text import Text
 
-from tickgraph import Decision, InputError, Question, TickgraphError
+from tickgraph import InputError, TickgraphError
 
 from ..runtime.code import culprit
-from .options import Mode
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
 
@@ -100,43 +98,3 @@ def print_error(error: Exception) -> str:
     message = str(error) if isinstance(error, TickgraphError) else unexpected
     err.print(Text("Error: ", style="bold red") + plain(message))
     return message
-
-
-class ProgressBar:
-    """A bar on a terminal, and a line for each tenth anywhere else."""
-
-    def __init__(self, verb: str, unit: str = "tick") -> None:
-        self.folder: Path | None = None
-        self._verb = verb
-        self._unit = unit
-        self._tenth = -1
-        columns = (TextColumn(unit), MofNCompleteColumn(), BarColumn(), TimeRemainingColumn())
-        self._bar = Progress(*columns, console=err, transient=True, disable=not err.is_terminal, refresh_per_second=5)
-        self._task = self._bar.add_task("")
-
-    def __call__(self, folder: Path, committed: int, planned: int) -> None:
-        if self.folder is None:
-            self.folder = folder
-            err.print(plain(f"{self._verb} {short(folder)}", "dim"))
-        tenth, self._tenth = self._tenth, 10 * committed // max(planned, 1)
-        if err.is_terminal:
-            self._bar.update(self._task, completed=committed, total=planned)
-            self._bar.start()
-        elif -1 < tenth < self._tenth:
-            err.print(f"{self._unit} {committed}/{planned}")
-
-    def approver(self, mode: Mode) -> str | Callable[[Question], Decision | None]:
-        """A policy's name, or a prompt that first takes the bar off the screen."""
-
-        def ask_here(question: Question) -> Decision | None:
-            from .asking import ask
-
-            self.close()
-            return ask(question)
-
-        return ask_here if mode is Mode.ask else mode.value
-
-    def close(self) -> None:
-        """It comes back at the next tick."""
-        if err.is_terminal:
-            self._bar.stop()
