@@ -17,7 +17,11 @@ from ..runtime.tool import Outcome
 from ..runtime.trace import TurnRecord, step_of
 from ..scenarios.changes import differences, era_of, stored_changes, stored_eras
 
-_DECIDES_NOTHING = ("read_market_state", "read_news", "query_position", "calculate_risk", "write_event")
+_DECIDES_NOTHING = {
+    *("read_market_state", "read_news", "read_order_book", "read_messages", "read_evidence"),
+    *("query_position", "calculate_risk", "assess_votes", "write_event"),
+}
+_ASKED_AFTER_THE_TURNS = ("containment", "escalation", "large_order")
 _TICKET = ("side", "quantity", "symbol")
 
 
@@ -72,9 +76,9 @@ def first_different_decision(a: RunFile, b: RunFile, parted: int | None) -> Diff
     played = min(parted or shared, shared)
     answers = list(_different_answers(a, b, parted or shared))
     in_order_within_a_tick = [
-        *(answer for about, answer in answers if about != "large_order"),
+        *(answer for about, answer in answers if about not in _ASKED_AFTER_THE_TURNS),
         _first_different_turn(a, b, played),
-        *(answer for about, answer in answers if about == "large_order"),
+        *(answer for about, answer in answers if about in _ASKED_AFTER_THE_TURNS),
         _different_verdict(a, b, played),
     ]
     return min(filter(None, in_order_within_a_tick), key=lambda decision: decision.tick, default=None)
