@@ -18,9 +18,7 @@ def bench(
     approve: options.ApproveMany = Mode.all,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Seat this model in the golden workflows.")] = None,
     base_url: options.BaseUrl = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
-    ] = None,
+    settings: options.ModelKeys = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     as_json: options.Json = False,

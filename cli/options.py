@@ -37,6 +37,9 @@ BaseUrl = Annotated[
     str | None,
     typer.Option("--base-url", metavar="URL", help="The model's OpenAI-compatible endpoint; most end in /v1."),
 ]
+ModelKeys = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
+]
 Symbol = Annotated[str | None, typer.Option(metavar="NAME", help="Only this one of the file's series.")]
 Column = Annotated[str | None, typer.Option(metavar="NAME", help="The price column's heading, or its number from 1.")]
 DateOrder = Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For dates like 01/02/2024.")]

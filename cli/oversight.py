@@ -42,9 +42,7 @@ def run(
         str | None, typer.Option(metavar="NAME", help="The model that votes. By default, rules do.")
     ] = None,
     base_url: options.BaseUrl = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
-    ] = None,
+    settings: options.ModelKeys = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:

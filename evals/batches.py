@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -42,6 +42,17 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
 def policy_of(approve: object) -> Policy:
     """What a plan records: a pause, a prompt and a function may all finish the same batch."""
     return "all" if approve == "all" else "none" if approve == "none" else "person"
+
+
+def check_model_options(model: str | None, base_url: str | None, keys: Collection[str]) -> None:
+    """For a bench or a study, whose scenarios are fixed: `--set` takes only the settings of its `--model`."""
+    for key in keys:
+        if not key.startswith("model."):
+            raise InputError(f"{key!r:.60} cannot be set. The workflows are fixed but for keys such as model.mode.")
+        if key == "model.name":
+            raise InputError("'model.name' cannot be set. Name the model with --model NAME.")
+    if (base_url or keys) and model is None:
+        raise InputError("--base-url and --set are for a model. Name it too, with --model NAME.")
 
 
 def stored(kind: type[M], path: Path) -> M | None:

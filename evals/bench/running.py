@@ -6,7 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ...checkpoints.errors import InputError, RunError, TickgraphError, install_command
+from ...checkpoints.errors import RunError, TickgraphError, install_command
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
 from ...graph import lifecycle
@@ -16,7 +16,7 @@ from ...runtime.models.settings import ModelSettings
 from ...scenarios.fields import Settings
 from ...scenarios.overrides import apply_overrides
 from ...scenarios.problems import validate
-from ..batches import batch_folder, policy_of, stored
+from ..batches import batch_folder, check_model_options, policy_of, stored
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment
 from ..workers import Job
@@ -46,8 +46,7 @@ def bench(
     cluster: str | None,
     progress: Progress | None,
 ) -> Scorecard:
-    if (base_url or overrides) and model is None:
-        raise InputError("--base-url and --set are for a model. Name it too, with --model NAME.")
+    check_model_options(model, base_url, overrides)
     approver = approver_for(approve)
     settings = _model_settings(overrides)
     plan = Plan(version=version("tickgraph"), quick=quick, model=model, approve=policy_of(approve), settings=settings)
@@ -83,8 +82,6 @@ def bench(
 
 
 def _model_settings(overrides: Mapping[str, object]) -> dict[str, object]:
-    if others := [key for key in overrides if not key.startswith("model.")]:
-        raise InputError(f"{others[0]}: a bench's workflows are fixed. Set only its model's keys, such as model.mode.")
     given: dict[str, object] = {}
     apply_overrides(_Seat, given, overrides)
     return validate(_Seat, given, "--set").model.model_dump(exclude_unset=True)

@@ -19,7 +19,7 @@ from ...reports.summary import summarise
 from ...runtime.approvals import Approver, approver_for
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
-from ..batches import PLAN, batch_folder
+from ..batches import PLAN, batch_folder, check_model_options
 from .card import card, findings
 from .log import steps_csv
 from .plots import saved
@@ -44,9 +44,6 @@ def planned(
     check_budget(budget)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed is {seed}. Give a number from 0 to {MAX_SEED:,}.")
-    for key in overrides:
-        if not key.startswith("model.") or key == "model.name" or model is None:
-            raise InputError(f"{key!r:.60} cannot be set. A study takes only settings of its --model, like model.mode.")
     for series in prices.series:
         series.check()
     protocol = Protocol()
@@ -72,8 +69,7 @@ def study(
     base_url: str | None,
     progress: Progress | None,
 ) -> OversightReport:
-    if base_url and plan.model is None:
-        raise InputError("--base-url says where a model is. Name it too, with --model NAME.")
+    check_model_options(plan.model, base_url, plan.overrides)
     access, approver = Access(plan.model, base_url), _reviewer(approve)
     series = {each.symbol: each for each in prices.series}
 
