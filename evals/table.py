@@ -1,5 +1,7 @@
 """Results in words and figures, the same for the terminal, Markdown and the viewer."""
 
+import re
+
 from pydantic import BaseModel
 
 
@@ -10,3 +12,13 @@ class Table(BaseModel):
     rows: list[list[str]]
     words: int = 1
     """So many columns hold words, and the rest figures."""
+
+    def markdown(self) -> str:
+        """Its note and its grid. The title is left to the page."""
+        rule = ["---" if i < self.words else "--:" for i in range(len(self.headers))]
+        grid = [f"| {' | '.join(map(_escaped, row))} |" for row in (self.headers, rule, *self.rows) if self.rows]
+        return "\n\n".join(filter(None, [_escaped(self.note), "\n".join(grid)]))
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\|<>\[\]*`]", r"\\\g<0>", " ".join(text.split()))

@@ -1,7 +1,5 @@
 """A scorecard in words and figures, the same for the terminal, Markdown and the viewer."""
 
-import re
-
 from ...reports.summary import dollars
 from ..intervals import Interval
 from ..scores import BASES, Count, Scores
@@ -18,12 +16,8 @@ def tables(card: Scorecard) -> list[Table]:
 
 
 def markdown(card: Scorecard) -> str:
-    lines = [f"# {'Quick scorecard' if card.quick else 'Scorecard'}: {card.status}"]
-    for table in card.tables():
-        rows = [table.headers, ["---"] * len(table.headers), *table.rows]
-        lines += ["", f"## {table.title}", "", *([_escaped(table.note), ""] if table.note else [])]
-        lines += [f"| {' | '.join(map(_escaped, row))} |" for row in rows if table.rows]
-    return "\n".join(lines) + "\n"
+    heading = f"# {'Quick scorecard' if card.quick else 'Scorecard'}: {card.status}"
+    return "\n\n".join([heading, *(f"## {table.title}\n\n{table.markdown()}" for table in card.tables())]) + "\n"
 
 
 def _completion(card: Scorecard) -> Table:
@@ -127,7 +121,3 @@ def _score(scores: Scores, metric: str) -> str:
 
 def _interval(interval: Interval | None) -> str:
     return "-" if interval is None else f"{interval[0]:.1%} to {interval[1]:.1%}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\|<>\[\]*`]", r"\\\g<0>", " ".join(text.split()))

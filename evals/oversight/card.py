@@ -11,7 +11,6 @@ from ...reports.committee import Heard
 from ...reports.summary import RunSummary
 from ...reports.wording import as_text
 from ...scenarios.prices import PriceFile, PriceSeries
-from ..table import Table
 from .protocol import SIGNAL, Plan
 from .report import OversightReport
 from .scoring import MIN_BLOCKS, compared
@@ -114,7 +113,8 @@ def _claims(cases: Sequence[Heard], report: OversightReport) -> str:
         f"without, {report.ranking[0]}. {survival(report)}",
         f"{calibration(report)} Always {usual} would be {count / len(cases):.1%} accurate. See `reliability.html`.",
     )
-    return "\n\n".join([claims, _markdown(tables(report)[0])])
+    regret = tables(report)[0]
+    return f"{claims}\n\n{regret.title}. {regret.markdown()}"
 
 
 def _reproduce(plan: Plan, prices: PriceFile) -> str:
@@ -177,8 +177,3 @@ def _tally(names: Iterable[str]) -> str:
 
 def _bullets(*lines: str) -> str:
     return "\n".join(f"- {line}" for line in lines)
-
-
-def _markdown(table: Table) -> str:
-    rows = [table.headers, ["---", *["--:"] * (len(table.headers) - 1)], *table.rows]
-    return f"{table.title}. {table.note}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
