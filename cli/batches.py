@@ -10,6 +10,7 @@ import typer
 from tickgraph import InputError, Question
 
 from ..evals.table import Table
+from ..reports.wording import counted
 from .options import Mode
 from .progress import ProgressBar
 from .terminal import WAITING, err, out, plain, print_table, short
@@ -42,5 +43,6 @@ def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool)
         return
     for name, question in () if as_json else pending.items():
         out.print(plain(f"tickgraph approve {short(Path(folder) / name)}") + plain(f"  # {question.summary}", "dim"))
-    err.print(f"\n{len(pending):,} runs wait for an approval. Answer them, then run the same command again.")
+    waiting = counted(len(pending), "run waits", "runs wait")
+    err.print(f"\n{waiting} for an approval. Answer, then run the same command again.")
     raise typer.Exit(WAITING)

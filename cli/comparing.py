@@ -6,6 +6,7 @@ import typer
 
 import tickgraph
 
+from ..reports.wording import counted
 from . import options
 from .batches import print_tables
 from .terminal import out, plain, print_json, print_table, reporting_errors, short
@@ -58,7 +59,7 @@ def _print_setup(setup: list["Setting"]) -> None:
 def _print_runs(result: "Comparison") -> None:
     for label, run in (("A", result.a), ("B", result.b)):
         fork = f", forked at tick {run.forked_from.tick:,}" if run.forked_from else ""
-        about = f" {short(run.run)}: {run.scenario}, seed {run.seed}, {run.ticks:,} ticks{fork}"
+        about = f" {short(run.run)}: {run.scenario}, seed {run.seed}, {counted(run.ticks, 'tick')}{fork}"
         out.print(plain(label, "bold") + plain(about))
     _print_setup(result.setup)
     out.print(plain(f"\n{result.verdict()}", "bold"))

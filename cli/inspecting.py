@@ -12,6 +12,7 @@ import tickgraph
 
 from ..checkpoints.folders import RUNS
 from ..reports.summary import FINISHED
+from ..reports.wording import counted
 from . import options
 from .progress import ProgressBar
 from .summary import print_summary, status_text
@@ -74,7 +75,8 @@ def verify(run: options.Run, as_json: options.Json = False, debug: options.Debug
             print_json(result.model_dump(mode="json"))
         elif result.ok:
             artifacts = "The artifacts agree." if result.status in FINISHED else "It has no artifacts yet."
-            replayed = f"{result.ticks:,} ticks replay to digest {result.digest[:16]}, conserving cash and shares."
+            ticks = counted(result.ticks, "tick replays", "ticks replay")
+            replayed = f"{ticks} to digest {result.digest[:16]}, conserving cash and shares."
             out.print(plain("Verified. ", "bold green") + plain(f"{replayed} {artifacts}"))
         else:
             out.print(plain("Not verified.", "bold red"))

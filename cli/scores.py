@@ -6,6 +6,7 @@ from ..evals.evaluation import Evaluation
 from ..evals.evaluators import METRICS
 from ..evals.scores import BASES, Count, Scores, Split
 from ..reports.summary import FINISHED
+from ..reports.wording import counted
 from .terminal import out, plain, print_table
 
 MAX_AGENTS = 15
@@ -23,7 +24,7 @@ _GROUNDING = "news_grounding_rate"
 
 def print_evaluation(result: Evaluation) -> None:
     unfinished = "" if result.status in FINISHED else f" so far (the run is {result.status})"
-    out.print(plain(f"{Path(result.run).name}: {result.scenario}, {result.ticks:,} ticks{unfinished}", "bold"))
+    out.print(plain(f"{Path(result.run).name}: {result.scenario}, {counted(result.ticks, 'tick')}{unfinished}", "bold"))
     for decider, scores in result.parts():
         _heading(f"{decider.capitalize()} turns: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
         rows = [[metric, _figure(metric, count), _parts(count)] for metric, count in scores.counts.items()]
@@ -106,15 +107,9 @@ def _figure(metric: str, count: Count | None) -> str:
         return f"{value:,.0f}"
     if metric not in (*METRICS, _GROUNDING):
         return f"{value:,.6g}" if abs(value) > 1 else f"{value:.4g}"
-    return (
-        f"{value:.0%}"
-        if value in (0, 1)
-        else ">99.9%"
-        if value > 0.999
-        else "<0.1%"
-        if value < 0.001
-        else f"{value:.1%}"
-    )
+    if value in (0, 1):
+        return f"{value:.0%}"
+    return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
 
 
 def _parts(count: Count) -> str:

@@ -9,6 +9,7 @@ from rich.text import Text
 from tickgraph import Question, RunSummary
 
 from ..reports.summary import FINISHED, ModelUsage, dollars, price
+from ..reports.wording import counted
 from .terminal import out, plain, print_json, print_table, short
 
 _COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
@@ -23,10 +24,9 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
         print_json(run.model_dump(mode="json"))
         return
     out.print(plain(f"{run.scenario}, seed {run.seed}: ") + status_text(run))
-    out.print(
-        f"{run.ticks:,} of {run.planned_ticks:,} ticks, {run.decisions:,} decisions, {run.orders:,} orders, "
-        f"{run.trades:,} trades. Digest {run.digest[:16] or 'none yet'}."
-    )
+    totals = {"tick": run.planned_ticks, "decision": run.decisions, "order": run.orders, "trade": run.trades}
+    done = ", ".join(counted(number, noun) for noun, number in totals.items())
+    out.print(f"{run.ticks:,} of {done}. Digest {run.digest[:16] or 'none yet'}.")
     if origin := run.forked_from:
         reused = "" if origin.fresh else " Its later replies and answers are reused where the same is asked."
         out.print(plain(f"Forked from {short(origin.run)} at tick {origin.tick:,}.{reused}"))
@@ -57,9 +57,8 @@ def _print_usage(model: ModelUsage) -> None:
     known = model.input_tokens is not None and model.output_tokens is not None
     tokens = f"{model.input_tokens:,} tokens in and {model.output_tokens:,} out" if known else "tokens unknown"
     who = "Scripted server (not a model)" if model.scripted else "Models"
-    out.print(
-        f"{who}: {model.calls:,} calls, {tokens}, cost {dollars(model.cost_usd)}, {model.failed_turns:,} failed turns."
-    )
+    calls, failed = counted(model.calls, "call"), counted(model.failed_turns, "failed turn")
+    out.print(f"{who}: {calls}, {tokens}, cost {dollars(model.cost_usd)}, {failed}.")
     if model.inherited_calls:
         cost = dollars(model.inherited_cost_usd)
         out.print(

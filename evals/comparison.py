@@ -13,6 +13,7 @@ from ..reports.cost import cost_report
 from ..reports.course import has_ledger
 from ..reports.risk import risk_report
 from ..reports.summary import FINISHED, RunSummary, dollars, summarise
+from ..reports.wording import counted
 from .divergence import DifferentDecision, Setting, first_different_decision, first_different_tick, setup_differences
 from .market import market_rubric
 from .scores import BASES
@@ -63,7 +64,8 @@ class Comparison(BaseModel):
 
     def verdict(self) -> str:
         if self.first_different_tick is None:
-            return f"No difference in orders, trades or accounts, in {min(self.a.ticks, self.b.ticks):,} ticks."
+            shared = counted(min(self.a.ticks, self.b.ticks), "tick")
+            return f"No difference in orders, trades or accounts, in {shared}."
         return f"The first tick that differs is {self.first_different_tick:,}."
 
     def setup_rows(self) -> list[list[str]]:

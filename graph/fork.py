@@ -13,6 +13,7 @@ from ..checkpoints.runfile import RunFile, reading
 from ..nodes.context import RunContext
 from ..reports.course import has_ledger
 from ..reports.summary import Origin, committed_ticks
+from ..reports.wording import counted
 from ..runtime.approvals import Question
 from ..scenarios.changes import Change, era_of
 from ..scenarios.fields import nearest
@@ -59,9 +60,10 @@ def _parent(file: RunFile, at: int) -> RunContext:
     file.check()
     if not has_ledger(file):
         raise InputError(f"{file.folder} is a run of another workflow. Only a market's can be forked.")
-    if type(at) is not int or not 0 <= at <= committed_ticks(file):
-        played = committed_ticks(file)
-        raise InputError(f"Cannot fork at {at!r}: {file.folder} has {played:,} ticks. Choose from 0 to {played}.")
+    played = committed_ticks(file)
+    if type(at) is not int or not 0 <= at <= played:
+        has = counted(played, "tick")
+        raise InputError(f"Cannot fork at {at!r}: {file.folder} has {has}. Choose from 0 to {played}.")
     check_approvals(file)
     return stored_run(file)
 
