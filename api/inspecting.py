@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.errors import InputError, TickgraphError
-from tickgraph.checkpoints.folders import RUNS, Progress, find_run, run_folders
+from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
 from tickgraph.reports.summary import RunSummary, Verification, summarise
 
@@ -34,7 +34,7 @@ def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
     if Path(directory) != RUNS and not Path(directory).is_dir():
         raise InputError(f"There is no folder {directory}. Name the one that holds the runs, such as {RUNS}.")
     summaries = []
-    for folder in [Path(directory)] if Path(directory, FILE_NAME).is_file() else run_folders(Path(directory)):
+    for folder in _runs_in(Path(directory)):
         try:
             with reading(folder) as file:
                 summaries.append(summarise(file))
@@ -43,7 +43,14 @@ def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
     return summaries
 
 
-def verify(run: RunRef, *, progress: Progress | None = None) -> Verification:
+def _runs_in(directory: Path) -> list[Path]:
+    if (directory / FILE_NAME).is_file():
+        return [directory]
+    arms = sorted(directory.glob("*/")) if (directory / PLAN).is_file() else []  # a sweep's runs are one level down
+    return [folder for place in (directory, *arms) for folder in run_folders(place)]
+
+
+def verify(run: RunRef = "latest", *, progress: Progress | None = None) -> Verification:
     """Replay a run offline, and check its digest, its ledger and its artifacts against the replay."""
     from tickgraph.graph.verify import verify
 

@@ -11,6 +11,8 @@ from .errors import InputError, TickgraphError
 from .runfile import FILE_NAME, reading
 
 RUNS = Path("runs")
+PLAN = "plan.json"
+"""The file that marks the folder of a sweep, a bench or a study."""
 
 Progress = Callable[[Path, int, int], None]
 """Called with the folder being worked in, the work done and the work planned: a run's ticks, or a batch's runs."""
@@ -47,6 +49,12 @@ def find_run(reference: str | os.PathLike[str]) -> Path:
     for folder in (given, RUNS / given, *([given.parent] if given.name == FILE_NAME else [])):
         if os.path.isfile(folder / FILE_NAME):  # noqa: PTH113 - unlike Path.is_file, this raises for no name
             return folder
+    for folder in (given, RUNS / given):
+        if os.path.isfile(folder / PLAN):  # noqa: PTH113
+            raise InputError(
+                f"{folder} holds many runs. To carry them on, repeat the command that began it. "
+                f"To pick one: tickgraph list {folder}"
+            )
     if str(given) == "latest":
         if folders := run_folders(RUNS):
             return folders[-1]

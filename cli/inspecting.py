@@ -26,7 +26,7 @@ def status(run: options.Run, as_json: options.Json = False, debug: options.Debug
 
 
 def list_runs(
-    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of runs, or one run's folder.")] = RUNS,
+    directory: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of runs, a sweep's, or one run's.")] = RUNS,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
@@ -39,13 +39,13 @@ def list_runs(
             out.print(plain(f"There are no runs in {directory}. Start one with: tickgraph run"))
         else:
             rows = [
-                [Path(run.run).name, status_text(run), _when(run.created), f"{run.ticks}/{run.planned_ticks}"]
+                [_name(run, directory), status_text(run), _when(run.created), f"{run.ticks}/{run.planned_ticks}"]
                 for run in runs
             ]
             print_table(["run", "status", "started", "ticks"], rows, words=3)
             for run in runs:
                 if run.error:
-                    out.print(plain(f"{Path(run.run).name}: {run.error}", "red"))
+                    out.print(plain(f"{_name(run, directory)}: {run.error}", "red"))
 
 
 def scenarios(
@@ -84,6 +84,12 @@ def verify(run: options.Run, as_json: options.Json = False, debug: options.Debug
                 out.print(plain(f"- {problem}"))
         if not result.ok:
             raise typer.Exit(FAILED)
+
+
+def _name(run: tickgraph.RunSummary, directory: Path) -> str:
+    """A sweep's run is named with its arm."""
+    folder = Path(run.run)
+    return f"{folder.parent.name}/{folder.name}" if folder.parent.parent == directory.absolute() else folder.name
 
 
 def _when(created: float) -> str:

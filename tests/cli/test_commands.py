@@ -46,6 +46,20 @@ def test_a_run_is_found_by_folder_by_name_and_as_the_latest():
     assert [run["run"] for run in cli_here("list", older, "--json").json["runs"]] == [older]
 
 
+def test_a_sweeps_folder_is_listed_by_arm_and_is_not_taken_for_a_run():
+    for arm in ("calm", "wild"):
+        cli_here("run", saved(tiny(ticks=1)), "--out", f"runs/many/{arm}/seed-1")
+    Path("runs/many/plan.json").write_text("{}")
+
+    assert [line.split()[0] for line in cli_here("list", "runs/many").out.splitlines()[1:]] == [
+        "calm/seed-1",
+        "wild/seed-1",
+    ]
+    refused = cli_here("resume", "many")
+    assert refused.code == 2
+    assert "repeat the command that began it. To pick one: tickgraph list runs/many" in refused.err
+
+
 def test_the_viewer_takes_a_run_by_name_as_other_commands_do(monkeypatch):
     served = []
     monkeypatch.setattr("tickgraph.viewer.server.serve", lambda folder, *_: served.append(folder))
