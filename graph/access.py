@@ -54,7 +54,7 @@ def prepared(scenario: Scenario, access: Access, last_url: str | None = None) ->
     scenario = _chosen(scenario, access)
     settings = _located(scenario, last_url)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
-        Endpoint(settings[alias], access.objects.get(alias))
+        Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing
     return scenario
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..agents import kinds as kinds
+from ..agents import kinds as kinds  # importing it registers the built-in traders
 from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import Progress
@@ -75,9 +75,11 @@ def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
         yield _context(file, access)
 
 
-def opened(folder: Path, access: Access, load: Callable[[], Scenario]) -> contextlib.AbstractContextManager[RunContext]:
-    """The run that is in the folder, or else a new one of the scenario that `load` gives."""
-    return reopened(folder, access) if (folder / FILE_NAME).exists() else created(folder, load(), access)
+def opened(
+    folder: Path, access: Access, scenario: Callable[[], Scenario]
+) -> contextlib.AbstractContextManager[RunContext]:
+    """The run that is in the folder, or else a new one of the `scenario`, which is loaded only then."""
+    return reopened(folder, access) if (folder / FILE_NAME).exists() else created(folder, scenario(), access)
 
 
 def stored_scenario(file: RunFile) -> Scenario:

@@ -9,7 +9,7 @@ from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
 from ..runtime.code import Code
 from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
-from . import faults as faults
+from . import faults as faults  # importing it registers the built-in faults
 from .breakers import BreakerSwitch
 from .events import MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
