@@ -9,6 +9,7 @@ STAGE := build/stage
 
 demo: .venv/.core
 	$(BIN)/tickgraph run demo --approve all
+	@printf '\nTo put tickgraph on your PATH: source .venv/bin/activate\n'
 
 test: .venv/.test
 	$(BIN)/pytest -q -n auto
