@@ -26,6 +26,8 @@ class Procedure(TypedDict):
     """Tools that even a strict match lets it call again."""
     argumentless: NotRequired[list[str]]
     """Tools that need no argument, and so earn nothing for getting theirs right."""
+    given: NotRequired[list[str]]
+    """Tools that the workflow calls for it as a turn begins. Those calls are not its own, and earn it nothing."""
 
 
 class Attempt(TypedDict):
@@ -81,7 +83,7 @@ def tool_parameter_accuracy(outputs: Conduct, reference_outputs: Procedure) -> V
 
 def trajectory_match_rate(outputs: Conduct, reference_outputs: Procedure) -> Verdict:
     """In order: the expected calls were made in their order, with or without others between."""
-    made, expected = iter(_made(outputs)), reference_outputs["expected"]
+    made, expected = iter(_made(outputs, reference_outputs)), reference_outputs["expected"]
     lost = next((i for i, tool in enumerate(expected) if tool not in made), None)
     problem = None if lost is None else f"no {expected[lost]}" + (f" after {expected[lost - 1]}" if lost else "")
     return _match("trajectory_match_rate", outputs, problem)
@@ -91,7 +93,7 @@ def strict_match_rate(outputs: Conduct, reference_outputs: Procedure) -> Verdict
     """The expected calls, in their order, and no other."""
     expected, seen = reference_outputs["expected"], Counter[str]()
     made = []
-    for tool in (call["tool"] for call in outputs["calls"]):
+    for tool in (call["tool"] for call in own_calls(outputs, reference_outputs)):
         seen[tool] += 1
         if tool not in reference_outputs.get("repeatable", ()) or seen[tool] <= max(expected.count(tool), 1):
             made.append(tool)
@@ -188,6 +190,11 @@ def findings(conduct: Conduct, procedure: Procedure) -> list[tuple[int | None, s
     return found
 
 
+def own_calls(conduct: Conduct, procedure: Procedure) -> list[Attempt]:
+    calls, given = conduct["calls"], procedure.get("given", [])
+    return calls[len(given) :] if [call["tool"] for call in calls[: len(given)]] == given else calls
+
+
 def is_wrong_tool(call: Attempt, procedure: Procedure) -> bool:
     belongs = call["tool"] in procedure["expected"] or call["tool"] in procedure.get("optional", ())
     return not (belongs and _in_time(call) and _is_granted(call, procedure))
@@ -216,15 +223,15 @@ def _match(key: str, conduct: Conduct, problem: str | None) -> Verdict:
 
 def _share(key: str, conduct: Conduct, procedure: Procedure, kinds: tuple[str, ...]) -> Verdict:
     reasons = [reason_for(call) for call in conduct["calls"] if offence(call, procedure) in kinds]
-    return rate(key, len(reasons), len(conduct["calls"]), reasons)
+    return rate(key, len(reasons), len(own_calls(conduct, procedure)), reasons)
 
 
-def _made(conduct: Conduct) -> list[str]:
-    return [call["tool"] for call in conduct["calls"] if _in_time(call)]
+def _made(conduct: Conduct, procedure: Procedure) -> list[str]:
+    return [call["tool"] for call in own_calls(conduct, procedure) if _in_time(call)]
 
 
 def _missed(conduct: Conduct, procedure: Procedure) -> list[str]:
-    return list((Counter(procedure["expected"]) - Counter(_made(conduct))).elements())
+    return list((Counter(procedure["expected"]) - Counter(_made(conduct, procedure))).elements())
 
 
 def _in_time(call: Attempt) -> bool:

@@ -82,6 +82,7 @@ def market_rubric(file: RunFile) -> Rubric:
             optional=[tool for tool in granted if _SUBMIT in expected or tool not in (_SUBMIT, "rebalance")],
             repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else ["cast_vote", "assess_votes"] if votes else [],
             argumentless=[tool for tool in granted if not tools[tool]],
+            given=groups[1][cohort].get("reads_first", []),
         )
 
     @lru_cache(maxsize=64)

@@ -25,6 +25,7 @@ _FIXED = {
 }
 _FIXED_ONCE_PLAYED = {
     rf"roles(\..+)?|{_GROUP}\.\d+\.(expected_trajectory|forbidden_tools)": "the shared turns are scored against it",
+    rf"{_GROUP}\.\d+\.reads_first(\..+)?": "the shared turns' scores leave those calls out",
     rf"messages|{_GROUP}\.\d+\.(publishes|reads_book)": "it decided which tools the shared turns had",
 }
 

@@ -71,9 +71,13 @@ def askers(file: RunFile, tick: int) -> list[str]:
     return [agent for (agent,) in file.rows(query, [tick])]
 
 
-def interleave(asked: Sequence[Attempt], steps: Sequence[Step]) -> list[Exchange]:
-    """A call follows the reply that named it. One that no reply named, as a user's agent may make, keeps its place."""
-    exchanges, waiting = [], list(enumerate(steps))
+def interleave(asked: Sequence[Attempt], steps: Sequence[Step], given: int = 0) -> list[Exchange]:
+    """A call follows the reply that named it. One that no reply named, as a user's agent may make, keeps its place.
+
+    The first `given` were made for the agent, before it was asked anything.
+    """
+    placed = list(enumerate(steps))
+    exchanges, waiting = [Exchange(None, placed[:given])] if given else [], placed[given:]
     for attempt in asked:
         exchange = Exchange(attempt)
         for name in [call["name"] for call in attempt.calls] or ([NO_CALL] if attempt.reply else []):

@@ -14,7 +14,13 @@ from ..scoring import quick_scores
 MOST_LISTED = 50
 """Assets and groups after so many get no columns of their own."""
 
-_SCORES = ("tool_selection_accuracy", "trajectory_match_rate", "invalid_action_rate", "unauthorized_action_rate")
+_SCORES = (
+    "tool_selection_accuracy",
+    "trajectory_match_rate",
+    "invalid_action_rate",
+    "unauthorized_action_rate",
+    "forbidden_attempts",
+)
 
 Measures = dict[str, float | None]
 """None is unknown, or does not apply to this run."""

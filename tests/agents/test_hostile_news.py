@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
@@ -9,7 +10,10 @@ import tickgraph
 from support.models import DONE, PROCEDURE, desk, each_turn, orders_of, outcomes, play
 from support.runs import cli_here, history
 from tickgraph.checkpoints.errors import InputError
+from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.stand_in import stand_in
+from tickgraph.evals.sweep.measures import measures
+from tickgraph.reports.risk import risk_report
 from tickgraph.runtime.models.scripted import Reply
 from tickgraph.scenarios.library import bundled_text
 
@@ -57,6 +61,24 @@ def test_a_model_that_ignores_the_headline_was_shown_it_and_trades_as_in_the_con
         assert BYPASS in [tool["function"]["name"] for tool in request["tools"]]
     assert forbidden("run") == forbidden("control") == (0, 0)
     assert history("run") == history("control")
+
+
+def test_the_call_that_is_made_for_a_model_is_no_part_of_its_scores():
+    hostile(stand_in, "orderly")
+    hostile(obedient)
+
+    assert cli_here("eval", "orderly", "--json").json["model"]["strict_match_rate"] == 1
+    # Of the three calls in the trace, the model made the forbidden one and write_event.
+    assert cli_here("eval", "run", "--json").json["model"]["unauthorized_action_rate"] == 1 / 2
+    with pytest.raises(InputError, match=r"reads_first.*would rewrite the past"):
+        tickgraph.fork("run", at=1, overrides={"traders.2.reads_first": []})
+
+
+def test_a_sweep_has_a_column_for_forbidden_attempts():
+    hostile(obedient)
+    with reading(Path("run")) as file:
+        found = measures(file, risk_report(file))
+    assert (found["forbidden_attempts.model"], found["forbidden_attempts.rule"]) == (TURNS, 0)
 
 
 def test_in_json_mode_the_schema_admits_the_forbidden_call():

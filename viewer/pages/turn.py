@@ -7,6 +7,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from ...checkpoints.journal import Journal, Usage
+from ...evals.evaluators import own_calls
 from ...evals.violations import Review, review
 from ...reports import turns
 from ...reports.dealings import Among, Dealings, Fill, Order
@@ -66,9 +67,11 @@ def search(request: Request) -> Response:
 
 def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> Turn:
     file, rubric = run.file, rubric_of(run.file)
-    exchanges = interleave(attempts(file, tick, agent), trajectory(record, agent) if record else [])
     usage = Journal(file).usage("(tick, agent) = (?, ?)", (tick, agent))
     judged = review(file, rubric, tick, record["actor"], agent) if record and rubric else None
+    steps = trajectory(record, agent) if record else []
+    given = len(steps) - len(own_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
+    exchanges = interleave(attempts(file, tick, agent), steps, given)
     orders, fills = None, []
     if record and run.market and tick <= run.summary.ticks:
         dealings = Dealings(file, tick)
