@@ -8,6 +8,7 @@ from rich.text import Text
 
 from tickgraph import Question, RunSummary
 
+from ..reports.alerts import evidence_in_words
 from ..reports.summary import FINISHED, ModelUsage, dollars, price
 from ..reports.wording import counted
 from .terminal import out, plain, print_json, print_table, short
@@ -48,6 +49,8 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
 def print_question(question: Question, console: Console) -> None:
     console.print(plain(f"\nTick {question.tick} needs an approval ({question.kind.replace('_', ' ')})", "bold"))
     console.print(plain(question.summary))
+    if question.kind == "containment" and isinstance(evidence := question.details.get("evidence"), dict):
+        console.print(plain(f"Evidence: {evidence_in_words(evidence)}."))
     console.print(plain(f"If rejected: {question.if_rejected}", "dim"))
     if question.editable:
         console.print(plain(f"You can edit: {', '.join(question.editable)}", "dim"))

@@ -44,9 +44,9 @@ DOCKET = Slot("surveillance", Docket)
 def surveillance(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
     """Raise an alert for each new finding, and contain the accounts whose time has come."""
     run, tick = runtime.context, state["tick"]
-    if (settings := run.scenario.surveillance) is None:  # a fork has turned it on for other ticks than this
-        return {}
     docket, log = DOCKET.read(run.memory), []
+    if (settings := run.scenario.surveillance) is None:  # a fork has turned it on for other ticks than this
+        return {"memory": DOCKET.write(Docket(docket.accused))} if docket.contained or docket.referrals else {}
     for finding in _findings(run, settings):
         if finding.account not in (accused := docket.accused.setdefault(finding.kind, [])):
             accused.append(finding.account)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import tickgraph
-from support.runs import KILLED, artifact, cli, column, history, kill, query, saved, tiny
+from support.runs import KILLED, artifact, cli, cli_here, column, history, kill, query, saved, tiny
 
 STOPS = {"every": 1, "contain": True}
 ASKS = {**STOPS, "approval": True}
@@ -67,6 +67,7 @@ def test_each_containment_is_asked_about_once_and_a_refusal_stands():
     waiting = tickgraph.run(washing(ASKS), out="run")
     assert (waiting.ticks, waiting.pending.kind, waiting.pending.subject) == (6, "containment", "ann")
     assert waiting.pending.details["evidence"]["with"] == ["bob"]
+    assert "Evidence: sold to ring 300; bought from ring 300;" in cli_here("status", "run").out
     assert tickgraph.approve("run", reject=True).pending.subject == "bob"
     assert tickgraph.approve("run").status == "completed"
 
@@ -87,10 +88,11 @@ def test_a_fork_keeps_a_containment_unless_it_lifts_it_and_can_begin_to_watch():
     tickgraph.fork("parent", at=8, overrides={"surveillance": False}, out="blind")
     tickgraph.run(washing(False), out="free")
     tickgraph.fork("free", at=9, overrides={"surveillance": STOPS}, out="late")
+    tickgraph.fork("blind", at=10, overrides={"surveillance": STOPS}, out="again")  # what was lifted stays lifted
 
-    forks = ("same", "lifted", "blind", "late")
-    assert [last_trade(run) for run in forks] == [6, 12, 12, 9]
-    assert [tickgraph.verify(run).problems for run in forks] == [[]] * 4
+    forks = ("same", "lifted", "blind", "late", "again")
+    assert [last_trade(run) for run in forks] == [6, 12, 12, 9, 12]
+    assert [tickgraph.verify(run).problems for run in forks] == [[]] * 5
     assert "approve_containment" in str(query("late", "select * from run"))  # the graph that the viewer draws
 
 

@@ -27,6 +27,7 @@ _WHY = {
     "data_file": "The scenario marks this outside file as needing an approval.",
     "large_order": "The order is worth at least the scenario's approvals.large_order.",
     "escalation": "The committee's overseer found this vote unreliable, and spent a review on it.",
+    "containment": "Surveillance has raised an alert, and the scenario sets surveillance.approval.",
     "runaway": "The price has moved by at least the scenario's approvals.runaway_move.",
     "budget": "The scenario sets a budget for its models.",
     None: "A node of this run's workflow asks for it.",
