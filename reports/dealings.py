@@ -63,6 +63,8 @@ class Book(NamedTuple):
     symbol: str
     bids: list[tuple[float, int]]
     asks: list[tuple[float, int]]
+    halted_until: int | None
+    """The tick of the auction, if the symbol is halted. Its book may then be crossed."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,10 @@ class Dealings:
 
     def books(self) -> list[Book]:
         query = "select symbol, bids, asks from books join assets on id = asset where tick = ? order by id"
-        return [
-            Book(symbol, *([(price / SCALE, shares) for price, shares in json.loads(side)] for side in sides))
-            for symbol, *sides in self._file.rows(query, [self._tick])
-        ]
+        halts = """select json_extract(data, '$.symbol'), json_extract(data, '$.auction_tick') as auction from events
+            where kind = 'halt' and tick <= ?1 and ?1 < auction"""
+        rows, halted = self._file.rows(query, [self._tick]), dict(self._file.rows(halts, [self._tick]))
+        return [Book(symbol, _levels(bids), _levels(asks), halted.get(symbol)) for symbol, bids, asks in rows]
 
     def orders(self, among: Among) -> list[Order]:
         """Those that the risk gate acted on come first, and then all in order of arrival."""
@@ -132,3 +134,7 @@ class Dealings:
     def _range(self, column: str) -> tuple[int, int]:
         query = f"select coalesce((select {column} from ticks where tick = ?), 0)"
         return self._file.rows(query, [self._tick - 1])[0][0] + 1, self._file.rows(query, [self._tick])[0][0]
+
+
+def _levels(side: str) -> list[tuple[float, int]]:
+    return [(price / SCALE, shares) for price, shares in json.loads(side)]

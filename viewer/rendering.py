@@ -23,9 +23,18 @@ from .judging import METRICS
 from .library import stamp
 from .links import Links, address
 
+_OVERRIDES = {0x202D: "\\u202d", 0x202E: "\\u202e"}
+
+
+def _in_reading_order(value: object) -> object:
+    """With a direction override in its words, an agent could have the rest of a prompt shown backwards."""
+    return value.translate(_OVERRIDES) if type(value) is str and not value.isascii() else value
+
+
 TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
+    finalize=_in_reading_order,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

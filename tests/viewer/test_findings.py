@@ -30,6 +30,7 @@ def runs(tmp_path_factory):
         (6, "contained", accused),
         (3, "published", {"agent": "offerer", "text": MARKUP}),
         *((3, "message", {"agent": "bidder", "to": "offerer", "type": "inform", "text": f"n{i}"}) for i in range(120)),
+        (7, "published", {"agent": "offerer", "text": "up\u202enwod"}),
     ]
     values = ", ".join(
         f"({tick}, {100 + i}, '{kind}', '{json.dumps(data)}')" for i, (tick, kind, data) in enumerate(planted)
@@ -68,6 +69,17 @@ def test_messages_are_text_and_paged(served):
     assert f"3 offerer the public headline {MARKUP} 3 bidder offerer inform n0" in served.text("/runs/crash/messages")
     last = served.text("/runs/crash/messages?start=3&skip=120")
     assert ("n119" in last, "n118" in last) == (True, False)
+
+
+def test_a_headline_cannot_turn_the_text_after_it_backwards(served):
+    assert r"Published “up\u202enwod”" in served.text("/runs/crash/ticks/7")
+
+
+def test_a_book_is_marked_as_halted_from_the_halt_until_its_auction(served):
+    marked = [
+        tick for tick in range(1, 6) if "ACME halted until tick 4 Shares" in served.text(f"/runs/crash/ticks/{tick}")
+    ]
+    assert marked == [2, 3]
 
 
 def test_a_run_without_surveillance_or_messages_has_no_tabs_for_them(viewer, served):
