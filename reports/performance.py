@@ -57,12 +57,13 @@ def asset_records(file: RunFile) -> dict[str, AssetRecord]:
 def _fills(file: RunFile) -> dict[int, tuple[float, float, float]]:
     """For each cohort: the value it traded, the same shares' value at the mid, and what it paid beyond that."""
     totals: dict[int, tuple[float, float, float]] = defaultdict(lambda: (0.0, 0.0, 0.0))
-    trades = file.stream(
-        f"""select b.cohort, s.cohort, 1.0 * t.price * quantity, {_MID} * quantity
+    pairs = file.stream(
+        f"""select b.cohort, s.cohort, total(1.0 * t.price * quantity), total({_MID} * quantity)
         from trade_rows as t cross join bars on bars.tick = t.tick - 1 and bars.asset = t.asset
-            cross join agents as b on b.id = buyer cross join agents as s on s.id = seller"""
+            cross join agents as b on b.id = buyer cross join agents as s on s.id = seller
+        group by b.cohort, s.cohort"""
     )
-    for buyer, seller, value, at_mid in trades:
+    for buyer, seller, value, at_mid in pairs:
         for cohort, cost in ((buyer, value - at_mid), (seller, at_mid - value)):
             traded, benchmark, paid = totals[cohort]
             totals[cohort] = (traded + value, benchmark + at_mid, paid + cost)
