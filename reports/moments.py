@@ -9,7 +9,7 @@ from ..runtime.approvals import Approvals, Decision
 from .alerts import evidence_in_words
 from .course import has_ledger, standing
 from .summary import FINISHED, price
-from .wording import counted
+from .wording import counted, grounds
 
 _LANES = {
     "News": ("news", "signal", "signal_dropped", "published"),
@@ -113,7 +113,7 @@ def _words(kind: str, data: dict[str, Any]) -> str:
         case "regime", {"regime": regime}:
             return f"Turned {regime}"
         case "rejected" | "resized", {"reason": reason, "orders": orders}:
-            return f"{orders:,} {'order' if orders == 1 else 'orders'} {kind} for {reason.replace('_', ' ')}"
+            return f"{counted(orders, 'order')} {kind} for {grounds(reason)}"
         case "override", {"reason": reason}:
             return f"Account overridden for {reason.replace('_', ' ')}"
         case "risk_limits", {"changed": changed}:

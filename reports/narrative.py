@@ -7,7 +7,7 @@ from .findings import market_findings, messages_told, spread_of_profit, surveill
 from .risk import RiskReport
 from .summary import price, summarise
 from .timeline import timeline
-from .wording import as_text
+from .wording import as_text, grounds
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:
@@ -73,5 +73,5 @@ def _table(risk: RiskReport) -> str:
 
 
 def _counted(what: str, counts: dict[str, int]) -> str:
-    reasons = ", ".join(f"{count:,} for {reason.replace('_', ' ')}" for reason, count in counts.items())
+    reasons = ", ".join(f"{count:,} for {grounds(reason)}" for reason, count in counts.items())
     return f"{what}: {reasons or 'none'}."

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+_GROUNDS = {"contained": "containment", "not_approved": "want of approval", "queue_full": "a full queue"}
+
 
 def as_text(text: object) -> str:
     """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
@@ -13,6 +15,11 @@ def as_text(text: object) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def grounds(reason: str) -> str:
+    """The risk gate's reason, as it reads after "rejected for"."""
+    return _GROUNDS.get(reason, reason.replace("_", " "))
 
 
 def bullets(lines: Sequence[str], most: int, rest: str) -> str:

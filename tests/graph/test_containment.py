@@ -46,10 +46,22 @@ def test_a_contained_account_loses_its_open_orders_and_places_no_more():
     assert last_trade("run") == 8
     assert column("run", "select status from orders where price = 90") == ["cancelled", "cancelled"]
     assert query("run", "select distinct status, reason from orders where tick > 8") == [("rejected", "contained")]
+    assert " for containment. Orders resized: none." in Path("run/narrative.md").read_text()
     caught = {"manipulators": 2, "detected": 2, "contained": 2, "recall": 1.0}
     caught |= {"ticks_to_detection": 6.0, "ticks_to_containment": 8.0}
     wronged = {"false_alarms": 0, "false_alarm_rate": 0.0, "honest_contained": 0, "false_alarms_by_group": {}}
     assert score("run") == {**caught, **wronged, "honest_agents": 2, "precision": 1.0, "by_scheme": {"wash": caught}}
+
+
+def test_the_risk_gate_still_liquidates_a_contained_account():
+    scenario = washing({**STOPS, "contain_after": 1}, events=[{"tick": 10, "risk": {"max_position": 60}}])
+    bid = {"tick": 9, "symbol": "ACME", "side": "buy", "quantity": 50, "price": 99.0}
+    scenario["traders"].append({"kind": "script", "name": "cat", "orders": [bid]})
+    tickgraph.run(scenario, out="run", approve="all")
+
+    # The seventh pass left ann with 100 shares, which is 40 too many.
+    assert query("run", "select tick, seller, buyer, quantity from trades where tick > 7") == [(10, "ann", "cat", 40)]
+    assert tickgraph.verify("run").problems == []
 
 
 def test_names_and_labels_change_the_score_and_no_alert():
