@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from pydantic import JsonValue
-
 from tickgraph.checkpoints.folders import Progress, new_folder
 from tickgraph.inspecting import RunRef, locate, status
 from tickgraph.reports.summary import RunSummary
@@ -73,7 +71,7 @@ def approve(
     run: RunRef,
     *,
     reject: bool = False,
-    edits: Mapping[str, JsonValue] | None = None,
+    edits: Mapping[str, object] | None = None,
     note: str = "",
     approve: Approve = "pause",
     model: "ModelChoice" = None,

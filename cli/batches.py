@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -11,18 +10,17 @@ from tickgraph import InputError, Question
 
 from ..evals.table import Table
 from ..reports.wording import counted
-from .options import Mode
 from .progress import ProgressBar
 from .terminal import WAITING, err, out, plain, print_table, short
 
 
 @contextlib.contextmanager
-def watching(mode: Mode, unit: str = "run") -> Iterator[dict[str, Any]]:
-    """The `approve` and `progress` arguments. If the work stops, this says how to carry on."""
+def watching(unit: str) -> Iterator[ProgressBar]:
+    """If the work stops, this says how to carry on."""
     bar = ProgressBar("Working in", unit=unit)
     try:
         with contextlib.closing(bar):
-            yield {"approve": bar.approver(mode), "progress": bar}
+            yield bar
     except BaseException as error:
         if bar.folder and not isinstance(error, InputError):
             err.print(plain(f"\nStopped. The same command carries on in {short(bar.folder)}."))

@@ -1,6 +1,6 @@
 """`bench`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,9 +26,18 @@ def bench(
 ) -> None:
     """Play the golden workflows and fault drills for a scorecard."""
     with reporting_errors(as_json, debug):
-        with watching(approve) as watch:
-            seat: dict[str, Any] = {"model": model, "base_url": base_url, "overrides": assignments(settings)}
-            card = tickgraph.bench(quick=quick, out=folder, workers=workers, cluster=cluster, **seat, **watch)
+        with watching("run") as bar:
+            card = tickgraph.bench(
+                quick=quick,
+                out=folder,
+                approve=bar.approver(approve),
+                model=model,
+                base_url=base_url,
+                overrides=assignments(settings),
+                workers=workers,
+                cluster=cluster,
+                progress=bar,
+            )
         if as_json:
             print_json(card.model_dump(mode="json"))
         exit_if_waiting(card.bench, card.pending, as_json)

@@ -48,7 +48,7 @@ def run(
 ) -> None:
     """Play a committee on real prices, and score review allocators."""
     with reporting_errors(as_json, debug):
-        with watching(approve, "episode") as watch:
+        with watching("episode") as bar:
             report = tickgraph.oversight_run(
                 out=folder,
                 episodes=episodes,
@@ -62,7 +62,8 @@ def run(
                 model=model,
                 base_url=base_url,
                 overrides=assignments(settings),
-                **watch,
+                approve=bar.approver(approve),
+                progress=bar,
             )
         _show(report, as_json, "The runs, card.md, steps.csv and the plots")
         exit_if_waiting(report.folder or "", report.pending, as_json)

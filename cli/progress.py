@@ -1,11 +1,12 @@
 """How far the work has come, on standard error."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import cast
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tickgraph import Decision, Question
+from tickgraph.running import Approve
 
 from .options import Mode
 from .terminal import err, plain, short
@@ -34,7 +35,7 @@ class ProgressBar:
         elif -1 < tenth < self._tenth:
             err.print(f"{self._unit} {committed}/{planned}")
 
-    def approver(self, mode: Mode) -> str | Callable[[Question], Decision | None]:
+    def approver(self, mode: Mode) -> Approve:
         """A policy's name, or a prompt that first takes the bar off the screen."""
 
         def ask_here(question: Question) -> Decision | None:
@@ -43,7 +44,7 @@ class ProgressBar:
             self.close()
             return ask(question)
 
-        return ask_here if mode is Mode.ask else mode.value
+        return ask_here if mode is Mode.ask else cast(Approve, mode.value)
 
     def close(self) -> None:
         """It comes back at the next tick."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -42,14 +42,18 @@ def run(
 ) -> None:
     """Run a scenario."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"seed": seed, "ticks": ticks, "overrides": assignments(settings), "out": out}
-        _drive(
-            "Running",
-            partial(tickgraph.run, scenario, faults=faults or [], model=model, base_url=base_url, **given),
-            approve,
-            as_json,
-            debug,
+        action = partial(
+            tickgraph.run,
+            scenario,
+            seed=seed,
+            ticks=ticks,
+            overrides=assignments(settings),
+            faults=faults or [],
+            out=out,
+            model=model,
+            base_url=base_url,
         )
+        _drive("Running", action, approve, as_json, debug)
 
 
 def resume(
@@ -80,14 +84,8 @@ def approve(
 ) -> None:
     """Answer the open approval, then carry on."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"reject": reject, "edits": assignments(settings), "note": typed(note)}
-        _drive(
-            "Resuming",
-            partial(tickgraph.approve, run, model=model, base_url=base_url, **given),
-            approve,
-            as_json,
-            debug,
-        )
+        action = partial(tickgraph.approve, run, reject=reject, edits=assignments(settings), note=typed(note))
+        _drive("Resuming", partial(action, model=model, base_url=base_url), approve, as_json, debug)
 
 
 def fork(
@@ -112,18 +110,11 @@ def fork(
 ) -> None:
     """Branch a run at a tick, under other settings."""
     with reporting_errors(as_json, debug):
-        given: dict[str, Any] = {"overrides": assignments(settings), "flip": flip, "fresh": fresh, "out": out}
-        action = partial(tickgraph.fork, run, at=at, model=model, base_url=base_url, **given)
-        _drive("Running the fork", action, approve, as_json, debug)
+        action = partial(tickgraph.fork, run, at=at, overrides=assignments(settings), flip=flip, fresh=fresh, out=out)
+        _drive("Running the fork", partial(action, model=model, base_url=base_url), approve, as_json, debug)
 
 
-def _drive(
-    verb: str,
-    action: Callable[..., RunSummary],
-    mode: Mode | None,
-    as_json: bool,
-    debug: bool,
-) -> None:
+def _drive(verb: str, action: Callable[..., RunSummary], mode: Mode | None, as_json: bool, debug: bool) -> None:
     # The run waits for its traces itself. Left to LangSmith, the exit would wait out every failed upload's retries.
     os.environ.setdefault("LANGSMITH_USE_DAEMON", "true")
     _load_sqlite_utils_alone()

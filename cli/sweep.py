@@ -46,7 +46,7 @@ def sweep(
     from ..scenarios.overrides import parse_variations
 
     with reporting_errors(as_json, debug):
-        with watching(approve) as watch:
+        with watching("run") as bar:
             found = tickgraph.sweep(
                 scenario,
                 seeds=seeds,
@@ -61,7 +61,8 @@ def sweep(
                 workers=workers,
                 cluster=cluster,
                 segment=segment,
-                **watch,
+                approve=bar.approver(approve),
+                progress=bar,
             )
         if as_json:
             print_json(found.model_dump(mode="json"))
