@@ -43,7 +43,7 @@ class Effect(BaseModel):
     """B less A."""
 
 
-class Table(NamedTuple):
+class EffectTable(NamedTuple):
     title: str
     rows: list[list[str]]
     """Each is a subject, its figure in A and in B, and the difference."""
@@ -71,9 +71,9 @@ class Comparison(BaseModel):
     def setup_rows(self) -> list[list[str]]:
         return setup_rows(self.setup)
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[EffectTable]:
         return [
-            Table(title, [[subject, *_cells(effect, topic)] for subject, effect in self.effects[topic].items()])
+            EffectTable(title, [[subject, *_cells(effect, topic)] for subject, effect in self.effects[topic].items()])
             for topic, (title, _) in _TOPICS.items()
             if self.effects[topic]
         ]
