@@ -1,3 +1,4 @@
+name: extending
 extensions: [dip_buyer.py, average_price.py, high_water.py, record_volume.py, news_brake.py, out_of_memory.py]
 seed: 1
 ticks: 30

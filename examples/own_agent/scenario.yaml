@@ -1,3 +1,4 @@
+name: own-agent
 description: Seats the agent in agent.py among rule traders. It runs that file's code.
 seed: 7
 ticks: 10
