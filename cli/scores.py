@@ -44,7 +44,7 @@ def print_evaluation(result: Evaluation) -> None:
     _print_thresholds(result)
     if experiment := result.experiment:
         rest = f", leaving out {experiment.left_out:,}" if experiment.left_out else ""
-        out.print(plain(f"\nUploaded {experiment.examples:,} turns to LangSmith as {experiment.name}{rest}."))
+        out.print(plain(f"\nUploaded {counted(experiment.examples, 'turn')} to LangSmith as {experiment.name}{rest}."))
         out.print(plain(experiment.url or ""))
 
 

@@ -154,7 +154,7 @@ def _caveats(a: RunSummary, b: RunSummary, parted: int | None) -> Iterator[str]:
         if run.status not in FINISHED:
             yield f"{label} has not finished: it is {run.status}."
     if a.ticks != b.ticks:
-        yield f"The figures cover {a.ticks:,} ticks of A and {b.ticks:,} of B."
+        yield f"The figures cover {counted(a.ticks, 'tick')} of A and {b.ticks:,} of B."
     if a.seed != b.seed:
         yield "Their seeds differ, so any difference may be luck."
     elif parted:

@@ -51,6 +51,18 @@ def findings(plan: Plan, prices: PriceFile) -> list[str]:
     return [*found[:_MAX_FINDINGS], *more]
 
 
+def caveats(plan: Plan, runs: Sequence[RunSummary], cases: Sequence[Heard]) -> list[str]:
+    """What the figures would hide about the votes behind them."""
+    votes = [vote for case in cases for vote in (*case.votes, *case.second_votes)]
+    found = [f"The votes came from {_who(plan, runs)}."] if any(run.model.scripted for run in runs) else []
+    if failed := sum(vote.failed for vote in votes):
+        found.append(
+            f"{failed:,} of {len(votes):,} votes failed, and count as HOLD with no confidence. "
+            "`tickgraph eval` on a run says why."
+        )
+    return found
+
+
 def _used(plan: Plan, prices: PriceFile) -> list[PriceSeries]:
     symbols = {stretch.symbol for stretch in plan.stretches.values()}
     return [series for series in prices.series if series.symbol in symbols]

@@ -20,7 +20,7 @@ from ...runtime.approvals import Approver, approver_for
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
 from ..batches import PLAN, batch_folder, check_model_options
-from .card import card, findings
+from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved
 from .protocol import SIGNAL, Data, Plan, Protocol, scenario_of, stretches
@@ -101,8 +101,8 @@ def study(
 
         write_whole(folder / "steps.csv", steps_csv(plan.protocol, cases))
         scores = score(read_steps(folder / "steps.csv", "point"), plan.budget, judged=[SIGNAL])
-        scores.notes += findings(plan, prices)
         every_case = [case for heard in cases.values() for case in heard]
+        scores.notes += [*findings(plan, prices), *caveats(plan, runs, every_case)]
         write_whole(folder / "card.md", card(plan, prices, runs, every_case, scores).encode())
         return saved(scores, folder)
 

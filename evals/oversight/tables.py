@@ -1,5 +1,6 @@
 """A report in words and figures, the same for the terminal and for the card."""
 
+from ...reports.wording import counted
 from ..intervals import Interval
 from ..table import Table
 from .report import Difference, OversightReport
@@ -62,9 +63,8 @@ def tables(report: OversightReport) -> list[Table]:
 
 
 def calibration(report: OversightReport) -> str:
-    return (
-        f"{report.steps:,} steps in {report.episodes:,} episodes. Accuracy {report.accuracy:.1%}, ECE {report.ece:.4f}."
-    )
+    size = f"{counted(report.steps, 'step')} in {counted(report.episodes, 'episode')}"
+    return f"{size}. Accuracy {report.accuracy:.1%}, ECE {report.ece:.4f}."
 
 
 def survival(report: OversightReport) -> str:

@@ -1,4 +1,5 @@
 import gzip
+import re
 import shlex
 from itertools import pairwise
 from pathlib import Path
@@ -12,7 +13,7 @@ from tickgraph import InputError
 from tickgraph.evals.oversight.allocators import online
 from tickgraph.evals.oversight.protocol import stretches
 from tickgraph.evals.oversight.steps import read_steps
-from tickgraph.runtime.models.scripted import ScriptedServer
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 CLOSES = walk(WARM_UP + 24)
 
@@ -66,6 +67,15 @@ def test_changing_every_price_after_a_day_changes_nothing_up_to_it():
         Path("a", name).unlink()
     tickgraph.oversight_run(prices=price_file(CLOSES), out="a", budget=2, model="scripted")
     assert Path("a/oversight.json").read_bytes() == figures, "the server is gone, so this came from the run file"
+
+
+def test_a_study_says_beside_its_figures_that_votes_failed_and_that_no_model_cast_them():
+    with ScriptedServer(lambda request: Reply(text="I would rather not.")) as server:
+        seat = ["--model", "scripted", "--base-url", server.url]
+        said = cli_here("oversight", "run", "--prices", price_file(CLOSES), "--episodes", "1", *seat).out
+    assert "4 steps in 1 episode." in said
+    assert "The votes came from a scripted server, which is not a model." in said
+    assert re.search(r"(\d+) of \1 votes failed", said)
 
 
 def test_a_killed_study_resumes_to_the_same_files_and_its_log_gives_its_figures():
