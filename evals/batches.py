@@ -13,8 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.files import write_whole
-from ..checkpoints.folders import PLAN as PLAN
-from ..checkpoints.folders import RUNS, slug
+from ..checkpoints.folders import PLAN, RUNS, slug
 
 Policy = Literal["all", "none", "person"]
 M = TypeVar("M", bound=BaseModel)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
-from ...checkpoints.folders import Progress
+from ...checkpoints.folders import PLAN, Progress
 from ...checkpoints.runfile import reading
 from ...graph import lifecycle
 from ...graph.access import Access
@@ -19,7 +19,7 @@ from ...reports.summary import summarise
 from ...runtime.approvals import Approver, approver_for
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
-from ..batches import PLAN, batch_folder, check_model_options
+from ..batches import batch_folder, check_model_options
 from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved

@@ -6,9 +6,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from ...checkpoints.errors import InputError
-from ...checkpoints.folders import RUNS
+from ...checkpoints.folders import PLAN, RUNS
 from ...checkpoints.runfile import FILE_NAME, reading
-from ..batches import PLAN
 from ..divergence import Setting, first_different_tick, setup_differences
 from .outcomes import ARM_FILE, finished_in, run_folder
 from .paired import Difference, differences
