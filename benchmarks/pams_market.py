@@ -8,6 +8,7 @@ import io
 import random
 import sys
 import time
+import warnings
 
 from pams.agents import FCNAgent
 from pams.runners import SequentialRunner
@@ -49,6 +50,7 @@ if __name__ == "__main__":
     asked, window, decisions = map(int, sys.argv[1:])
     runner = SequentialRunner(settings(asked, window, decisions // asked), prng=random.Random(1))
     runner.class_register(Counted)
+    warnings.simplefilter("ignore")  # that it rounds prices to the tick size
     began = time.process_time()
     with contextlib.redirect_stdout(io.StringIO()):
         runner.main()
