@@ -6,7 +6,7 @@ from itertools import groupby, islice
 from typing import Any
 
 from .summary import price
-from .wording import as_text, bullets, counted
+from .wording import as_text, bullets, counted, grounds
 
 MAX_MOMENTS = 60
 MOST_NAMED = 3
@@ -63,7 +63,7 @@ def _tell(line: Any) -> str | None:
         case "risk_limits":
             return f"The limits changed: {', '.join(f'{key} to {value:g}' for key, value in line['changed'].items())}."
         case "override":
-            return f"The risk gate overrode {_named(line['agents'])} for {line['reason'].replace('_', ' ')}."
+            return f"The risk gate overrode {_named(line['agents'])} for {grounds(line['reason'])}."
         case "reopen":
             left = f" {'Buyers' if line['imbalance'] > 0 else 'Sellers'} were left over." if line["imbalance"] else ""
             traded = f"{counted(line['volume'], 'share')} at {price(line['price'])}"

@@ -115,7 +115,7 @@ def _words(kind: str, data: dict[str, Any]) -> str:
         case "rejected" | "resized", {"reason": reason, "orders": orders}:
             return f"{counted(orders, 'order')} {kind} for {grounds(reason)}"
         case "override", {"reason": reason}:
-            return f"Account overridden for {reason.replace('_', ' ')}"
+            return f"Account overridden for {grounds(reason)}"
         case "risk_limits", {"changed": changed}:
             return f"Limits changed: {_listed(changed)}"
         case "committee", {"votes": votes, "oversight": oversight, "action": action, "symbol": symbol}:
