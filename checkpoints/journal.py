@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import sys
 import time
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -49,12 +51,26 @@ class Usage(BaseModel):
     cost_usd: float | None = 0.0
     seconds: float = 0.0
 
-    def spent(self) -> dict[str, float | None]:
-        """By the keys of a budget."""
-        sent, received = self.input_tokens, self.output_tokens
-        tokens = None if sent is None or received is None else sent + received
-        return {"usd": self.cost_usd, "tokens": tokens, "calls": self.calls}
 
+@dataclass(frozen=True)
+class Spending:
+    """What counts against a budget: every attempt, and for one that got no answer the most that it can have cost."""
+
+    known: dict[str, float] = field(default_factory=lambda: {"usd": 0.0, "tokens": 0, "calls": 0})
+    unknown: frozenset[str] = frozenset()
+    """The measures of which more was used than is `known`."""
+
+    def __add__(self, other: "Spending") -> "Spending":
+        known = {measure: round(amount + other.known[measure], 10) for measure, amount in self.known.items()}
+        return Spending(known, self.unknown | other.unknown)
+
+
+UNMETERED = "unmetered"
+"""The fact that names the user's files whose code has opened connections or started programs of its own."""
+
+UNANSWERED = """outcome != 'reply' and not coalesce(
+    cause like 'HTTP%' or cause like 'no connection%' or cause = 'it has no tool calling', false)"""
+"""SQL for the attempts that a provider may have billed although no reply came, as after a timeout or a crash."""
 
 _ANSWERED = "outcome in ('reply', 'gave_up')"
 _KNOWN_TOTALS = (f"iif(count({column}) = count(*), round(total({column}), 10), null)" for column in Bill._fields)
@@ -82,6 +98,7 @@ class Journal:
         self._file.copy_rows(parent, "model_calls", shared)
         for table in ("model_calls", "spare_calls") if spares else ():
             self._file.copy_rows(parent, table, f"not ({shared}) and {_ANSWERED}", into="spare_calls")
+        self._file.copy_rows(parent, "reservations", f"attempt in (select id from model_calls where {shared})")
         with self._file.transaction() as db:
             db.execute("update model_calls set inherited = 1")
             db.execute("update spare_calls set inherited = 1, id = null")
@@ -90,8 +107,11 @@ class Journal:
         query = f"select 1 from model_calls where model = ? and {_ANSWERED} limit 1"
         return bool(self._file.rows(query, [model]))
 
-    def sending(self, request: Request, prompt: object) -> int:
-        """An attempt that stays `sent` was in flight when its process or its turn ended."""
+    def sending(self, request: Request, prompt: object, dearest: Bill) -> int:
+        """Record an attempt, with the `dearest` bill that it can bring, and return its id.
+
+        One that stays `sent` was in flight when its process or its turn ended.
+        """
         packed = gzip.compress(json.dumps(prompt).encode(), 1, mtime=0)
         with self._file.transaction() as db:
             row = db.execute(
@@ -99,10 +119,13 @@ class Journal:
                 values (?, ?, ?, ?, ?, ?, 'sent', ?, ?)""",
                 [*request, time.time(), packed],
             )
-            return int(row.lastrowid or 0)
+            attempt, tokens = int(row.lastrowid or 0), (dearest.input_tokens or 0) + (dearest.output_tokens or 0)
+            db.execute("replace into reservations values (?, ?, ?)", [attempt, tokens, dearest.cost_usd])
+            return attempt
 
     def replied(self, attempt: int, reply: str, bill: Bill, seconds: float, *, scripted: bool) -> Answer:
-        self._update(attempt, outcome="reply", reply=reply, seconds=seconds, scripted=scripted, **bill._asdict())
+        with self._file.durably():
+            self._update(attempt, outcome="reply", reply=reply, seconds=seconds, scripted=scripted, **bill._asdict())
         return Answer(attempt, reply, None)
 
     def failed(self, attempt: int, cause: str, seconds: float, *, waited: float = 0, final: bool = False) -> Answer:
@@ -116,6 +139,19 @@ class Journal:
     def usage(self, where: str = "true", parameters: tuple[object, ...] = ()) -> Usage:
         query = f"select {_TOTALS} from model_calls where outcome = 'reply' and {where}"
         return _usage(self._file.rows(query, parameters)[0])
+
+    def spending(self, first: int = 1, last: int = sys.maxsize) -> Spending:
+        """Return what the attempts of a range of ticks count for against a budget."""
+        ((calls, tokens, tokens_known, usd, usd_known),) = self._file.rows(
+            f"""select count(*), total(tokens), count(tokens), total(usd), count(usd) from (
+                select iif(outcome = 'reply', input_tokens + output_tokens, iif({UNANSWERED}, r.tokens, 0)) as tokens,
+                    iif(outcome = 'reply', c.cost_usd, iif({UNANSWERED}, r.cost_usd, 0)) as usd
+                from model_calls as c left join reservations as r on r.attempt = c.id where tick between ? and ?)""",
+            [first, last],
+        )
+        known = {"usd": round(usd, 10), "tokens": int(tokens), "calls": calls}
+        unknown = {measure for measure, count in (("tokens", tokens_known), ("usd", usd_known)) if count < calls}
+        return Spending(known, frozenset(known if self._file.fact(UNMETERED) else unknown))
 
     def usage_by(self, column: str) -> dict[str, Usage]:
         query = f"select {column}, {_TOTALS} from model_calls where outcome = 'reply' group by 1 order by 1"

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 from filelock import FileLock, Timeout
 
 from .errors import DamagedRunError, InputError, RunError, TickgraphError
+from .formats import FORMAT_VERSION, present_as_current
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
-FORMAT_VERSION = 1
 FILE_NAME = "run.db"
 BUSY_SECONDS = 30
 
@@ -63,6 +63,22 @@ class RunFile:
             self.longest_wait = max(self.longest_wait, time.perf_counter() - began)
             with self.connection:
                 yield db
+
+    @contextlib.contextmanager
+    def durably(self) -> Iterator[None]:
+        """Commits in this block survive a power cut. Others only survive a crash, since a resume can redo them."""
+        with self._lock:
+            if self.connection.in_transaction:  # SQLite cannot change the setting now, so the opener has chosen
+                yield
+                return
+            ((usual,),) = self.rows("pragma synchronous")
+            self.connection.execute("pragma synchronous = full")
+            self.connection.execute("pragma fullfsync = on")  # on macOS, a plain fsync stops at the drive's cache
+            try:
+                yield
+            finally:
+                self.connection.execute(f"pragma synchronous = {usual}")
+                self.connection.execute("pragma fullfsync = off")
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with self._lock:
@@ -265,5 +281,6 @@ def _opened(path: Path, options: str = "") -> RunFile:
                 f"{path} has format version {version}, and this tickgraph reads up to {FORMAT_VERSION}. "
                 "Upgrade tickgraph to open it."
             )
+        present_as_current(file)
         on_failure.pop_all()
     return file

@@ -56,6 +56,9 @@ create table model_calls (
 );
 create index model_calls_by_turn on model_calls (tick, agent, key);
 
+-- The most that an attempt can cost. A budget counts this until there is a reply, and for good if none comes.
+create table reservations (attempt integer primary key, tokens integer not null, cost_usd real);
+
 -- A fork's copy of what its parent was told later. A row counts for nothing until the same thing is asked again.
 create table spare_calls as select * from model_calls;
 create index spare_calls_by_turn on spare_calls (tick, agent, key);

@@ -31,7 +31,7 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
     if origin := run.forked_from:
         reused = "" if origin.fresh else " Its later replies and answers are reused where the same is asked."
         out.print(plain(f"Forked from {short(origin.run)} at tick {origin.tick:,}.{reused}"))
-    if run.model.calls or run.model.failed_turns:
+    if run.model.attempts or run.model.failed_turns or run.model.unmetered:
         _print_usage(run.model)
     if run.status in FINISHED:
         _print_results(Path(run.run))
@@ -62,6 +62,11 @@ def _print_usage(model: ModelUsage) -> None:
     who = "Scripted server (not a model)" if model.scripted else "Models"
     calls, failed = counted(model.calls, "call"), counted(model.failed_turns, "failed turn")
     out.print(f"{who}: {calls}, {tokens}, cost {dollars(model.cost_usd)}, {failed}.")
+    unknowns = [counted(model.unanswered, "attempt") + " got no answer and may be billed"] if model.unanswered else []
+    unknowns += ["your own code may have used a client of its own"] if model.unmetered else []
+    if unknowns:
+        replies = f" The replies cost {dollars(model.replies_cost_usd)}." if model.replies_cost_usd else ""
+        out.print(f"The cost is unknown because {', and '.join(unknowns)}.{replies}")
     if model.inherited_calls:
         cost = dollars(model.inherited_cost_usd)
         out.print(

@@ -1,41 +1,38 @@
 """One model budget for many runs, which may be on many machines.
 
-Each job is lent a share of what is left, and stops after the tick that uses it up. So nothing is shared while they
-run, and the budget is overdrawn by at most one tick of each run that was in flight.
+Each job is lent a share of what is left, and stops when that is used up. So nothing is shared while they run.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ..checkpoints.errors import TickgraphError
-from ..checkpoints.journal import Journal
+from ..checkpoints.journal import Journal, Spending
 from ..checkpoints.runfile import reading
-
-Spent = dict[str, float | None]
-"""By the keys of a scenario's `budget`. None is unknown."""
 
 
 class SharedBudget:
     def __init__(self, limits: Mapping[str, float], folders: Iterable[Path]) -> None:
         self._limits = limits
-        self._spent: dict[Path, Spent] = {}
-        self._total: Spent = dict.fromkeys(limits, 0)
+        self._spent: dict[Path, Spending] = {}
+        self._total = Spending()
         self._lent: dict[Path, dict[str, float]] = {}
         for folder in folders:
             self.settle(folder)
 
     def lend(self, folder: Path, slots: int) -> dict[str, float] | None:
-        """The ceilings for the run's next segment, or None if nothing is left to lend."""
+        """Return the ceilings for the run's next segment, or None if nothing is left to lend."""
         if self.exhausted():
             return None
-        share = {
-            key: (limit - (self._total[key] or 0) - sum(loan[key] for loan in self._lent.values())) / slots
-            for key, limit in self._limits.items()
-        }
+        share = {}
+        for key, limit in self._limits.items():
+            amount = (limit - self._total.known[key] - sum(loan[key] for loan in self._lent.values())) / slots
+            share[key] = math.ceil(amount) if key == "calls" else amount
         if any(amount <= 0 for amount in share.values()):
             return None
         self._lent[folder] = share
-        return {key: (self._spent.get(folder, {}).get(key) or 0) + amount for key, amount in share.items()}
+        return {key: self._spent.get(folder, Spending()).known[key] + amount for key, amount in share.items()}
 
     def settle(self, folder: Path) -> None:
         """What a run has spent is read from its journal, so a failed or killed one is charged too."""
@@ -44,24 +41,22 @@ class SharedBudget:
             return
         try:
             with reading(folder) as file:
-                now = Journal(file).usage().spent()
+                now = Journal(file).spending()
         except TickgraphError:
             return  # it has not begun, or is reported as damaged
-        before, self._spent[folder] = self._spent.get(folder, {}), now
-        for key, total in self._total.items():
-            amount = now[key]
-            unknown = total is None or amount is None
-            self._total[key] = None if unknown else round((total or 0) + (amount or 0) - (before.get(key) or 0), 10)
+        before, self._spent[folder] = self._spent.get(folder, Spending()), now
+        self._total += Spending({key: amount - before.known[key] for key, amount in now.known.items()}, now.unknown)
 
     def exhausted(self) -> str | None:
-        """Why no run may go on, if so."""
+        """Return why no run may go on, if so."""
         for key, limit in self._limits.items():
-            if (total := self._total[key]) is None:
+            if key in self._total.unknown:
+                instead = "without --budget" if "calls" in self._total.unknown else "with --budget calls=N instead"
                 return (
-                    f"A reply had no usage or no known price, so the budget in {key} cannot be kept. "
-                    "Run the same command with --budget calls=N instead."
+                    f"A call had no usage or no known price, or your own code made it, so the budget in {key} "
+                    f"cannot be kept. Run the same command {instead}."
                 )
-            if total >= limit:
+            if (total := self._total.known[key]) >= limit:
                 return (
                     f"Models have used {total:,g} of a budget of {limit:,g} {key}. "
                     "Run the same command with a larger --budget to carry on."

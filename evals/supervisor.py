@@ -17,8 +17,7 @@ from typing import Literal
 
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.folders import Progress
-from ..checkpoints.journal import Journal
-from ..checkpoints.runfile import FILE_NAME, RunFile, reading
+from ..checkpoints.runfile import FILE_NAME, reading
 from ..graph import lifecycle
 from ..nodes.context import RunContext
 from ..reports.summary import FINISHED, committed_ticks, summarise
@@ -40,14 +39,7 @@ class Segment:
 
     ticks: int | None = None
     ceilings: Mapping[str, float] = field(default_factory=dict)
-    """By the keys of `budget`. It ends with the tick that takes the run's whole spending to one of them."""
-
-    def is_over(self, file: RunFile, played: int) -> bool:
-        if played <= 0:
-            return False
-        spent = Journal(file).usage().spent() if self.ceilings else {}
-        reached = any((amount := spent[key]) is None or amount >= most for key, most in self.ceilings.items())
-        return reached or played >= (self.ticks or math.inf)
+    """By the keys of `budget`. It ends, even in mid-tick, when the run's whole spending reaches one of them."""
 
 
 def usual_segment(ticks: int) -> int:
@@ -106,12 +98,13 @@ def _live(
     def between_ticks(folder: Path, committed: int, planned: int) -> None:
         if watch:
             watch(folder, committed, planned)
-        if committed < planned and segment.is_over(run.file, committed - began):
+        if committed < planned and committed - began >= (segment.ticks or math.inf):
             raise lifecycle.Handover
 
     logging.getLogger("tickgraph").disabled = True
     try:
         with opener(folder) as run:
+            run.budget.share = segment.ceilings
             lifecycle.carry_on(run, approver_for(approve), between_ticks)
     except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
         errors.send(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))

@@ -66,7 +66,7 @@ def connect(run: RunContext, access: Access) -> None:
     for alias, before in models_of(run.latest).items():
         if before.name != models_of(scenario)[alias].name and journal.has_answered(before.name):
             raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
-    run.settle(scenario, lambda era: Models(journal, run.faults, _located(era, last_url), access.objects))
+    run.settle(scenario, lambda era: Models(journal, run.faults, run.budget, _located(era, last_url), access.objects))
     for alias in run.scenario.models_named(needed=True).values():
         run.models.endpoint(alias)
     if run.scenario.models_named():

@@ -9,12 +9,13 @@ from pathlib import Path
 from ..agents.narrator import NARRATOR
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import new_folder
+from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile, reading
 from ..nodes.context import RunContext
 from ..reports.course import has_ledger
 from ..reports.summary import Origin, committed_ticks
 from ..reports.wording import counted
-from ..runtime.approvals import Question
+from ..runtime.approvals import BUDGET, Question
 from ..scenarios.changes import Change, era_of
 from ..scenarios.fields import nearest
 from ..scenarios.revising import check_past, revised
@@ -74,6 +75,8 @@ def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario,
     eras = parent.eras | {first: parent.eras[era_of(first, parent.eras)]}
     eras = {tick: era if tick < first else _revised(era, parent, fork, access) for tick, era in sorted(eras.items())}
 
+    _check_budget(parent, eras[first], fork.at)
+
     old, new = parent.eras[era_of(first, parent.eras)].risk.model_dump(), eras[first].risk.model_dump()
     named = [key for key in new if old[key] != new[key] or f"risk.{key}" in fork.overrides]
     limits = {
@@ -94,6 +97,16 @@ def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario,
     return eras[max(eras)], changes
 
 
+def _check_budget(parent: RunContext, scenario: Scenario, at: int) -> None:
+    spent, before = parent.models.journal.spending(1, at).known, parent.eras[era_of(at + 1, parent.eras)].budget
+    for measure, limit in scenario.budget.model_dump(exclude_none=True).items():
+        if limit != getattr(before, measure) and limit < spent[measure]:
+            raise InputError(
+                f"budget.{measure}: the shared ticks count against it, and they used {spent[measure]:.10g}. "
+                "Give at least that much, or fork earlier."
+            )
+
+
 def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> Scenario:
     """The parent's kills and outages were its process's. Only faults that shape the market are the child's too."""
     era = era.model_copy(update={"faults": [fault for fault in era.faults if fault.changes_outcome]})
@@ -107,7 +120,7 @@ def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> S
 def _flipped(parent: RunContext, fork: Fork) -> Question | None:
     if fork.flip is None:
         return None
-    answered = [question for question, _ in parent.approvals.decided()]
+    answered = [question for question, _ in parent.approvals.decided() if question.kind != BUDGET]
     if not (later := [question for question in answered if question.tick > fork.at]):
         advice = f"Its last answer was in tick {answered[-1].tick}: fork before that." if answered else "It has none."
         raise InputError(f"flip: {parent.file.folder} has no answer to an approval after tick {fork.at}. {advice}")
@@ -132,6 +145,8 @@ def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question |
     facts = {key: source.fact(key) for key in ("graph", "tools", "python_models", "last_url")}
     if child.is_watched != parent.is_watched:
         del facts["graph"]
+    if at:
+        facts["first_format"] = first_format(source)
     child.file.set_facts(forked_from=origin.model_dump(), **facts)
 
 

@@ -23,6 +23,7 @@ from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
 from ..reports.summary import FINISHED
 from ..runtime.approvals import Approvals, Approver, Decision
+from ..runtime.budget import BudgetSpentError, ShareSpentError
 from ..runtime.code import Code
 from ..runtime.driver import Driver, Ending, OnTick, running
 from ..runtime.gateway import TurnFailedError
@@ -116,11 +117,10 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
         try:
             driving = driver(run, with_simulated_reviewer(approver))
             ending = driving.advance(run.scenario.ticks, reporting(progress, run.file.folder))
-        except Handover:
+            if ending != "waiting":
+                finish(run, ending)
+        except (Handover, ShareSpentError):
             run.file.set_facts(state=None)
-            return
-        if ending != "waiting":
-            finish(run, ending)
 
 
 def driver(run: RunContext, approver: Approver) -> Driver:
@@ -161,9 +161,11 @@ def _context(file: RunFile, access: Access | None) -> RunContext:
 def _narrate(run: RunContext, alias: str) -> None:
     chat, text, failure = Chat(run.models, alias, run.market.tick, NARRATOR, NARRATOR, max_calls=1), "", None
     try:
-        if any(question.kind == "budget" and not answer.approved for question, answer in run.approvals.decided()):
-            raise TurnFailedError("the budget was spent")
+        if run.budget.was_refused():
+            raise BudgetSpentError
         text = narrate(chat, plain_narrative(run.file, risk_report(run.file)))
+    except BudgetSpentError:
+        failure = "the budget was spent"
     except TurnFailedError as error:
         failure = str(error)
     run.file.set_facts(model_narrative={"model": run.models.settings[alias].name, "text": text, "failure": failure})

@@ -2,7 +2,7 @@
 
 In the order of a tick, each with the files that do part of its work:
 
-    open_tick        agenda, budget
+    open_tick        agenda
     interpret_news
     detect_regime
     traders

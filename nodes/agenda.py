@@ -11,10 +11,8 @@ from ..checkpoints.memory import Slot
 from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
-from ..scenarios.changes import era_of
 from ..scenarios.events import Event
 from ..tools.post import PUBLISHED
-from .budget import Spending, over_budget
 from .context import RunContext
 from .questions import about_event, about_file, about_history, about_runaway, edited
 from .state import TickUpdate
@@ -27,7 +25,6 @@ class Carried:
     headlines: list[tuple[int, str]] = field(default_factory=list)
     rejected_files: list[int] = field(default_factory=list)
     runaway_approved: int = 0
-    spending: Spending = field(default_factory=Spending)
 
 
 CARRIED = Slot("agenda", Carried)
@@ -36,10 +33,6 @@ CARRIED = Slot("agenda", Carried)
 def plan(run: RunContext, tick: int, answers: dict[str, Decision]) -> TickUpdate:
     """The next open question; or, once there is none, the tick's shocks, limits and headlines."""
     carried = CARRIED.read(run.memory)
-    if tick in run.changes and run.scenario.budget != run.eras[era_of(tick - 1, run.eras)].budget:
-        carried.spending = Spending()  # a fork's new budget replaces what earlier answers allowed
-    if question := over_budget(run, tick, carried.spending, answers):
-        return {"question": None, "stopped": True} if question.key in answers else {"question": question}
     if question := _runaway(run, tick, carried):
         if question.key not in answers:
             return {"question": question}

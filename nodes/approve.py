@@ -11,7 +11,7 @@ from .surveillance import DOCKET, contain
 
 
 def approve_scenario(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Ask about a shock, a change of limits, an outside file, a spent budget or a runaway market."""
+    """Ask about a shock, a change of limits, an outside file or a runaway market."""
     answers = _ask(state, runtime.context)
     return {"answers": answers, **plan(runtime.context, state["tick"], answers)}
 

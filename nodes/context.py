@@ -65,10 +65,13 @@ class RunContext(Run):
         """Take up the settings that begin at this tick, if any do."""
         if scenario := self.eras.get(tick):
             self.scenario, self.cohorts = scenario, cohorts_of(scenario)
+            others = [first for first, era in self.eras.items() if first < tick and era.budget != scenario.budget]
+            since = min(first for first in self.eras if first > max(others, default=0))
+            self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
             if self._connected and scenario.models_named():
                 self.models = self._connected(scenario)
             else:
-                self.models = Models(self.models.journal, self.faults, models_of(scenario))
+                self.models = Models(self.models.journal, self.faults, self.budget, models_of(scenario))
                 self.models.offline = True
 
     @property

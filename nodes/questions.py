@@ -7,7 +7,8 @@ from pydantic import Field, JsonValue
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_PRICE, on_grid
-from ..runtime.approvals import Decision, Question, with_plain_edits
+from ..runtime.approvals import BUDGET, STOPS_THE_RUN, Decision, Question, with_plain_edits
+from ..runtime.budget import check_new_limit
 from ..scenarios.events import Event, EventFile
 from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.history import History
@@ -15,8 +16,7 @@ from ..scenarios.problems import validate
 from ..scenarios.risk import Shares
 from .escalations import ESCALATION, checked_action
 
-_STOPS = "The run stops here for good, and its artifacts are written."
-_OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", "budget", "large_order")
+_OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", BUDGET, "large_order")
 _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation", "duration")
 
 
@@ -60,7 +60,7 @@ def about_history(tick: int, asset: int, symbol: str, history: History) -> Quest
         kind="data_file",
         subject=f"assets.{asset}.history",
         summary=f"Let {symbol} follow the {days} in {where}?",
-        if_rejected=_STOPS,
+        if_rejected=STOPS_THE_RUN,
         details={"file": history.file, "sha256": history.sha256},
     )
 
@@ -71,27 +71,8 @@ def about_runaway(tick: int, symbol: str, move: float, ticks: int) -> Question:
         kind="runaway",
         subject=symbol,
         summary=f"{symbol} has moved {move:+.1%} in {ticks} ticks. Go on?",
-        if_rejected=_STOPS,
+        if_rejected=STOPS_THE_RUN,
         details={"move": round(move, 6)},
-    )
-
-
-def about_budget(tick: int, measure: str, spent: float | None, limit: float, allowance: float) -> Question:
-    def amount(number: float) -> str:
-        return f"${number:,.4g}" if measure == "usd" else f"{number:,.0f} {measure}"
-
-    if spent is None:
-        summary = f"A reply had no usage or no known price, so the budget of {amount(limit)} cannot be kept. Drop it?"
-    else:
-        summary = f"Models have used {amount(spent)} of a budget of {amount(limit)}. Allow {amount(allowance)} more?"
-    return Question(
-        tick=tick,
-        kind="budget",
-        subject=measure,
-        summary=summary,
-        if_rejected=_STOPS,
-        details={"spent": spent, "limit": limit},
-        editable={} if spent is None else {"limit": round(spent + allowance, 10)},
     )
 
 
@@ -141,8 +122,9 @@ def checked(question: Question, decision: Decision) -> Decision:
         values = order.model_dump()
         # The rules may have cut the order to what was shown, and at another price they could let more through.
         edits.setdefault("quantity", order.quantity)
-    elif question.kind == "budget":
+    elif question.kind == BUDGET:
         values = validate(_BudgetEdit, values, "the edit").model_dump()
+        check_new_limit(question, decision.model_copy(update={"edits": values}))
     else:
         values = _flat(validate(Event, _nested({"tick": question.tick, **values}), "the edit"))
     return decision.model_copy(update={"edits": {key: values[key] for key in edits}})

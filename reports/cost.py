@@ -25,7 +25,7 @@ class Waste(BaseModel):
     """By cause."""
     unanswered_usd: float | None
     """An estimate for the requests that timed out, broke off or were in flight at a crash. A provider may bill them,
-    so each is taken to cost what an average reply did. It is not part of the model's cost."""
+    so each is taken to cost what an average reply did. The model's cost is then unknown."""
     usd: float | None
 
 
@@ -115,9 +115,8 @@ def _waste(file: RunFile, journal: Journal, model: ModelUsage) -> Waste:
     causes: Counter[str] = Counter()
     for (cause,) in file.stream("select cause from model_calls where outcome != 'reply'"):
         causes[(cause or "in flight when cut off").partition(":")[0]] += 1
-    unanswered = sum(count for cause, count in causes.items() if not cause.startswith(("HTTP", "no connection")))
-    average = model.cost_usd / model.calls if model.calls and model.cost_usd is not None else None
-    estimate = 0.0 if not unanswered else None if average is None else round(unanswered * average, 10)
+    average = model.replies_cost_usd / model.calls if model.calls and model.replies_cost_usd is not None else None
+    estimate = 0.0 if not model.unanswered else None if average is None else round(model.unanswered * average, 10)
     return Waste(
         invalid=invalid,
         repeated=repeated,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..checkpoints.journal import Journal, Usage
+from ..checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
 from ..checkpoints.runfile import RunFile, damaged, is_live
 from ..runtime.approvals import Approvals, Question
 
@@ -14,6 +14,14 @@ FINISHED = ("completed", "stopped")
 
 
 class ModelUsage(Usage):
+    """`calls` and the tokens are those of the replies. `cost_usd` is unknown if more may have been billed."""
+
+    attempts: int = 0
+    unanswered: int = 0
+    """The attempts that timed out, broke off or were in flight at a crash. A provider may bill them."""
+    unmetered: bool = False
+    """Whether the user's own code may have asked a model through a client of its own."""
+    replies_cost_usd: float | None = 0.0
     failed_turns: int = 0
     scripted: bool = False
     """Whether replies came from tickgraph's scripted server, which is not a model."""
@@ -76,18 +84,36 @@ def committed_ticks(file: RunFile) -> int:
 
 
 def model_usage(file: RunFile) -> ModelUsage:
-    ((failed, scripted),) = file.rows(
-        """select count(*), exists(select 1 from model_calls where scripted)
-        from events where kind = 'turn_failed' and json_extract(data, '$.decider') = 'model'"""
+    failures = "select count(*) from events where kind = 'turn_failed' and json_extract(data, '$.decider') = 'model'"
+    return journal_usage(file).model_copy(update={"failed_turns": file.rows(failures)[0][0]})
+
+
+def journal_usage(file: RunFile) -> ModelUsage:
+    """Return all of a run's use of models but its failed turns, which only a market's ledger has."""
+    ((attempts, unanswered, scripted),) = file.rows(
+        f"select count(*), total({UNANSWERED}), total(scripted) > 0 from model_calls"
     )
-    inherited = Journal(file).usage("inherited")
+    replies, inherited, unmetered = Journal(file).usage(), Journal(file).usage("inherited"), _is_unmetered(file)
+    totals = replies.model_dump()
+    if unanswered or unmetered:
+        totals |= {"cost_usd": None} if replies.calls else dict.fromkeys(Bill._fields)
     return ModelUsage(
-        **Journal(file).usage().model_dump(),
-        failed_turns=failed,
+        **totals,
+        attempts=attempts,
+        unanswered=unanswered,
+        unmetered=unmetered,
+        replies_cost_usd=replies.cost_usd,
         scripted=scripted,
         inherited_calls=inherited.calls,
         inherited_cost_usd=inherited.cost_usd,
     )
+
+
+def _is_unmetered(file: RunFile) -> bool:
+    """An own agent that never asked the run's model may have a client whose connections we cannot see."""
+    has_own_agents = file.rows("""select 1 from run where key = 'scenario' and instr(value, '"factory"')""")
+    silent = "select 1 from trace where route = 'own agent' and actor not in (select agent from model_calls) limit 1"
+    return bool(file.fact(UNMETERED) or (has_own_agents and file.rows(silent)))
 
 
 def summarise(file: RunFile) -> RunSummary:

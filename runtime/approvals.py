@@ -1,5 +1,6 @@
 """Questions for a person, and their answers, each stored under the key (tick, kind, subject)."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from typing import Literal
 
@@ -7,6 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, Valid
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
+
+BUDGET = "budget"
+"""The kind of question that only a person can approve."""
+STOPS_THE_RUN = "The run stops here for good, and its artifacts are written."
 
 _EDITS = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -43,11 +48,18 @@ Approver = Callable[[Question], Decision | None]
 
 
 def approver_for(policy: str | Approver) -> Approver:
-    if callable(policy):
-        return policy
-    if policy not in ("pause", "all", "none"):
+    """Return the approver for a policy's name or a function. Unless a person raises a budget, the run waits at it."""
+    if not callable(policy) and policy not in ("pause", "all", "none"):
         raise InputError(f"approve is {policy!r}. Use 'pause', 'all', 'none', or a function that answers a question.")
-    return lambda question: None if policy == "pause" else Decision(approved=policy == "all", by="policy")
+
+    def answer(question: Question) -> Decision | None:
+        if policy == "pause":
+            return None
+        given = policy(question) if callable(policy) else Decision(approved=policy == "all", by="policy")
+        automatic = isinstance(given, Decision) and given.approved and given.by != "person"
+        return None if question.kind == BUDGET and automatic else given
+
+    return answer
 
 
 def personal_decision(approved: bool, edits: Mapping[str, object], note: str) -> Decision:
@@ -90,10 +102,15 @@ class Approvals:
             db.execute(f"insert or ignore into approvals {same}", [question.tick, question.model_dump_json()])
 
     def inherit(self, parent: RunFile, at: int, *, spares: bool, flip: Question | None) -> None:
-        """Take over the parent's answers up to tick `at`, its later ones as `spares`, and the opposite to `flip`."""
+        """Take over the parent's answers up to tick `at`, its later ones as `spares`, and the opposite to `flip`.
+
+        A later raise of the budget is left out: the fork's spending is new, so a person is asked again.
+        """
+        raises = f"kind = '{BUDGET}' and json_extract(decision, '$.approved')"
+        later = f"tick > {at} and decision is not null and not ({raises})"
         self._file.copy_rows(parent, "approvals", f"tick <= {at} order by rowid")
         for table in ("approvals", "spare_approvals") if spares else ():
-            self._file.copy_rows(parent, table, f"tick > {at} and decision is not null", into="spare_approvals")
+            self._file.copy_rows(parent, table, later, into="spare_approvals")
         with self._file.transaction() as db:
             db.execute("update approvals set inherited = 1")
             db.execute("update spare_approvals set inherited = 1")
@@ -105,7 +122,8 @@ class Approvals:
 
     def decide(self, question: Question, decision: Decision) -> Decision:
         """Store an answer and return the one that stands, which is the first that was ever stored."""
-        with self._file.transaction() as db:
+        by_hand = self._file.durably() if decision.by == "person" else contextlib.nullcontext()
+        with by_hand, self._file.transaction() as db:
             self.post(question)
             db.execute(
                 "update approvals set decision = ? where (tick, kind, subject) = (?, ?, ?) and decision is null",
@@ -122,8 +140,10 @@ class Approvals:
         rows = self._file.rows("select question, decision from approvals order by rowid desc limit 1")
         return Question.model_validate_json(rows[0][0]) if rows and rows[0][1] is None else None
 
-    def decided(self) -> list[tuple[Question, Decision]]:
-        rows = self._file.rows("select question, decision from approvals where decision is not null order by rowid")
+    def decided(self, kind: str | None = None) -> list[tuple[Question, Decision]]:
+        """Return the answered questions, all or of one kind, in the order in which they were asked."""
+        answered = "decision is not null and kind = coalesce(?, kind)"
+        rows = self._file.rows(f"select question, decision from approvals where {answered} order by rowid", [kind])
         return [(Question.model_validate_json(asked), Decision.model_validate_json(answer)) for asked, answer in rows]
 
 

@@ -18,15 +18,19 @@ from langgraph.runtime import RunControl
 from langgraph.types import Command
 
 from ..checkpoints.errors import InputError, TickgraphError
+from ..checkpoints.formats import upgrade
 from ..checkpoints.runfile import explain
 from ..checkpoints.saver import RunFileSaver
-from .approvals import Approver, Decision, Question
+from .approvals import BUDGET, Approver, Decision, Question
+from .budget import BudgetSpentError
 from .models.pool import HaltedError
 from .run import Run
 from .tracing import exporting, labels
 
 NOTICEABLE_WAIT = 0.1
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+
+log = logging.getLogger("tickgraph")
 
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
@@ -76,11 +80,17 @@ class Driver:
         """The tick's final state, or None if it waits for an answer."""
         step: dict[str, Any] | Command[None] | None = None if self._has_begun(tick) else {}
         config = _config(tick, self._run.threads) | self._labels(tick)
+        budget, needs_a_call = self._run.budget, False
         while True:
-            with _draining_on_ctrl_c(self._run.models.halt) as control:
-                output = self._graph.invoke(
-                    step, config, context=self._run, durability="sync", control=control, version="v2"
-                )
+            while question := self._budget_question(tick, needs_a_call):
+                if self._decide(question) is None:
+                    return None
+            if budget.was_refused():
+                return {"stopped": True}
+            output = self._invoke(step, config)
+            if needs_a_call := output is None:
+                step = None
+                continue
             if not output.interrupts:
                 return output.value
             (pending,) = output.interrupts
@@ -90,6 +100,18 @@ class Driver:
             self._run.faults.trip("decision", tick)
             # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
             step = Command(resume={pending.id: decision.model_dump()})
+
+    def _invoke(self, step: dict[str, Any] | Command[None] | None, config: RunnableConfig) -> Any:
+        """Return the graph's output, or None if the budget suspended the tick."""
+        with _draining_on_ctrl_c(self._run.models.halt) as control, contextlib.suppress(BudgetSpentError):
+            return self._graph.invoke(step, config, context=self._run, durability="sync", control=control, version="v2")
+        self._run.models.lift_halt()
+        return None
+
+    def _budget_question(self, tick: int, needs_a_call: bool) -> Question | None:
+        if (pending := self._run.approvals.pending()) and pending.kind == BUDGET:
+            return pending
+        return None if self._run.budget.was_refused() else self._run.budget.question(tick, before_a_call=needs_a_call)
 
     def _decide(self, question: Question) -> Decision | None:
         run = self._run
@@ -102,7 +124,11 @@ class Driver:
             return run.approvals.decision(question)  # someone may have answered in the viewer meanwhile
         if not isinstance(answer, Decision):
             raise InputError(f"The approver returned {answer!r}. Return Decision(approved=...), or None to pause.")
-        return run.approvals.decide(question, run.checked(question, answer))
+        answer = run.checked(question, answer)
+        if (stands := run.approvals.decide(question, answer)) != answer:
+            verdict = "approved" if stands.approved else "rejected"
+            log.warning("Your answer came second and was not used. The question was already %s elsewhere.", verdict)
+        return stands
 
     def _has_begun(self, tick: int) -> bool:
         return self._saver.get_tuple(_config(tick)) is not None
@@ -110,6 +136,7 @@ class Driver:
 
 def begin(run: Run) -> None:
     """A run that still says `running` when it is opened was left by a crash."""
+    upgrade(run.file)
     with run.file.transaction():
         if state := run.file.fact("state"):
             cause = "crash" if state == "running" else state

@@ -12,6 +12,7 @@ from ..checkpoints.errors import TransientError
 from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import RunFile
 from .approvals import Approvals, Decision, Question, with_plain_edits
+from .budget import Budget
 from .faults import Fault, Faults
 from .gateway import Gateway
 from .models.pool import Models
@@ -41,7 +42,8 @@ class Run(ABC):
         self.incidents = self.faults.incidents
         self.approvals = Approvals(file)
         self.gateway = Gateway(tools, Trace(file), self.faults, tool_spans)
-        self.models = Models(Journal(file), self.faults, models)
+        self.budget = Budget(file)
+        self.models = Models(Journal(file), self.faults, self.budget, models)
         self.threads = 1
         """One for each turn that waits on a model. Turns that only compute would fight over the interpreter's lock."""
         self.exports_traces = True

@@ -10,11 +10,11 @@ class ModelRole(Settings):
 
 
 class Budget(Settings):
-    """Checked between ticks, so the tick that crosses a limit is finished first."""
+    """A cap that only a person can raise. No attempt is sent once a limit is reached."""
 
     usd: Number | None = Field(None, gt=0, description="Ask before going on once models have cost this much.")
     tokens: Whole | None = Field(None, ge=1, description="The same for input and output tokens together.")
-    calls: Whole | None = Field(None, ge=1, description="The same for model calls.")
+    calls: Whole | None = Field(None, ge=1, description="The same for attempts to ask a model, answered or not.")
 
 
 class Rates(Settings):

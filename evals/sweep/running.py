@@ -1,6 +1,5 @@
 """Plays the runs of a sweep that have no outcome yet, and writes its results."""
 
-import logging
 import os
 import statistics
 from collections.abc import Mapping, Sequence
@@ -71,9 +70,6 @@ def sweep(
     approver, limits = approver_for(approve), validate(Budget, dict(budget), "--budget").model_dump(exclude_none=True)
     arms = arms_of(source, overrides, vary, seeds, Access(model, base_url, elsewhere=cluster is not None))
     ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
-    if plan.approve == "all" and not limits and any(any(arm.scenario["budget"].values()) for arm in arms):
-        notice = "--approve all renews the scenario's budget whenever it runs out. To cap the sweep, give --budget."
-        logging.getLogger("tickgraph").warning(notice)
 
     name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
     with pool_for(workers, cluster) as pool, batch_folder(f"sweep-{name}", plan, out) as folder:

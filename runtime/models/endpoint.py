@@ -47,6 +47,12 @@ class Endpoint:
         values = [getattr(self._chat, name) for name in type(self._chat).model_fields]
         self._secrets = [value.get_secret_value() for value in values if hasattr(value, "get_secret_value")]
 
+    @property
+    def max_tokens(self) -> int:
+        """The limit on one reply. For a model made in Python that states none, this is a guess."""
+        own = getattr(self._chat, "max_tokens", None) if self._given else self.settings.max_tokens
+        return own or (1_024 if _is_loopback(self.address) else 8_192)
+
     def phrase(self, prompt: Prompt) -> Prompt:
         """The prompt as it will be sent."""
         messages, tools, options = prompt.messages, prompt.tools, {**self._parameters(), **prompt.options}
@@ -78,8 +84,7 @@ class Endpoint:
         if self._given:
             return {}
         modern = self.address == OPENAI_URL or "max_tokens" in self.unsupported
-        limit = self.settings.max_tokens or (1_024 if _is_loopback(self.address) else 8_192)
-        parameters = {"max_completion_tokens" if modern else "max_tokens": limit}
+        parameters = {"max_completion_tokens" if modern else "max_tokens": self.max_tokens}
         return parameters | ({} if self.settings.temperature is None else {"temperature": self.settings.temperature})
 
     def _connect(self) -> BaseChatModel:

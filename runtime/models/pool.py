@@ -8,6 +8,7 @@ from langchain_core.language_models import BaseChatModel
 
 from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Journal
+from ..budget import Budget
 from ..faults import Faults
 from .endpoint import Endpoint
 from .environment import other_keys, redacted, variable
@@ -26,12 +27,14 @@ class Models:
         self,
         journal: Journal,
         faults: Faults,
+        budget: Budget,
         settings: Mapping[str, ModelSettings],
         given: Mapping[str, BaseChatModel] | None = None,
     ) -> None:
         """Both mappings are by alias."""
         self.journal = journal
         self.faults = faults
+        self.budget = budget
         self.settings = settings
         self.offline = False
         """If so, there is only the journal."""
@@ -63,6 +66,11 @@ class Models:
         if not self._halted.is_set():
             self._reason, self._halted_at = reason or self._reason, time.monotonic()
             self._halted.set()
+
+    def lift_halt(self) -> None:
+        """Let calls start again."""
+        self._reason = HaltedError()
+        self._halted.clear()
 
     def pause(self, seconds: float = 0) -> None:
         """Wait, unless the run is halted: then raise the reason."""

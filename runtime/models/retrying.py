@@ -1,13 +1,17 @@
 """The one retry layer. Every attempt is in the journal, and every wait is announced."""
 
+import contextlib
+import json
 import logging
 import random
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from functools import partial
+
+from langchain_core.messages import AIMessage
 
 from ...checkpoints.errors import RunError
-from ...checkpoints.journal import Answer, Journal, Request
+from ...checkpoints.journal import Answer, Bill, Journal, Request
 from . import json_mode, replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
@@ -22,18 +26,19 @@ FAILURES_TO_STOP = 5
 
 log = logging.getLogger("tickgraph")
 
-Writing = Callable[[], AbstractContextManager[Journal]]
+Writing = Callable[[], contextlib.AbstractContextManager[Journal]]
 
 
 def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: Prompt, writing: Writing) -> Answer:
     """A reply or a final failure, already journalled. What no retry can mend raises `RunError`."""
     setbacks = 0
     while True:
-        with endpoint.slots:
+        with endpoint.slots, contextlib.ExitStack() as in_flight:
             models.pause()
             sent = endpoint.phrase(prompt)
-            with writing() as journal:
-                attempt = journal.sending(request, _recorded(endpoint, sent))
+            record = partial(_record, writing, request, endpoint, sent)
+            attempt = in_flight.enter_context(models.budget.admitting(request.tick, record, models.pause))
+            with writing():
                 send = models.faults.trip("request", request.tick, endpoint.send, agent=request.agent)
             began = time.perf_counter()
             try:
@@ -50,12 +55,13 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
                     answer = journal.replied(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
                     return models.faults.trip("reply", request.tick, answer, agent=request.agent)
 
-        seconds, cause = time.perf_counter() - began, endpoint.redact(trouble.cause).encode(errors="replace").decode()
-        setbacks += trouble.parameter is None
-        wait = _wait(trouble, setbacks, endpoint)
-        stop = None if wait is not None else _why_stop(trouble, endpoint, models.journal)
-        with writing() as journal:
-            answer = journal.failed(attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop)
+            seconds = time.perf_counter() - began
+            cause = endpoint.redact(trouble.cause).encode(errors="replace").decode()
+            setbacks += trouble.parameter is None
+            wait = _wait(trouble, setbacks, endpoint)
+            stop = None if wait is not None else _why_stop(trouble, endpoint, models.journal)
+            with writing() as journal:
+                answer = journal.failed(attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop)
         if stop:
             raise RunError(f"{stop} ({cause})")
         if wait is None:
@@ -112,6 +118,20 @@ def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | N
     if endpoint.failures_in_a_row >= FAILURES_TO_STOP:
         return f"{FAILURES_TO_STOP} calls in a row to {name} at {address} have failed. Resume when it works again."
     return None
+
+
+def _record(writing: Writing, request: Request, endpoint: Endpoint, sent: Prompt) -> int:
+    recorded = _recorded(endpoint, sent)
+    dearest = _dearest(endpoint, sent, recorded)
+    with writing() as journal:
+        return journal.sending(request, recorded, dearest)
+
+
+def _dearest(endpoint: Endpoint, sent: Prompt, recorded: object) -> Bill:
+    """Return the bill if each character of the request were a token, and the reply as long as it may be."""
+    asked, replied = len(json.dumps([recorded, sent.tools, sent.options], default=str)), endpoint.max_tokens
+    usage = {"input_tokens": asked, "output_tokens": replied, "total_tokens": asked + replied}
+    return bill_for(AIMessage("", usage_metadata=usage), endpoint.settings)
 
 
 def _recorded(endpoint: Endpoint, sent: Prompt) -> dict[str, object]:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import tickgraph
 from support import stored
-from tickgraph.checkpoints.runfile import FORMAT_VERSION
+from tickgraph.checkpoints.formats import FORMAT_VERSION
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 target = Path(__file__).with_name(f"format-{FORMAT_VERSION}.db.gz")

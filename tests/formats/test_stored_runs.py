@@ -10,7 +10,7 @@ import tickgraph
 from support import stored
 from support.models import events
 from support.runs import ARTIFACTS, column, repeated_orders
-from tickgraph.checkpoints.runfile import FORMAT_VERSION
+from tickgraph.checkpoints.formats import FORMAT_VERSION
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 HERE = Path(__file__).parent
