@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from ..checkpoints.memory import Slot
 from ..runtime.gateway import TurnFailedError
+from ..runtime.models.chat import Chat
 from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
@@ -75,12 +76,15 @@ class Prompted(Trader):
     @abstractmethod
     def act(self, seat: Seat, past: Recollection) -> None: ...
 
-    def briefing(self, seat: Seat, past: Recollection) -> tuple[list[BaseMessage], list[ToolSpec]]:
-        standard = prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER
+    def briefing(self, seat: Seat, past: Recollection, chat: Chat) -> tuple[list[BaseMessage], list[ToolSpec]]:
+        """Return the messages that open the turn, and the tools on offer."""
+        standard = chat.wording.of(prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER)
+        instructions = "\n\n".join(filter(None, [self.prompt or standard, self.persona]))
+        chat.verbatim = list(filter(None, [self.prompt, self.persona]))
         turn = seat.turn
         read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
         who = f"{turn.actor}, of the group {seat.group}" if seat.messages and self.count > 1 else turn.actor
-        opening = prompts.opening(self.prompt or standard, self.persona, who, seat.tick, past.notes, read)
+        opening = prompts.opening(chat.wording, instructions, who, seat.tick, past.notes, read)
         return opening, offer(turn.tools, seat.symbols, seat.messages, decoys=self.decoys)
 
 
@@ -113,7 +117,8 @@ class ModelTrader(Prompted):
             default = MarketMaker(kind="market_maker") if seat.makes_markets else Fundamental(kind="fundamental")
             (routing.policy if isinstance(routing.policy, Trader) else default).take_turn(seat)
         else:
-            converse(seat.turn, seat.chat(route, self.max_calls), *self.briefing(seat, past))
+            chat = seat.chat(route, self.max_calls)
+            converse(seat.turn, chat, *self.briefing(seat, past, chat))
 
 
 def _note(seat: Seat) -> str:

@@ -1,5 +1,6 @@
 """A seat for a user's own agent. A scenario that has one runs that user's code."""
 
+from functools import wraps
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,6 +9,7 @@ from pydantic import Field, model_validator
 from ..checkpoints.errors import InputError, RunError
 from ..runtime.code import Code
 from ..runtime.deadline import DeadlineError
+from ..runtime.footprint import watch_from_here
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.guest import OWN_AGENT, Factory, Guest
 from ..scenarios.fields import Number, SettingError, nearest
@@ -46,18 +48,31 @@ class OwnAgent(Prompted):
         chat = seat.chat(self.model, self.max_calls)
         if chat.models.offline:
             raise RunError(f"the trace lacks a turn of {turn.actor}, and a replay never runs an agent's code")
-        factory = self._factory()
-        opening, tools = self.briefing(seat, past)
+        factory, watcher = self._factory(), self.code.loaded().watcher
+        opening, tools = self.briefing(seat, past, chat)
+        chat.only_ours = [message.text for message in opening]
+
+        @wraps(factory)
+        def watched(*given: Any) -> Any:
+            watch_from_here(watcher)  # the guest has a context of its own
+            return factory(*given)
+
         try:
-            Guest(turn, chat, tools).play(factory, opening, self.timeout)
+            Guest(turn, chat, tools).play(watched, opening, self.timeout)
         except (Exception, SystemExit) as error:
             if isinstance(error, TurnFailedError):
                 raise
-            cause = f"took longer than {self.timeout:g} s" if isinstance(error, DeadlineError) else "crashed"
-            detail = "" if isinstance(error, DeadlineError) else f" with {self.code.describe(error)}"
-            raise TurnFailedError(chat.models.redact(f"the agent {cause}{detail}"), forfeit=True) from error
+            described = chat.models.redact(self.code.describe(error))
+            if watcher.is_misplaced(error):
+                raise RunError(
+                    f"{turn.actor} cannot find what it needs: {described}. Its code is from {watcher.home}, and began "
+                    f"in the folder {watcher.footprint.folder}. Put back or install what is missing, then resume."
+                ) from error
+            cause = f"took longer than {self.timeout:g} s" if isinstance(error, DeadlineError) else None
+            raise TurnFailedError(f"the agent {cause or f'crashed with {described}'}", forfeit=True) from error
         finally:
             chat.raise_if_dropped()
+            watcher.settle()
 
     def _factory(self) -> Factory:
         assert self.code is not None

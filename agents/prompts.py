@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import JsonValue
 
+from ..runtime.models.wording import Wording
+
 _PROCEDURE = """\
 You act only by calling tools. The desk's procedure for a turn is: read_market_state, query_position, \
 calculate_risk, submit_order_or_hold, write_event. An order must repeat the symbol, side, quantity and price that \
@@ -40,17 +42,19 @@ STRATEGIES = {
     "volatility_averse": "volatility-averse. You trade only a clear trend in a calm market.",
 }
 
+TURN = "You are {name}. It is tick {tick}. Take your turn."
+NOTES = "Your notes from earlier turns: {notes}"
+RESULT = "{tool} has been called for you. Its result: {result}"
+
 
 def opening(
-    instructions: str, persona: str | None, name: str, tick: int, notes: list[str], read: Mapping[str, str]
+    wording: Wording, instructions: str, name: str, tick: int, notes: list[str], read: Mapping[str, str]
 ) -> list[BaseMessage]:
-    """`read` holds, as JSON, the result of each tool that was called on the agent's behalf."""
-    results = "".join(f"\n{tool} has been called for you. Its result: {result}" for tool, result in read.items())
-    recalled = f"\nYour notes from earlier turns: {quoted(list(notes))}" if notes else ""
-    return [
-        SystemMessage(f"{instructions}\n\n{persona}" if persona else instructions),
-        HumanMessage(f"You are {name}. It is tick {tick}. Take your turn.{recalled}{results}"),
-    ]
+    """Return a turn's first messages. `read` holds, as JSON, the result of each tool that was called for the agent."""
+    lines = [wording.of(TURN).format(name=name, tick=tick)]
+    lines += [wording.of(NOTES).format(notes=quoted(list(notes)))] if notes else []
+    lines += [wording.of(RESULT).format(tool=tool, result=result) for tool, result in read.items()]
+    return [SystemMessage(instructions), HumanMessage("\n".join(lines))]
 
 
 def quoted(data: JsonValue) -> str:

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
-from tickgraph.reports.summary import RunSummary, Verification, summarise
+from tickgraph.reports.stakes import stakes_of
+from tickgraph.reports.summary import FINISHED, RunSummary, Verification, summarise
+from tickgraph.runtime.kept_code import lost_state
 
 if TYPE_CHECKING:
     from tickgraph.runtime.tables.dates import DateOrder
@@ -26,7 +28,11 @@ def status(run: RunRef = "latest") -> RunSummary:
     """Where a run stands. It may be running in another process."""
     with reading(locate(run)) as file:
         file.check()
-        return summarise(file)
+        summary = summarise(file)
+        if summary.status not in FINISHED:
+            summary.stakes = stakes_of(file)
+        summary.warnings = list(filter(None, [lost_state(file)]))
+        return summary
 
 
 def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
@@ -50,11 +56,14 @@ def _runs_in(directory: Path) -> list[Path]:
     return [folder for place in (directory, *arms) for folder in run_folders(place)]
 
 
-def verify(run: RunRef = "latest", *, progress: Progress | None = None) -> Verification:
-    """Replay a run offline, and check its digest, its ledger and its artifacts against the replay."""
+def verify(run: RunRef = "latest", *, trust: bool = False, progress: Progress | None = None) -> Verification:
+    """Replay a run offline, and check its digest, its ledger and its artifacts against the replay.
+
+    A replay runs the run's extensions. `trust` agrees to those of a run that someone else made.
+    """
     from tickgraph.graph.verify import verify
 
-    return verify(locate(run), progress)
+    return verify(locate(run), progress, trust=trust)
 
 
 def list_scenarios() -> dict[str, str]:

@@ -27,6 +27,7 @@ def oversight_run(
     approve: Approve = "all",
     model: str | None = None,
     base_url: str | None = None,
+    trust: bool = False,
     overrides: Mapping[str, object] | None = None,
     progress: Progress | None = None,
 ) -> "OversightReport":
@@ -42,7 +43,7 @@ def oversight_run(
     reading: dict[str, Any] = {"symbol": symbol, "column": column, "date_order": date_order, "decimal": decimal}
     data = read_prices(SAMPLE if prices is None else prices, **reading)
     plan = planned(data, reading, episodes=episodes, budget=budget, seed=seed, model=model, overrides=overrides or {})
-    return study(plan, data, out=out, approve=approve, base_url=base_url, progress=progress)
+    return study(plan, data, out=out, approve=approve, base_url=base_url, trust=trust, progress=progress)
 
 
 def oversight_score(

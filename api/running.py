@@ -27,6 +27,7 @@ def run(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Run a bundled scenario, a YAML file or a mapping, until it ends or waits for an approval.
@@ -35,13 +36,14 @@ def run(
     in `runs/`. `approve` is a policy, or a function from a `Question` to a `Decision` (or None, to pause).
     `model` is a name at the OpenAI-compatible `base_url`, any LangChain chat model, or a mapping of aliases to either.
     `faults` are added to the scenario's, each as in a scenario or as `KIND[:WHERE][@TICK]`.
+    `trust` lets a key go to an address that only the scenario's file or `.env` names.
     `progress` is called with the folder, the ticks committed and the ticks planned.
     """
     from tickgraph.graph import lifecycle
     from tickgraph.graph.access import Access
 
     given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
-    access, approver = Access(model, base_url), approver_for(approve)
+    access, approver = Access(model, base_url, trust=trust), approver_for(approve)
     loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access, faults)
     folder = new_folder(loaded.name) if out is None else Path(out)
     with lifecycle.created(folder, loaded, access) as opened:
@@ -55,14 +57,18 @@ def resume(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
-    """Carry on after a crash or a pause. A finished run is only reported, and given back any missing artifact."""
+    """Carry on after a crash or a pause. A finished run is only reported, and given back any missing artifact.
+
+    `trust` agrees to the code and the keys' destinations of a run that someone else made.
+    """
     from tickgraph.graph import lifecycle
     from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder, Access(model, base_url)) as opened:
+    with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
 
@@ -76,6 +82,7 @@ def approve(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Record a person's answer to the open question, then carry on like `resume`."""
@@ -83,7 +90,7 @@ def approve(
     from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder, Access(model, base_url)) as opened:
+    with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
@@ -100,6 +107,7 @@ def fork(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Make a new run that shares ticks 1 to `at` with `run`, and carry it on like `resume`.
@@ -113,6 +121,6 @@ def fork(
     from tickgraph.graph.fork import Fork, forked
 
     plan, approver = Fork(at, overrides or {}, fresh, flip), approver_for(approve)
-    with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url)) as opened:
+    with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url, trust=trust)) as opened:
         lifecycle.carry_on(opened, approver, progress)
     return status(opened.file.folder)

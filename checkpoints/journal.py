@@ -68,6 +68,10 @@ class Spending:
 UNMETERED = "unmetered"
 """The fact that names the user's files whose code has opened connections or started programs of its own."""
 
+RESEATED = "reseated"
+"""The fact that names the agents whose instructions, tools or model a fork has changed."""
+EVERYONE = "*"
+
 UNANSWERED = """outcome != 'reply' and not coalesce(
     cause like 'HTTP%' or cause like 'no connection%' or cause = 'it has no tool calling', false)"""
 """SQL for the attempts that a provider may have billed although no reply came, as after a timeout or a crash."""
@@ -92,6 +96,19 @@ class Journal:
                 db.execute(f"delete from spare_calls {same}", key)
             rows = self._file.rows(query, key)
         return Answer(*rows[0]) if rows else None
+
+    def prompts_at(self, request: Request) -> list[tuple[str, Any]]:
+        """Return the key and the prompt of each answered request at the same step of the same turn.
+
+        A fork's parent's are among them, unless the fork has changed what this agent is told.
+        """
+        same = f"where (tick, agent, step, model) = (?, ?, ?, ?) and {_ANSWERED}"
+        place = [request.tick, request.agent, request.step, request.model]
+        rows = self._file.rows(f"select key, prompt from model_calls {same}", place)
+        spares = self._file.rows(f"select key, prompt from spare_calls {same}", place)
+        if spares and not {EVERYONE, request.agent} & {*(self._file.fact(RESEATED) or ())}:
+            rows += spares
+        return [(key, json.loads(gzip.decompress(prompt))) for key, prompt in rows]
 
     def inherit(self, parent: RunFile, shared: str, *, spares: bool) -> None:
         """Take over the parent's attempts for which the SQL `shared` holds, and its other answers as `spares`."""

@@ -99,12 +99,16 @@ class Ledger:
     def world(self) -> World:
         return self._rebuilt(sys.maxsize)
 
-    def _rebuilt(self, until: int) -> World:
+    def check(self) -> None:
+        """Play every stored order again from the first tick. Raise `DamagedRunError` if a digest does not follow."""
+        self._rebuilt(sys.maxsize, from_snapshot=False)
+
+    def _rebuilt(self, until: int, *, from_snapshot: bool = True) -> World:
         """The latest snapshot, with the later ticks played again and checked against their digests."""
         try:
             world = World(Market(self._setup), {})
             latest = "select state from snapshots where tick <= ? order by tick desc limit 1"
-            for (state,) in self._file.rows(latest, [until]):
+            for (state,) in self._file.rows(latest, [until]) if from_snapshot else ():
                 snapshot, memory = _STATE.validate_json(gzip.decompress(state))
                 world = World(restore(self._setup_after(snapshot.tick), snapshot), memory)
             later = "select tick, digest, last_order, inputs from ticks where tick > ? and tick <= ? order by tick"

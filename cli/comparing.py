@@ -65,11 +65,12 @@ def _print_runs(result: "Comparison") -> None:
     out.print(plain(f"\n{result.verdict()}", "bold"))
     if decision := result.first_different_decision:
         where = f"tick {decision.tick:,}: {decision.kind.replace('_', ' ')}, {decision.subject}"
-        out.print(plain(f"The first decision that differs is in {where}\n  A: {decision.a}\n  B: {decision.b}"))
+        out.print(plain(f"The first decision that differs is in {where}"))
+        out.print(plain(f"  A: {decision.a}"), plain(f"  B: {decision.b}"), sep="\n")
     for table in result.tables():
         out.print()
         if changed := table.changed():
             print_table([table.title, "A", "B", "B - A"], changed)
         if len(changed) < len(table.rows):
             out.print("The rest are the same." if changed else f"{table.title}: the same.", style="dim")
-    out.print(plain("".join(f"\n{note}" for note in result.notes), "dim"))
+    out.print("", *(plain(note, "dim") for note in result.notes), sep="\n")

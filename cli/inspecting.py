@@ -66,11 +66,13 @@ def scenarios(
             out.print("\nTo start from one: tickgraph scenarios demo > mine.yaml")
 
 
-def verify(run: options.Run, as_json: options.Json = False, debug: options.Debug = False) -> None:
+def verify(
+    run: options.Run, trust: options.Trust = False, as_json: options.Json = False, debug: options.Debug = False
+) -> None:
     """Replay a run offline and check it against what is stored."""
     with reporting_errors(as_json, debug):
         with contextlib.closing(ProgressBar("Replaying")) as bar:
-            result = tickgraph.verify(run, progress=bar)
+            result = tickgraph.verify(run, trust=trust, progress=bar)
         if as_json:
             print_json(result.model_dump(mode="json"))
         elif result.ok:
@@ -82,6 +84,8 @@ def verify(run: options.Run, as_json: options.Json = False, debug: options.Debug
             out.print(plain("Not verified.", "bold red"))
             for problem in result.problems:
                 out.print(plain(f"- {problem}"))
+        for note in () if as_json else result.notes:
+            out.print(plain(note, "yellow"))
         if not result.ok:
             raise typer.Exit(FAILED)
 

@@ -37,6 +37,9 @@ BaseUrl = Annotated[
     str | None,
     typer.Option("--base-url", metavar="URL", help="The model's OpenAI-compatible endpoint; most end in /v1."),
 ]
+Trust = Annotated[
+    bool, typer.Option("--trust", help="Agree to the stored code and the keys' destinations that a file chooses.")
+]
 ModelKeys = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, such as model.mode.")
 ]

@@ -42,6 +42,7 @@ def run(
         str | None, typer.Option(metavar="NAME", help="The model that votes. By default, rules do.")
     ] = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     settings: options.ModelKeys = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
@@ -61,6 +62,7 @@ def run(
                 decimal=decimal,
                 model=model,
                 base_url=base_url,
+                trust=trust,
                 overrides=assignments(settings),
                 approve=bar.approver(approve),
                 progress=bar,
@@ -96,7 +98,7 @@ def _show(report: "OversightReport", as_json: bool, files: str) -> None:
     if as_json or report.pending:
         return
     print_tables(tables(report))
-    out.print(plain("\n".join(["", calibration(report), *report.notes])))
+    out.print("", *map(plain, [calibration(report), *report.notes]), sep="\n")
     out.print(plain(report.verdict, "bold"), soft_wrap=False)
     if report.folder:
         out.print(plain(f"{files} are in {short(report.folder)}."))

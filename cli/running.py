@@ -37,6 +37,7 @@ def run(
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
@@ -52,6 +53,7 @@ def run(
             out=out,
             model=model,
             base_url=base_url,
+            trust=trust,
         )
         _drive("Running", action, approve, as_json, debug)
 
@@ -61,12 +63,14 @@ def resume(
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Carry on after a crash or a pause."""
     with reporting_errors(as_json, debug):
-        _drive("Resuming", partial(tickgraph.resume, run, model=model, base_url=base_url), approve, as_json, debug)
+        action = partial(tickgraph.resume, run, model=model, base_url=base_url, trust=trust)
+        _drive("Resuming", action, approve, as_json, debug)
 
 
 def approve(
@@ -79,13 +83,14 @@ def approve(
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Answer the open approval, then carry on."""
     with reporting_errors(as_json, debug):
         action = partial(tickgraph.approve, run, reject=reject, edits=assignments(settings), note=typed(note))
-        _drive("Resuming", partial(action, model=model, base_url=base_url), approve, as_json, debug)
+        _drive("Resuming", partial(action, model=model, base_url=base_url, trust=trust), approve, as_json, debug)
 
 
 def fork(
@@ -105,13 +110,16 @@ def fork(
     approve: options.Approve = None,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
     """Branch a run at a tick, under other settings."""
     with reporting_errors(as_json, debug):
         action = partial(tickgraph.fork, run, at=at, overrides=assignments(settings), flip=flip, fresh=fresh, out=out)
-        _drive("Running the fork", partial(action, model=model, base_url=base_url), approve, as_json, debug)
+        _drive(
+            "Running the fork", partial(action, model=model, base_url=base_url, trust=trust), approve, as_json, debug
+        )
 
 
 def _drive(verb: str, action: Callable[..., RunSummary], mode: Mode | None, as_json: bool, debug: bool) -> None:

@@ -11,7 +11,8 @@ from tickgraph import Question, RunSummary
 from ..reports.alerts import evidence_in_words
 from ..reports.summary import FINISHED, ModelUsage, dollars, price
 from ..reports.wording import counted
-from .terminal import out, plain, print_json, print_table, short
+from ..runtime.trust import listed
+from .terminal import indented, out, plain, print_json, print_table, short
 
 _COLOURS = {"completed": "green", "running": "cyan", "failed": "red"}
 
@@ -36,9 +37,16 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
     if run.status in FINISHED:
         _print_results(Path(run.run))
     if run.error:
-        out.print(plain(run.error, "red"))
+        out.print(indented(run.error, "red"))
+    for warning in run.warnings:
+        out.print(plain(warning, "yellow"))
     if run.pending:
         print_question(run.pending, out)
+    if run.stakes and run.stakes.all():
+        out.print()
+        out.print(indented(f"Going on would:\n{listed(run.stakes.all())}", "dim" if run.stakes.trusted else "yellow"))
+        if not run.stakes.trusted:
+            out.print("You have not agreed to this. If you do, add --trust to the command.", style="yellow")
     out.print()
     steps = _next_steps(run)
     width = max(len(command) for command, _ in steps)
@@ -48,7 +56,7 @@ def print_summary(run: RunSummary, as_json: bool) -> None:
 
 def print_question(question: Question, console: Console) -> None:
     console.print(plain(f"\nTick {question.tick} needs an approval ({question.kind.replace('_', ' ')})", "bold"))
-    console.print(plain(question.summary))
+    console.print(plain(question.summary.strip()))
     if question.kind == "containment" and isinstance(evidence := question.details.get("evidence"), dict):
         console.print(plain(f"Evidence: {evidence_in_words(evidence)}."))
     console.print(plain(f"If rejected: {question.if_rejected}", "dim"))

@@ -33,6 +33,7 @@ def sweep(
     approve: options.ApproveMany = Mode.all,
     model: options.Model = None,
     base_url: options.BaseUrl = None,
+    trust: options.Trust = False,
     budget: Annotated[
         list[str] | None, typer.Option(metavar="KEY=N", help="For all runs' models together: usd, tokens or calls.")
     ] = None,
@@ -57,6 +58,7 @@ def sweep(
                 out=folder,
                 model=model,
                 base_url=base_url,
+                trust=trust,
                 budget=assignments([item if "=" in item else f"usd={item}" for item in budget or []]),
                 workers=workers,
                 cluster=cluster,

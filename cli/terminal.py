@@ -16,6 +16,7 @@ from rich.text import Text
 
 from tickgraph import InputError, TickgraphError
 
+from ..reports.wording import visible
 from ..runtime.code import culprit
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
@@ -25,8 +26,15 @@ err = Console(highlight=False, markup=False, emoji=False, soft_wrap=True, stderr
 
 
 def plain(text: object, style: str = "") -> Text:
-    """Control characters are shown rather than obeyed."""
-    return Text("".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in str(text)), style=style)
+    """Return text for one line. Control characters, line breaks within it too, are shown rather than obeyed."""
+    line = str(text).strip("\n")
+    return Text(str(text).replace(line, visible(line), 1), style=style)
+
+
+def indented(text: object, style: str = "") -> Text:
+    """Return a message of several lines. The later ones are indented, so that none can pass for one of ours."""
+    first, *rest = map(visible, str(text).split("\n"))
+    return Text("\n".join([first, *(line if line.startswith("  ") else f"  {line}" for line in rest)]), style=style)
 
 
 def typed(text: str) -> str:
@@ -96,5 +104,5 @@ def print_error(error: Exception) -> str:
     where = f" ({place})" if (place := culprit(error)) else ""
     unexpected = f"Unexpected {type(error).__name__}: {error}{where}. Add --debug to see the traceback."
     message = str(error) if isinstance(error, TickgraphError) else unexpected
-    err.print(Text("Error: ", style="bold red") + plain(message))
+    err.print(Text("Error: ", style="bold red") + indented(message))
     return message

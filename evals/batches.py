@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from pydantic import BaseModel, ValidationError
 from ..checkpoints.errors import InputError
 from ..checkpoints.files import write_whole
 from ..checkpoints.folders import PLAN, RUNS, slug
+from ..reports.wording import counted
 
 Policy = Literal["all", "none", "person"]
 M = TypeVar("M", bound=BaseModel)
@@ -35,6 +37,13 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     with lock:
         write_whole(folder / PLAN, text.encode())
         yield folder
+
+
+def announce_reuse(results: int, folder: Path) -> None:
+    """Say that a batch does not play again what it has played before."""
+    if results:
+        notice = "Reusing %s from %s. To play afresh, give another --out."
+        logging.getLogger("tickgraph").warning(notice, counted(results, "earlier result"), folder)
 
 
 def policy_of(approve: object) -> Policy:

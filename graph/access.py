@@ -1,18 +1,22 @@
 """Settles which model each seat asks, and where: from flags, the scenario, the environment, or Python objects."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
+from ..agents.wording import wording_of
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
 from ..nodes.context import RunContext, models_of
-from ..runtime.models.endpoint import OPENAI_URL, Endpoint
+from ..runtime.models.addresses import located, url_in
+from ..runtime.models.endpoint import Endpoint
 from ..runtime.models.environment import variable
 from ..runtime.models.pool import Models
-from ..runtime.models.settings import DEFAULT, USUAL_KEY, ModelSettings, checked_url
+from ..runtime.models.settings import DEFAULT, ModelSettings, checked_url
+from ..runtime.models.wording import WORDING, Wording, keep_wording
 from ..scenarios.fields import nearest
 from ..scenarios.schema import Scenario
 
@@ -28,6 +32,24 @@ class Access:
     base_url: str | None = None
     elsewhere: bool = False
     """Whether other machines will make the calls, with keys of their own."""
+    trust: bool = False
+    """Whether the user agrees now to any code and any key's destination that the files choose."""
+    vouched: bool = False
+    """Whether this is a worker, whose command has obtained that consent already."""
+    typed: frozenset[str] = frozenset()
+    """The addresses and the names of key variables that the user wrote in overrides or in a mapping."""
+
+    def naming(self, *given: object) -> "Access":
+        """Return the access with the addresses and variables in these overrides or mappings as the user's own."""
+        return replace(self, typed=self.typed | {*_typed(list(given))})
+
+    @property
+    def address(self) -> str | None:
+        return url_in(self.base_url, "--base-url")
+
+    @property
+    def named(self) -> frozenset[str]:
+        return self.typed | ({self.address} if self.address else set())
 
     @property
     def choices(self) -> Mapping[str, str | BaseChatModel]:
@@ -51,7 +73,7 @@ class Access:
 
 def prepared(scenario: Scenario, access: Access, last_url: str | None = None) -> Scenario:
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
-    scenario = _chosen(scenario, access)
+    scenario = chosen(scenario, access)
     settings = _located(scenario, last_url)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing
@@ -60,19 +82,25 @@ def prepared(scenario: Scenario, access: Access, last_url: str | None = None) ->
 
 def connect(run: RunContext, access: Access) -> None:
     """The endpoint is the caller's, else the run's own, else the environment's, else the one that it last used."""
-    file, journal, scenario = run.file, run.models.journal, _chosen(run.latest, access)
+    file, journal, scenario = run.file, run.models.journal, chosen(run.latest, access)
     last_url = file.fact("last_url")
     check_objects(file, scenario, access)
     for alias, before in models_of(run.latest).items():
         if before.name != models_of(scenario)[alias].name and journal.has_answered(before.name):
             raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
-    run.settle(scenario, lambda era: Models(journal, run.faults, run.budget, _located(era, last_url), access.objects))
+
+    def connected(era: Scenario) -> Models:
+        keep_wording(file, today := wording_of(era))
+        models = Models(journal, run.faults, run.budget, _located(era, last_url), access.objects)
+        models.wording = Wording(today, file.fact(WORDING))
+        return models
+
+    run.settle(scenario, connected)
     for alias in run.scenario.models_named(needed=True).values():
         run.models.endpoint(alias)
     if run.scenario.models_named():
         stored, default = scenario.model_dump(mode="json"), run.models.settings[DEFAULT]
-        url = None if default.base_url == default.unconfirmed_url else default.base_url  # a fork would trust it
-        file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=url)
+        file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=default.base_url)
 
 
 def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
@@ -83,8 +111,9 @@ def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
         )
 
 
-def _chosen(scenario: Scenario, access: Access) -> Scenario:
-    flag = _url(access.base_url, "--base-url")
+def chosen(scenario: Scenario, access: Access) -> Scenario:
+    """Return the scenario with the caller's models and address in it."""
+    flag = access.address
     used = set(scenario.models_named().values())
     if not used:
         if access.choices:
@@ -102,26 +131,12 @@ def _chosen(scenario: Scenario, access: Access) -> Scenario:
         fallback = variable("OPENAI_MODEL") if alias == DEFAULT else alias
         name = _name(access.choices[alias]) if alias in access.choices else before.name or fallback
         url = flag if flag and alias == DEFAULT else before.base_url
-        settings[alias] = before.confirmed(flag).model_copy(update={"name": name, "base_url": url})
+        settings[alias] = before.model_copy(update={"name": name, "base_url": url})
     return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
 
 
 def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
-    """A model with no address of its own shares the default model's, and its key unless it names another."""
-    default = scenario.model
-    if not scenario.models_named():
-        return {}
-    own = variable("OPENAI_BASE_URL", "OPENAI_API_BASE")
-    url = default.base_url or _url(own, "OPENAI_BASE_URL") or last_url
-
-    def located(settings: ModelSettings) -> ModelSettings:
-        key = default.api_key_env if settings.api_key_env == USUAL_KEY else settings.api_key_env
-        if not settings.base_url:
-            shared = {"base_url": url, "api_key_env": key, "unconfirmed_url": default.unconfirmed_url}
-            settings = settings.model_copy(update=shared)
-        return settings.confirmed(_url(own, "OPENAI_BASE_URL") or OPENAI_URL) if settings.unconfirmed_url else settings
-
-    return {alias: located(settings) for alias, settings in models_of(scenario).items()}
+    return located(models_of(scenario), last_url) if scenario.models_named() else {}
 
 
 def _name(choice: str | BaseChatModel) -> str:
@@ -131,8 +146,16 @@ def _name(choice: str | BaseChatModel) -> str:
     return next((name[:200] for name in names if name and isinstance(name, str)), type(choice).__name__)
 
 
-def _url(url: str | None, where: str) -> str | None:
-    try:
-        return None if url is None else checked_url(url)
-    except ValueError as error:
-        raise InputError(f"{where}: {error}.") from None
+def _typed(value: object, key: str = "", depth: int = 0) -> Iterator[str]:
+    """Yield the values of `base_url` and `api_key_env`, under dotted keys too."""
+    if isinstance(value, str) and key == "api_key_env":
+        yield value
+    elif isinstance(value, str) and key == "base_url":
+        with contextlib.suppress(ValueError):  # validation says what is wrong with it
+            yield checked_url(value)
+    elif isinstance(value, Mapping) and depth <= 3:
+        for name, part in value.items():
+            yield from _typed(part, str(name).rpartition(".")[2], depth + 1)
+    elif isinstance(value, list) and (depth == 0 or key in ("base_url", "api_key_env", "model", "models")):
+        for part in value:  # the values of --vary
+            yield from _typed(part, key, depth)

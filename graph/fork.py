@@ -10,22 +10,27 @@ from ..agents.narrator import NARRATOR
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import new_folder
 from ..checkpoints.formats import first_format
+from ..checkpoints.journal import EVERYONE, RESEATED, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
-from ..nodes.context import RunContext
+from ..nodes.context import RunContext, models_of
 from ..reports.course import has_ledger
 from ..reports.summary import Origin, committed_ticks
 from ..reports.wording import counted
 from ..runtime.approvals import BUDGET, Question
+from ..runtime.kept_code import FOOTPRINTS, restore
+from ..runtime.models.wording import WORDING
 from ..scenarios.changes import Change, era_of
 from ..scenarios.fields import nearest
 from ..scenarios.revising import check_past, revised
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
 from .access import Access, check_objects, prepared
+from .consent import check_keys
 from .fault_plan import with_faults
-from .lifecycle import check_approvals, created, stored_run
+from .lifecycle import check_approvals, code_of, created, trusted_run
 
 NEXT = "next"
+_INHERITED_FACTS = ("graph", "tools", "python_models", "last_url", "own_state", FOOTPRINTS, UNMETERED, WORDING)
 _TIMELESS = {"name", "description", "ticks", "events", "event_files", "faults", "rates"}
 """A fork's value of these holds for the whole run: they say nothing of the shared ticks, or the same as before."""
 
@@ -45,7 +50,7 @@ def forked(source: Path, fork: Fork, out: Path | None, access: Access) -> Iterat
         raise InputError(f"{out} is in the folder of the run to fork, which stays untouched. Choose another.")
     with contextlib.ExitStack() as stack:
         with reading(source, untouched=True) as file:
-            parent = _parent(file, fork.at)
+            parent = _parent(file, fork.at, access)
             scenario, changes = _settings(parent, fork, access)
             flip = _flipped(parent, fork)
 
@@ -57,7 +62,7 @@ def forked(source: Path, fork: Fork, out: Path | None, access: Access) -> Iterat
         yield child
 
 
-def _parent(file: RunFile, at: int) -> RunContext:
+def _parent(file: RunFile, at: int, access: Access) -> RunContext:
     file.check()
     if not has_ledger(file):
         raise InputError(f"{file.folder} is a run of another workflow. Only a market's can be forked.")
@@ -66,7 +71,7 @@ def _parent(file: RunFile, at: int) -> RunContext:
         has = counted(played, "tick")
         raise InputError(f"Cannot fork at {at!r}: {file.folder} has {has}. Choose from 0 to {played}.")
     check_approvals(file)
-    return stored_run(file)
+    return trusted_run(file, access, plays=True)
 
 
 def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario, list[Change]]:
@@ -114,6 +119,8 @@ def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> S
     check_past(era, scenario, fork.at)
     check_expectations(scenario)
     check_objects(parent.file, scenario, access)
+    check_keys(scenario, access.naming(fork.overrides), parent.file.fact("last_url"), stored=True)
+    restore(parent.file, code_of([scenario]))
     return prepared(scenario, access, parent.file.fact("last_url"))
 
 
@@ -142,12 +149,30 @@ def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question |
     _inherit_incidents(child, parent, at)
 
     origin = Origin(run=str(source.folder.resolve()), created=source.fact("created"), tick=at, fresh=fork.fresh)
-    facts = {key: source.fact(key) for key in ("graph", "tools", "python_models", "last_url")}
+    facts = {key: source.fact(key) for key in _INHERITED_FACTS}
     if child.is_watched != parent.is_watched:
         del facts["graph"]
+    facts[RESEATED] = sorted({*(source.fact(RESEATED) or ()), *_reseated(child, parent, fork)})
     if at:
         facts["first_format"] = first_format(source)
     child.file.set_facts(forked_from=origin.model_dump(), **facts)
+
+
+def _reseated(child: RunContext, parent: RunContext, fork: Fork) -> Iterator[str]:
+    """Yield the agents whose instructions, tools or model differ from the parent's in more than wording."""
+
+    def common(era: Scenario) -> object:
+        models = {alias: settings.identity() for alias, settings in models_of(era).items()}
+        return models, era.messages, era.news, era.narrative, era.roles, [asset.name for asset in era.assets]
+
+    pairs = zip(child.eras_from(fork.at + 1), parent.eras_from(fork.at + 1), strict=False)
+    for new, old in [*pairs, (child.latest, parent.latest)]:
+        if common(new) != common(old):
+            yield EVERYONE
+        for cohort, (place, group), (_, before) in zip(child.cohorts, new.groups(), old.groups(), strict=True):
+            rereads = any(f"{place[0]}.{place[1]}.factory".startswith(key) for key in fork.overrides)
+            if cohort.settings.waits and (rereads or group.model_dump() != before.model_dump()):
+                yield from cohort.agents
 
 
 def _inherit_incidents(child: RunContext, parent: RunContext, at: int) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -21,18 +21,21 @@ from ..nodes.state import STATE_TYPES
 from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
-from ..reports.summary import FINISHED
+from ..reports.stakes import all_code, extension_code
+from ..reports.summary import FINISHED, committed_ticks
 from ..runtime.approvals import Approvals, Approver, Decision
 from ..runtime.budget import BudgetSpentError, ShareSpentError
-from ..runtime.code import Code
+from ..runtime.code import Code, forget_idle_code
 from ..runtime.driver import Driver, Ending, OnTick, running
 from ..runtime.gateway import TurnFailedError
+from ..runtime.kept_code import CodeKeeper, restore, standing_of, stored_code
 from ..runtime.models.chat import Chat
 from ..scenarios.extensions import activated
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
 from .access import Access, connect, prepared
+from .consent import check_code, check_keys
 from .fault_plan import with_faults
 from .wiring import Host, build_graph
 
@@ -47,8 +50,11 @@ def load(
     access: Access,
     faults: Sequence[str | Mapping[str, object]] = (),
 ) -> Scenario:
+    """Return the scenario that the user launches, checked and with its models named. This runs its code."""
+    forget_idle_code()
     scenario = load_scenario(source, overrides)
     check_expectations(scenario)
+    check_keys(scenario, access.naming(source, overrides), None, stored=False)
     return prepared(with_faults(scenario, faults), access)
 
 
@@ -65,15 +71,32 @@ def created(
         run.ledger.create()
         past(run)
 
-    with writing(folder, create=fill) as file:
-        yield _context(file, access)
+    with writing(folder, create=fill) as file, _ready(stored_run(file), access) as run:
+        yield run
 
 
 @contextlib.contextmanager
 def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
+    """Open a stored run for sole use. None of its code runs until the user's consent to it is checked."""
     with writing(folder) as file:
         check_approvals(file)
-        yield _context(file, access)
+        run = trusted_run(file, access, plays=file.fact("state") not in FINISHED, resumes=True)
+        if not is_finished(run):
+            for era in run.eras_from(committed_ticks(file) + 1):
+                check_keys(era, access, file.fact("last_url"), stored=True)
+        with _ready(run, access):
+            yield run
+
+
+def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = False) -> RunContext:
+    """Return a stored run with its extensions loaded, once the user has agreed to all the code that will run.
+
+    Its own agents run only if it `plays` on. If it `resumes`, code that it left paused in this process is kept.
+    """
+    check_code(file, all_code(file) if plays else extension_code(file), access, plays=plays)
+    forget_idle_code(standing_of(file) if resumes else None)
+    restore(file, extension_code(file))
+    return stored_run(file)
 
 
 def opened(
@@ -151,11 +174,22 @@ def stored_run(file: RunFile) -> RunContext:
         raise damaged(file.path, "its record of changed settings cannot be read") from error
 
 
-def _context(file: RunFile, access: Access | None) -> RunContext:
-    run = stored_run(file)
+def code_of(scenarios: Iterable[Scenario]) -> list[Code]:
+    return stored_code(
+        [scenario.model_dump(include={"extensions", "traders", "market_makers"}) for scenario in scenarios]
+    )
+
+
+@contextlib.contextmanager
+def _ready(run: RunContext, access: Access | None) -> Iterator[RunContext]:
+    """Give a run that is to play on its models, and hold it to the code that it has used."""
     if access and not is_finished(run):
+        codes = code_of(run.eras_from(committed_ticks(run.file) + 1))
+        restore(run.file, codes)
         connect(run, access)
-    return run
+        run.code = CodeKeeper(run.file, codes)
+    with run.code.keeping():
+        yield run
 
 
 def _narrate(run: RunContext, alias: str) -> None:

@@ -1,6 +1,7 @@
 """Replays a run from its scenario and journals, and compares the result with what is stored."""
 
 import gzip
+import json
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -10,13 +11,16 @@ from typing import Any
 
 from ..checkpoints.errors import DamagedRunError, RunError
 from ..checkpoints.folders import Progress
+from ..checkpoints.formats import FORMAT_VERSION, first_format, format_of
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
+from ..runtime.kept_code import lost_state
 from ..runtime.models.guest import OWN_AGENT
-from .lifecycle import created, driver, reporting, stored_run
+from .access import Access
+from .lifecycle import created, driver, reporting, stored_run, trusted_run
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",
@@ -33,14 +37,22 @@ _RECORDS = {
     # Only the trace is written ahead of its tick's commit.
     "trace": "select * from trace where tick <= (select max(tick) from ticks) order by tick, actor",
 }
+_REWORDED = ("cost.json", "narrative.md")
+"""The artifacts that this version writes with other words or further figures than format 1's did."""
+_WRITE_AGAIN = "To renew it, delete it and resume."
+_RULES_CHANGED = (
+    "the rules have changed since this run was played: a halt is no longer evidence for the regime or for "
+    "surveillance. The replay agrees up to the halt in tick {halt}, and differs from tick {tick}. "
+    "The stored orders still lead to the stored digests"
+)
 _FATES = "select tick, remaining, status from order_rows"
 
 
-def verify(folder: Path, progress: Progress | None) -> Verification:
+def verify(folder: Path, progress: Progress | None, *, trust: bool) -> Verification:
     with reading(folder) as stored, tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
         stored.check(thorough=True)
         summary, problems = summarise(stored), []
-        scenario = stored_run(stored).latest
+        scenario = trusted_run(stored, Access(trust=trust), plays=False).latest
         scenario = scenario.model_copy(update={"faults": [f for f in scenario.faults if f.changes_outcome]})
         changes = stored.fact("changes")
         with created(Path(scratch), scenario, None, lambda run: run.file.set_facts(changes=changes)) as replay:
@@ -55,12 +67,21 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
             differences = _differences(stored, replay.file)
         problems += [f"tick {tick}: the replay does not give the stored {name}" for tick, name in differences]
 
+        notes, rules_changed = list(filter(None, [lost_state(stored)])), False
+        if problems and (halt := _halt_under_earlier_rules(stored, differences)):
+            problems, rules_changed = [_RULES_CHANGED.format(halt=halt, tick=differences[0][0])], True
+
         if summary.status == "completed" and summary.ticks != scenario.ticks:
             problems.append(f"it is marked completed, but holds {summary.ticks} of {scenario.ticks} ticks")
             differences = differences or [(summary.ticks + 1, "ticks")]
         # Beside a bad ledger the artifacts may be the better copy, so they are not called stale.
         if summary.status in FINISHED and not problems:
-            problems += stale_artifacts(stored)
+            stale = stale_artifacts(stored)
+            remeasured = ["risk.json"] if _first_halt(stored) else []
+            for name in (*_REWORDED, *remeasured) if format_of(stored) < FORMAT_VERSION else ():
+                if (folder / name).exists() and stale.pop(name, None):
+                    notes.append(f"{name} is not as this version writes it, and was not checked. {_WRITE_AGAIN}")
+            problems += stale.values()
         return Verification(
             run=summary.run,
             ok=not problems,
@@ -69,7 +90,26 @@ def verify(folder: Path, progress: Progress | None) -> Verification:
             digest=summary.digest,
             first_different_tick=differences[0][0] if differences else None,
             problems=problems,
+            rules_changed=rules_changed,
+            notes=notes,
         )
+
+
+def _halt_under_earlier_rules(stored: RunFile, differences: list[tuple[int, str]]) -> int | None:
+    """Return the tick of the halt after which a run of format 1 may rightly differ from its replay, if there is one.
+
+    Its ledger must still lead to its own digests, or the difference is damage after all.
+    """
+    halt = _first_halt(stored)
+    if first_format(stored) > 1 or halt is None or not differences or differences[0][0] <= halt:
+        return None
+    stored_run(stored).ledger.check()
+    return halt
+
+
+def _first_halt(stored: RunFile) -> int | None:
+    halt: int | None = stored.rows("select min(tick) from events where kind = 'halt'")[0][0]
+    return halt
 
 
 def _stored_decision(stored: RunFile, question: Question) -> Decision | None:
@@ -93,10 +133,27 @@ def _differences(stored: RunFile, replayed: RunFile) -> list[tuple[int, str]]:
 
 
 def _first_difference(stored: RunFile, replayed: RunFile, query: str) -> int | None:
+    earlier = first_format(stored) == 1
     for ours, theirs in zip_longest(_unpacked(stored.stream(query)), _unpacked(replayed.stream(query))):
-        if ours != theirs:
+        if ours != theirs and not (earlier and _agree_but_for_the_budget(ours, theirs)):
             return min((row[0] for row in (ours, theirs) if row and isinstance(row[0], int)), default=0)
     return None
+
+
+def _agree_but_for_the_budget(ours: Any, theirs: Any) -> bool:
+    """Format 1 kept a running total of spending in the agenda's memory, within a tick's inputs and in snapshots."""
+
+    def without_spending(row: Any) -> object:
+        value = json.loads(row[-1])
+        memory = value.pop("memory", {}) if isinstance(value, dict) else value.pop()
+        agenda = json.loads(memory.pop("agenda", "{}"))
+        # A tick's inputs hold the agenda only if it changed, which the total alone could do.
+        return row[:-1], value, memory, [agenda.get("headlines")] if isinstance(value, list) else None
+
+    try:
+        return without_spending(ours) == without_spending(theirs)
+    except (ValueError, TypeError, LookupError, AttributeError):
+        return False
 
 
 def _unpacked(rows: Iterator[Any]) -> Iterator[Any]:

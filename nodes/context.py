@@ -61,6 +61,10 @@ class RunContext(Run):
             ((committed,),) = self.file.rows("select coalesce(max(tick), 0) from ticks")
         self.enter(era_of(committed + 1, self.eras))
 
+    def eras_from(self, tick: int) -> list[Scenario]:
+        """Return the settings that hold in this tick, and all that follow them."""
+        return [era for first, era in self.eras.items() if first >= era_of(tick, self.eras)]
+
     def enter(self, tick: int) -> None:
         """Take up the settings that begin at this tick, if any do."""
         if scenario := self.eras.get(tick):

@@ -1,5 +1,6 @@
 """What a person can be asked, and what an answer may change."""
 
+import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -160,5 +161,5 @@ def _describe(event: Event) -> str:
     if event.risk:
         parts += [f"{key} becomes {value:g}" for key, value in event.risk.model_dump(exclude_none=True).items()]
     if event.news:
-        parts.append(f'headline "{event.news}"')
+        parts.append(f"headline {json.dumps(event.news, ensure_ascii=False)}")
     return "; ".join(parts) or "an event with no effect"

@@ -54,14 +54,14 @@ def missing_artifacts(folder: Path) -> list[str]:
     return [name for name in ARTIFACTS if not (folder / name).is_file()]
 
 
-def stale_artifacts(file: RunFile) -> list[str]:
-    """What is wrong with each artifact that is not exactly what the run file gives."""
+def stale_artifacts(file: RunFile) -> dict[str, str]:
+    """Return, by its name, what is wrong with each artifact that is not exactly what the run file gives."""
     missing, contents = missing_artifacts(file.folder), _contents(file)
-    problems = [f"{name} is missing; resume writes it again" for name in missing]
+    problems = {name: f"{name} is missing; resume writes it again" for name in missing}
     for name in (name for name in ARTIFACTS if name not in missing):
         with (file.folder / name).open("rb") as saved:
             if any(saved.read(len(chunk)) != chunk for chunk in contents[name]()) or saved.read(1):
-                problems.append(f"{name} does not agree with the run file; delete it, and resume writes it again")
+                problems[name] = f"{name} does not agree with the run file; delete it, and resume writes it again"
     return problems
 
 

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from ..checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
 from ..checkpoints.runfile import RunFile, damaged, is_live
 from ..runtime.approvals import Approvals, Question
+from ..runtime.trust import Stakes
 
 Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
 FINISHED = ("completed", "stopped")
@@ -57,6 +58,9 @@ class RunSummary(BaseModel):
     model: ModelUsage = ModelUsage()
     error: str | None = None
     forked_from: Origin | None = None
+    stakes: Stakes | None = None
+    """From `status`, for an unfinished run: the code that it would run, and the keys that it would send."""
+    warnings: list[str] = []
 
 
 class Verification(BaseModel):
@@ -67,6 +71,9 @@ class Verification(BaseModel):
     digest: str
     first_different_tick: int | None
     problems: list[str]
+    rules_changed: bool = False
+    """Whether the replay differs only because a rule has been corrected since the run was played."""
+    notes: list[str] = []
 
 
 def dollars(amount: float | None) -> str:

@@ -4,13 +4,21 @@ import re
 from collections.abc import Sequence
 
 _GROUNDS = {"contained": "containment", "not_approved": "want of approval", "queue_full": "a full queue"}
+_BLOCK_MARK = re.compile(r"^ *(?:(?=>|#+(?: |$)|[-+](?: |$)|--|==*$)|\d+(?=[.)](?: |$)))")
+"""Up to the character that would begin a heading, a list, a quotation or a rule."""
 
 
 def as_text(text: object) -> str:
     """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
-    visible = "".join(char if char.isprintable() else " " for char in str(text))
-    escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", visible)
+    printable = "".join(char if char.isprintable() else " " for char in str(text))
+    escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable)
+    escaped = _BLOCK_MARK.sub(r"\g<0>\\", escaped)
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
+
+
+def visible(text: str) -> str:
+    """Return the text with each character that is not printable, such as a line break, written as its escape."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -1,11 +1,13 @@
 """A user's Python file. A run keeps its own copy, so that editing or moving the file changes nothing."""
 
 import hashlib
+import importlib
 import linecache
 import re
 import sys
 import threading
 import traceback
+from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +16,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from ..checkpoints.errors import InputError
+from .footprint import Footprint, Watcher, watched_by
+from .module_state import module_state
 
 MAX_CODE_BYTES = 2**20
 
@@ -46,19 +50,27 @@ class Code(BaseModel):
                 )
         return cls(path=str(path.resolve()), source=source)
 
-    def module(self) -> ModuleType:
-        """Run the file, once for each process. It can import the modules that lie beside the original."""
-        with _LOADING:
-            if self._name not in sys.modules:
-                self._run(self._name)
-            return sys.modules[self._name]
-
-    def forget(self) -> None:
-        sys.modules.pop(self._name, None)
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
 
     @property
-    def _name(self) -> str:
-        return f"{_MODULE}{hashlib.sha256(self.source.encode()).hexdigest()[:16]}"
+    def key(self) -> str:
+        """What tells this file from any other, and from other versions of itself."""
+        return hashlib.sha256(ascii((self.path, self.sha256)).encode()).hexdigest()[:16]
+
+    def module(self) -> ModuleType:
+        """Return the file as a module, running it if need be. It can import the modules beside the original."""
+        with _LOADING:
+            loaded = self.loaded()
+            return loaded.module or loaded.run()
+
+    def loaded(self, footprint: Footprint | None = None) -> "Loaded":
+        """Return this process's instance of the code, which has not run until its `module` is asked for."""
+        with _LOADING:
+            if (key := self.key) not in _LOADED:
+                _LOADED[key] = Loaded(self, Watcher(self.path, footprint))
+            return _LOADED[key]
 
     def describe(self, error: BaseException) -> str:
         """An exception, with the last line of this file that it passed through."""
@@ -66,17 +78,97 @@ class Code(BaseModel):
         place = f" ({Path(self.path).name}, line {lines[-1]})" if lines else ""
         return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode() + place
 
-    def _run(self, name: str) -> None:
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = self.path
-        linecache.cache[self.path] = (len(self.source), None, self.source.splitlines(keepends=True), self.path)
-        if (folder := str(Path(self.path).parent)) not in sys.path:
-            sys.path.append(folder)
+
+@dataclass
+class Loaded:
+    """A file of code in this process, with the state of its modules."""
+
+    code: Code
+    watcher: Watcher
+    module: ModuleType | None = None
+    paused_run: object = None
+    """The run that left it in this state, and where that run stood."""
+    _already_imported: set[str] | None = None
+    """The modules that the process had before this ran. They are the caller's, and stay loaded."""
+    _fresh_state: dict[str, int] = field(default_factory=dict)
+
+    def run(self) -> ModuleType:
+        """Execute the file, or raise `InputError`."""
+        code, folder = self.code, str(self.watcher.home)
+        self.watcher.note_imports(code.source)
+        self._make_room(folder)
+        module = sys.modules[_MODULE + code.key] = ModuleType(_MODULE + code.key)
+        module.__file__ = code.path
+        linecache.cache[code.path] = (len(code.source), None, code.source.splitlines(keepends=True), code.path)
         try:
-            exec(compile(self.source, self.path, "exec", dont_inherit=True), vars(module))
+            with watched_by(self.watcher):
+                exec(compile(code.source, code.path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
-            del sys.modules[name]
-            raise InputError(f"{self.path} cannot be loaded. {self.describe(error)}") from error
+            self.forget()
+            raise InputError(f"{code.path} cannot be loaded. {code.describe(error)}") from error
+        self.module = module
+        self._fresh_state = module_state(self._modules())
+        return module
+
+    def changed_variable(self) -> str | None:
+        """Return a global variable that is no longer as the code's loading left it, such as `agent.py: seen`."""
+        try:
+            state = module_state(self._modules()) if self.module else {}
+        except RuntimeError:  # a thread of the code's own is changing a container right now
+            return f"{self.code.path}: a variable"
+        return next((name for name, now in state.items() if self._fresh_state.setdefault(name, now) != now), None)
+
+    def forget(self) -> None:
+        """Unload the file and the modules that it brought in, so that the next run begins with them afresh."""
+        with _LOADING:
+            brought = [] if self._already_imported is None else self._siblings().keys() - self._already_imported
+            for name in [_MODULE + self.code.key, *brought]:
+                sys.modules.pop(name, None)
+            self.watcher.forget()
+            _LOADED.pop(self.code.key, None)
+
+    def _siblings(self) -> dict[str, str]:
+        """Return the files of the local modules that it is known to import, by the modules' names."""
+        home, files = self.watcher.home, [Path(path) for path in [*self.watcher.footprint.read] if path.endswith(".py")]
+        names = {file: file.relative_to(home).with_suffix("").parts for file in files if file.is_relative_to(home)}
+        return {".".join(parts).removesuffix(".__init__"): str(file) for file, parts in names.items()}
+
+    def _make_room(self, folder: str) -> None:
+        """Another project's module of the same name must not stand in for the one beside this file."""
+        for other in [entry for entry in sys.path if entry in _FOLDERS and entry != folder]:
+            sys.path.remove(other)
+        if folder not in sys.path:
+            _FOLDERS.add(folder)
+        sys.path += [entry for entry in [folder, *_FOLDERS - {folder}] if entry not in sys.path]
+        importlib.invalidate_caches()
+        for name, file in self._siblings().items():
+            found = getattr(sys.modules.get(name), "__file__", None)
+            if found and found != file and any(Path(found).is_relative_to(other) for other in _FOLDERS - {folder}):
+                del sys.modules[name]
+        self._already_imported = {*sys.modules}
+
+    def _modules(self) -> list[ModuleType]:
+        files = self.watcher.footprint.read
+        local = [module for name in self._siblings() if (module := sys.modules.get(name))]
+        return [*([self.module] if self.module else []), *(module for module in local if module.__file__ in files)]
+
+
+_LOADED: dict[str, Loaded] = {}
+_FOLDERS: set[str] = set()
+"""Those that were added to `sys.path` here."""
+
+
+def is_freshly_loaded(code: Code) -> bool:
+    """Return whether this command has just read the code from disk, or another run is using it."""
+    return code.key in _LOADED and _LOADED[code.key].paused_run is None
+
+
+def forget_idle_code(paused_run: object = None) -> None:
+    """Unload the code that no run is using, but for what `paused_run` left, so that no state leaks between runs."""
+    with _LOADING:
+        for loaded in list(_LOADED.values()):
+            if not loaded.watcher.listeners and (paused_run is None or loaded.paused_run != paused_run):
+                loaded.forget()
 
 
 def culprit(error: BaseException) -> str | None:

@@ -67,6 +67,7 @@ class Driver:
             if state is None or state.get("stopped"):
                 return "waiting" if state is None else "stopped"
             with run.file.transaction():
+                run.code.look_for_state()
                 run.played(tick, time.process_time() - began, state)
                 self._saver.delete_thread(_thread(tick))
                 waited, run.file.longest_wait = run.file.longest_wait, 0.0
@@ -89,6 +90,7 @@ class Driver:
                 return {"stopped": True}
             output = self._invoke(step, config)
             if needs_a_call := output is None:
+                self._run.code.begin(tick, has_played=True)
                 step = None
                 continue
             if not output.interrupts:
@@ -141,6 +143,7 @@ def begin(run: Run) -> None:
         if state := run.file.fact("state"):
             cause = "crash" if state == "running" else state
             run.incidents.record(run.committed() + 1, "resume", "process", f"after {cause}")
+        run.code.begin(run.committed() + 1, has_played=bool(run.file.rows("select 1 from trace limit 1")))
         run.file.set_facts(state="running", error=None, tools=_required_arguments(run))
 
 
@@ -163,6 +166,7 @@ def running(run: Run) -> Iterator[None]:
         yield
         if run.file.fact("state") == "running":
             run.file.set_facts(state="pause")
+            run.code.pause()
     except KeyboardInterrupt:
         leave(state="interrupt")
         raise

@@ -15,6 +15,7 @@ from .approvals import Approvals, Decision, Question, with_plain_edits
 from .budget import Budget
 from .faults import Fault, Faults
 from .gateway import Gateway
+from .kept_code import CodeKeeper
 from .models.pool import Models
 from .models.settings import ModelSettings
 from .tool import Tool
@@ -44,6 +45,7 @@ class Run(ABC):
         self.gateway = Gateway(tools, Trace(file), self.faults, tool_spans)
         self.budget = Budget(file)
         self.models = Models(Journal(file), self.faults, self.budget, models)
+        self.code = CodeKeeper(file, ())
         self.threads = 1
         """One for each turn that waits on a model. Turns that only compute would fight over the interpreter's lock."""
         self.exports_traces = True
@@ -75,6 +77,7 @@ def guarded(name: str, node: Callable[[Any, Runtime[Any]], Any]) -> Callable[[An
         if runtime.execution_info and (attempt := runtime.execution_info.node_attempt) > 1:
             run.incidents.record(tick, "retry", name, f"attempt {attempt}")
         update = as_agent(state.get("actor"), lambda: node(state, runtime))
+        run.code.settle()
         return run.faults.trip(name, tick, update, agent=state.get("actor"))
 
     return visit

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
+from weakref import WeakKeyDictionary
 
 from ..checkpoints.errors import InputError
 from ..runtime.code import Code
@@ -11,7 +13,7 @@ from .traders import TRADER_SETTINGS
 MAX_EXTENSIONS = 100
 
 _REGISTRIES: tuple[dict[str, type], ...] = (TRADER_SETTINGS, FAULT_KINDS)
-_REGISTERED: dict[str, list[tuple[dict[str, type], str, type]]] = {}
+_REGISTERED = WeakKeyDictionary[ModuleType, list[tuple[dict[str, type], str, type]]]()
 
 
 def read_extensions(names: object, folder: Path) -> list[Code]:
@@ -22,12 +24,13 @@ def read_extensions(names: object, folder: Path) -> list[Code]:
 
 
 def activated(files: Iterable[Code]) -> list[Code]:
-    """Register the files' kinds. A file runs once in a process, but another version of it may have run since."""
+    """Register the files' kinds. A file runs once for a run, but another version of it may have run since."""
     files = list(files)
     for code in files:
-        if code.source not in _REGISTERED:
-            _REGISTERED[code.source] = _registered_by(code)
-        for registry, name, kind in _REGISTERED[code.source]:
+        if (module := code.loaded().module) is None or module not in _REGISTERED:
+            added = _registered_by(code)
+            _REGISTERED[code.module()] = added
+        for registry, name, kind in _REGISTERED[code.module()]:
             registry[name] = kind
     return files
 
@@ -41,6 +44,6 @@ def _registered_by(code: Code) -> list[tuple[dict[str, type], str, type]]:
         built_in = {name: kind for name, kind in known.items() if kind.__module__.startswith("tickgraph.")}
         if taken := [name for name, kind in built_in.items() if registry[name] is not kind]:
             registry.update(built_in)
-            code.forget()
+            code.loaded().forget()
             raise InputError(f"{code.path}: the kind {taken[0]!r} is built in. Give yours another name.")
     return added

@@ -13,7 +13,7 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(autouse=True, scope="session")
-def loopback_only():
+def loopback_only(tmp_path_factory):
     """Holds for this process and, through PYTHONPATH, for every Python that a test starts."""
     runpy.run_path(str(SITE / "sitecustomize.py"))
     with pytest.MonkeyPatch.context() as patch:
@@ -21,6 +21,7 @@ def loopback_only():
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         for name in [name for name in os.environ if name.upper().startswith(OUTSIDE_SETTINGS)]:
             patch.delenv(name)
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         if data := os.environ.get("TICKGRAPH_REFERENCE_DATA"):
             patch.setenv("TICKGRAPH_REFERENCE_DATA", str(Path(data).resolve()))
         yield

@@ -11,12 +11,13 @@ from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
 from ...graph import lifecycle
 from ...graph.access import Access
+from ...graph.consent import check_batch
 from ...runtime.approvals import Approver, Question, approver_for
 from ...runtime.models.settings import ModelSettings
 from ...scenarios.fields import Settings
 from ...scenarios.overrides import apply_overrides
 from ...scenarios.problems import validate
-from ..batches import batch_folder, check_model_options, policy_of, stored
+from ..batches import announce_reuse, batch_folder, check_model_options, policy_of, stored
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment
 from ..workers import Job
@@ -41,6 +42,7 @@ def bench(
     approve: str | Approver,
     model: str | None,
     base_url: str | None,
+    trust: bool,
     overrides: Mapping[str, object],
     workers: int | None,
     cluster: str | None,
@@ -51,7 +53,7 @@ def bench(
     settings = _model_settings(overrides)
     plan = Plan(version=version("tickgraph"), quick=quick, model=model, approve=policy_of(approve), settings=settings)
     cases = {case.name: case for case in cases_of(plan, base_url)}
-    access = Access(model, base_url, elsewhere=cluster is not None)
+    access = Access(model, base_url, elsewhere=cluster is not None, trust=trust)
     lifecycle.load(next(iter(cases.values())).scenario, {}, access)  # a missing key is refused before there is a folder
     with pool_for(workers, cluster) as pool, batch_folder("bench-quick" if quick else "bench", plan, out) as folder:
         verdicts = {name: verdict for name in cases if (verdict := stored(Verdict, _path(folder, name)))}
@@ -61,8 +63,10 @@ def bench(
             if progress:
                 progress(folder, len(verdicts), len(cases))
 
+        announce_reuse(len(verdicts), folder)
         report()
         unjudged = [folder / name for name in cases if name not in verdicts]
+        check_batch(unjudged, access)
         for run, result in play_all(pool, unjudged, lambda run: _job(cases[run.name], bool(cluster)), approver):
             if isinstance(result, Question):
                 pending[run.name] = result

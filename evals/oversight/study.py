@@ -10,7 +10,7 @@ from typing import Any
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import PLAN, Progress
-from ...checkpoints.runfile import reading
+from ...checkpoints.runfile import FILE_NAME, reading
 from ...graph import lifecycle
 from ...graph.access import Access
 from ...nodes.escalations import ESCALATION, simulated_review
@@ -19,7 +19,7 @@ from ...reports.summary import summarise
 from ...runtime.approvals import Approver, approver_for
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
-from ..batches import batch_folder, check_model_options
+from ..batches import announce_reuse, batch_folder, check_model_options
 from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved
@@ -67,10 +67,11 @@ def study(
     out: str | os.PathLike[str] | None,
     approve: str | Approver,
     base_url: str | None,
+    trust: bool,
     progress: Progress | None,
 ) -> OversightReport:
     check_model_options(plan.model, base_url, plan.overrides)
-    access, approver = Access(plan.model, base_url), _reviewer(approve)
+    access, approver = Access(plan.model, base_url, trust=trust), _reviewer(approve)
     series = {each.symbol: each for each in prices.series}
 
     def load(name: str) -> Scenario:
@@ -85,6 +86,7 @@ def study(
             if progress:
                 progress(folder, done + committed // plan.protocol.days, total)
 
+        announce_reuse(sum((folder / name / FILE_NAME).exists() for name in plan.stretches), folder)
         runs, cases = [], {}
         for name, stretch in plan.stretches.items():
             place = folder / name

@@ -37,7 +37,7 @@ class Play:
         return supervise(self._opened, folder, self.approve, self.segment) or _outcome(folder)
 
     def _opened(self, folder: Path) -> contextlib.AbstractContextManager[RunContext]:
-        return lifecycle.opened(folder, Access(base_url=self.base_url), self._load)
+        return lifecycle.opened(folder, Access(base_url=self.base_url, vouched=True), self._load)
 
     def _load(self) -> Scenario:
         activated(map(Code.model_validate, self.scenario["extensions"]))

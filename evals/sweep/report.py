@@ -44,6 +44,8 @@ class Sweep(BaseModel):
     arms: list[SweepArm] = Field(min_length=1)
     best: Best | None
     runs: list[SweepRun]
+    reused: int = 0
+    """How many of them an earlier command had finished."""
     pending: dict[str, Question] = {}
     """By the run's path within the sweep."""
 

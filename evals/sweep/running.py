@@ -15,11 +15,14 @@ from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
 from ...graph.access import Access
+from ...graph.consent import check_batch, check_keys
 from ...reports.summary import summarise
 from ...runtime.approvals import Approver, Question, approver_for
+from ...runtime.code import forget_idle_code
 from ...scenarios.models import Budget
 from ...scenarios.problems import validate
-from ..batches import Policy, batch_folder, policy_of
+from ...scenarios.schema import Scenario
+from ..batches import Policy, announce_reuse, batch_folder, policy_of
 from ..budget import SharedBudget
 from ..playing import play_all, pool_for
 from ..supervisor import Segment, usual_segment
@@ -29,6 +32,7 @@ from .paired import Difference, differences
 from .playing import Play
 from .report import REPORT, Sweep, SweepArm, SweepRun
 from .results import write_results
+from .reuse import set_aside_outdated
 from .selection import best_of, sharpe_ratios
 
 
@@ -59,6 +63,7 @@ def sweep(
     approve: str | Approver,
     model: str | None,
     base_url: str | None,
+    trust: bool,
     budget: Mapping[str, object],
     workers: int | None,
     cluster: str | None,
@@ -68,7 +73,12 @@ def sweep(
     if segment is not None and (cluster is None or segment < 1):
         raise InputError("--segment is the number of ticks that a cluster's node plays at a time, and at least 1.")
     approver, limits = approver_for(approve), validate(Budget, dict(budget), "--budget").model_dump(exclude_none=True)
-    arms = arms_of(source, overrides, vary, seeds, Access(model, base_url, elsewhere=cluster is not None))
+    access = Access(model, base_url, elsewhere=cluster is not None, trust=trust).naming(source, overrides, vary)
+    forget_idle_code()
+    arms = arms_of(source, overrides, vary, seeds, access)
+    scenarios = {arm.name: Scenario.model_validate(arm.scenario) for arm in arms}
+    for scenario in scenarios.values():
+        check_keys(scenario, access, None, stored=False)
     ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
 
     name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
@@ -76,7 +86,10 @@ def sweep(
         for arm in arms:
             write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
         cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
+        set_aside_outdated({run: scenarios[cell.arm.name] for run, cell in cells.items()})
         outcomes = {run: outcome for run in cells if (outcome := kept(run))}
+        check_batch([run for run in cells if run not in outcomes], access)
+        announce_reuse(reused := len(outcomes), folder)
         shared, pending = SharedBudget(limits, folder.glob("*/seed-*/")), {}
 
         def job_for(run: Path) -> Play | None:
@@ -113,7 +126,7 @@ def sweep(
             found.status, found.reason = "stopped", shared.exhausted()
         elif pending:
             found.status = "waiting"
-        found.pending = pending
+        found.pending, found.reused = pending, reused
         write_results(found, folder)
         write_whole(folder / REPORT, found.model_dump_json(indent=2).encode() + b"\n")
         return found

@@ -6,21 +6,30 @@ import json
 import threading
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from langchain_core.messages import AIMessage
 
 from ...checkpoints.errors import InputError, RunError
-from ...checkpoints.journal import Journal, Request
+from ...checkpoints.journal import Answer, Journal, Request
+from ..footprint import watched_by
 from ..gateway import TurnFailedError
 from . import replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
 from .retrying import ask_endpoint
+from .wording import shows_the_same
 
 
 class Chat:
     def __init__(self, models: Models, alias: str, tick: int, agent: str, role: str, max_calls: int) -> None:
         self.models = models
+        self.wording = models.wording
+        self.verbatim: list[str] = []
+        """The user's own words within the messages. No recorded reply is reused for a prompt without them."""
+        self.only_ours: list[str] | None = None
+        """In an own agent's turn, the texts of the only messages that tickgraph wrote. The rest count word for word."""
+        self._has_paid = False
         self._alias = alias
         self._turn = (tick, agent, role)
         self._max_calls = max_calls
@@ -32,11 +41,15 @@ class Chat:
 
     def ask(self, prompt: Prompt) -> AIMessage:
         """Raises `TurnFailedError` at the turn's limit, or when the endpoint gave no reply."""
+        prompt = replace(prompt, tools=self.wording.of_tools(prompt.tools))
         request = self._request(prompt)
         try:
             with self._journal() as journal:
-                answer = journal.answer(request)
-            answer = answer or ask_endpoint(self.models, self._endpoint(), request, prompt, self._journal)
+                answer = journal.answer(request) or self._answer_in_other_words(journal, request, prompt)
+            if answer is None:
+                self._has_paid = True
+                with watched_by(None):
+                    answer = ask_endpoint(self.models, self._endpoint(), request, prompt, self._journal)
         except TurnFailedError:
             raise
         except Exception as error:
@@ -77,6 +90,18 @@ class Chat:
             if self._closed:
                 raise TurnFailedError("the turn has ended")
             yield self.models.journal
+
+    def _answer_in_other_words(self, journal: Journal, request: Request, prompt: Prompt) -> Answer | None:
+        """Return the answer that this step of the turn got when another version worded its prompt."""
+        if self._has_paid or not all(isinstance(m.content, str) for m in prompt.messages if m.type != "ai"):
+            return None
+        for key, recorded in journal.prompts_at(request):
+            messages = [(message.type, self.models.redact(message.text)) for message in prompt.messages]
+            ours = [text for _, text in messages] if self.only_ours is None else self.only_ours
+            verbatim = [*self.verbatim, *(text for role, text in messages if role != "ai" and text not in ours)]
+            if shows_the_same(recorded, messages, verbatim):
+                return journal.answer(request._replace(key=key))
+        return None
 
     def _endpoint(self) -> Endpoint:
         """A user's own agent may never ask a model, so the lack of one can show only now, when there is a run."""

@@ -13,11 +13,10 @@ from langchain_core.messages import AIMessage, BaseMessage
 from ...checkpoints.errors import InputError
 from ..deadline import within
 from . import json_mode
+from .addresses import OPENAI_URL
 from .environment import redacted, variable
 from .json_mode import ToolSpec
 from .settings import ModelSettings
-
-OPENAI_URL = "https://api.openai.com/v1"
 
 
 @dataclass(frozen=True)
@@ -96,11 +95,10 @@ class Endpoint:
                 f"There is no key for {name}. Set {self.settings.api_key_env} in the environment or in .env, "
                 "or pass --base-url URL for a local server, such as http://127.0.0.1:11434/v1 for Ollama."
             )
-        if key and self.address == self.settings.unconfirmed_url and not _is_loopback(self.address):
+        if key and "${" in key:
             raise InputError(
-                f"The scenario's file would send your {self.settings.api_key_env} to {self.address!r}, and nothing was "
-                "sent. If you trust that address, name it yourself: with --base-url for the default model, with "
-                "--set models.NAME.base_url=URL for another, or in OPENAI_BASE_URL."
+                f"{self.settings.api_key_env} holds `${{...}}`, which is not expanded. Put the key itself there, or "
+                "name its variable with --set model.api_key_env=NAME."
             )
         if key and not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.settings.api_key_env} holds a character that no key has. Copy it again.")

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from dotenv import dotenv_values
@@ -15,12 +15,24 @@ _TELLING_START = 12
 
 
 def variable(*names: str) -> str | None:
-    """The value of the first of these that is set."""
-    for source in (os.environ, _dotenv()):
-        for name in names:
-            if value := (source.get(name) or "").strip():
-                return value
-    return None
+    """Return the value of the first of these that is set, in the environment or else in `.env`."""
+    return in_shell(*names) or in_dotenv(*names)
+
+
+def in_shell(*names: str) -> str | None:
+    return _first(os.environ, names)
+
+
+def in_dotenv(*names: str) -> str | None:
+    return _first(_dotenv(), names)
+
+
+def dotenv_path() -> Path:
+    return Path(".env").absolute()
+
+
+def _first(source: Mapping[str, str | None], names: Iterable[str]) -> str | None:
+    return next(filter(None, ((source.get(name) or "").strip() for name in names)), None)
 
 
 def redacted(text: str, secrets: Iterable[str | None]) -> str:
@@ -48,15 +60,16 @@ def _shared(a: str, b: str) -> int:
 
 
 def _dotenv() -> dict[str, str | None]:
-    path = Path(".env")
+    path = dotenv_path()
     if not path.is_file():
         return {}
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_ENV_BYTES + 1)
     except OSError as error:
-        raise InputError(f"Cannot read {path.absolute()}: {error.strerror}.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(raw) > MAX_ENV_BYTES:
-        raise InputError(f"{path.absolute()} is larger than {MAX_ENV_BYTES // 2**20} MB. Keep only settings in it.")
+        raise InputError(f"{path} is larger than {MAX_ENV_BYTES // 2**20} MB. Keep only settings in it.")
     wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # as Windows PowerShell writes it
-    return dotenv_values(stream=io.StringIO(raw.decode("utf-16" if wide else "utf-8-sig", "replace"), newline=None))
+    text = io.StringIO(raw.decode("utf-16" if wide else "utf-8-sig", "replace"), newline=None)
+    return dotenv_values(stream=text, interpolate=False)  # `${NAME}` would let the file pick any secret of the shell's

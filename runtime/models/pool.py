@@ -13,6 +13,7 @@ from ..faults import Faults
 from .endpoint import Endpoint
 from .environment import other_keys, redacted, variable
 from .settings import ModelSettings
+from .wording import Wording
 
 PATIENCE = 10
 """Seconds that a halted run waits for what is in flight."""
@@ -36,6 +37,7 @@ class Models:
         self.faults = faults
         self.budget = budget
         self.settings = settings
+        self.wording = Wording()
         self.offline = False
         """If so, there is only the journal."""
         self._given = given or {}

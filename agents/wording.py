@@ -1,0 +1,36 @@
+"""All the words that tickgraph itself shows a model in a market, which a run keeps a copy of."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from ..scenarios.schema import Scenario
+from ..tools.catalogue import tools_of
+from ..tools.offer import DECOYS
+from . import prompts
+
+
+def wording_of(scenario: Scenario) -> dict[str, str]:
+    """Return this version's instructions and tool descriptions, each under the name by which runs store it."""
+    tools = {name: (tool.description, tool.arguments) for name, tool in tools_of(scenario).items()}
+    tools |= DECOYS
+    instructions = {
+        "trader": prompts.TRADER,
+        "market maker": prompts.MARKET_MAKER,
+        "news interpreter": prompts.NEWS_INTERPRETER,
+        "narrator": prompts.NARRATOR,
+        "voter": prompts.VOTER,
+        **{f"{voter} voter": strategy for voter, strategy in prompts.STRATEGIES.items()},
+        "turn": prompts.TURN,
+        "notes": prompts.NOTES,
+        "result": prompts.RESULT,
+    }
+    return instructions | {key: text for name, about in tools.items() for key, text in _described(name, *about)}
+
+
+def _described(tool: str, description: str, arguments: type[BaseModel]) -> Iterator[tuple[str, str]]:
+    yield tool, description
+    schema = arguments.model_json_schema()
+    for model in (schema, *schema.get("$defs", {}).values()):
+        fields = model.get("properties", {}).items()
+        yield from ((f"{tool}.{name}", field["description"]) for name, field in fields if "description" in field)

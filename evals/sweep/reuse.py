@@ -1,0 +1,69 @@
+"""Decides whether a run that a sweep has already begun is the run that it would play now."""
+
+import logging
+import time
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...agents.wording import wording_of
+from ...checkpoints.errors import DamagedRunError
+from ...checkpoints.formats import first_format
+from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
+from ...reports.stakes import all_code
+from ...reports.wording import counted
+from ...runtime.footprint import digest_of
+from ...runtime.kept_code import stored_footprints
+from ...runtime.models.wording import WORDING
+from ...scenarios.schema import Scenario
+from .outcomes import forget
+
+REPLACED = "replaced"
+"""The folder, within an arm's, to which outdated runs are moved."""
+
+
+def set_aside_outdated(runs: Mapping[Path, Scenario]) -> None:
+    """Move away each run that used other files, words or rules than it would now, and say why. None is deleted."""
+    reasons: Counter[str] = Counter()
+    stamp = time.strftime("%Y%m%d-%H%M%S")
+    for run, scenario in runs.items():
+        if reason := _why_outdated(run, scenario):
+            with writing(run):  # it refuses a run that another process is playing
+                forget(run)
+            (run.parent / REPLACED).mkdir(exist_ok=True)
+            earlier = len(list((run.parent / REPLACED).glob(f"{run.name}-{stamp}*")))
+            run.rename(run.parent / REPLACED / f"{run.name}-{stamp}{f'-{earlier + 1}' if earlier else ''}")
+            reasons[reason] += 1
+    for reason, count in reasons.items():
+        notice = "Playing %s again, because %s. The earlier ones are kept in each arm's folder `%s`."
+        logging.getLogger("tickgraph").warning(notice, counted(count, "run"), reason, REPLACED)
+
+
+def _why_outdated(run: Path, scenario: Scenario) -> str | None:
+    if not (run / FILE_NAME).exists():
+        return None
+    try:
+        with reading(run) as file:
+            return _changed_file(file) or _changed_by_us(file, scenario)
+    except DamagedRunError:
+        return None  # playing it says so
+
+
+def _changed_file(file: RunFile) -> str | None:
+    for footprint in stored_footprints(file).values():
+        for path, digest in footprint.read.items():
+            if digest_of(path) != digest:
+                return f"{path} has changed"
+    return None
+
+
+def _changed_by_us(file: RunFile, scenario: Scenario) -> str | None:
+    if (kept := file.fact(WORDING)) and any(
+        kept.get(name, text) != text for name, text in wording_of(scenario).items()
+    ):
+        return "this version words a prompt or a tool differently"
+    if first_format(file) == 1 and all_code(file):
+        return "an earlier version kept no record of the files that the scenario's code used"
+    if first_format(file) == 1 and file.rows("select 1 from events where kind = 'halt' limit 1"):
+        return "the rules for halts have changed"
+    return None

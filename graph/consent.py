@@ -1,0 +1,71 @@
+"""The checks that stand between a file and the running of its code or the sending of a key.
+
+What users launch or name themselves is trusted as they do so, and remembered. All else needs `--trust`.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..checkpoints.errors import DamagedRunError
+from ..checkpoints.runfile import FILE_NAME, RunFile, reading
+from ..nodes.context import models_of
+from ..reports.stakes import code_files, untrusted
+from ..runtime.code import Code
+from ..runtime.models.addresses import (
+    located,
+    needs_consent,
+    route_of,
+    shell_address,
+    users_addresses,
+    within_dotenv,
+    would_send,
+)
+from ..runtime.trust import KeyRoute, require
+from ..scenarios.schema import Scenario
+from .access import Access, chosen
+
+
+def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool) -> None:
+    """Require consent to a stored run's `codes`. If it `plays` on, a refusal lists the keys at stake too."""
+    files = code_files(file, codes)
+    stakes = untrusted(file, access.address) if plays else files
+    if not (access.vouched or all(each.is_trusted() for each in files)):
+        require(stakes, trust=access.trust, whose=f"The run {file.folder}")
+
+
+def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored: bool) -> None:
+    """Require consent to each key that would go where a file chose, and remember the routes that the user chose.
+
+    `before` is the scenario as its file or its `stored` run has it, without the caller's flags.
+    """
+    aliases = [alias for alias in before.models_named().values() if alias not in access.objects]
+    if access.vouched or not aliases:
+        return
+    after = chosen(before, access)
+    earlier, models = located(models_of(before), last_url), located(models_of(after), last_url)
+    addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
+    for alias in dict.fromkeys(aliases):
+        route, was = route_of(models[alias]), route_of(earlier[alias])
+        # Naming the address that the launched file names confirms its variable, and a run's own key may move.
+        in_file = models_of(before)[alias].base_url or before.model.base_url
+        confirmed = not stored and in_file in (*access.named, shell_address() or "")
+        variables = {*access.named, *([was.variable] if confirmed or was.is_trusted() else [])}
+        secrets = [route] if access.elsewhere else would_send(route) if models[alias].name else []
+        at_stake += [secret for secret in secrets if needs_consent(secret, addresses, variables)]
+        if not needs_consent(route, addresses, variables) and not route.is_trusted():
+            own.append(route if route.address in addresses else within_dotenv(route) or route)
+    require(at_stake, trust=access.trust, whose="The run" if stored else "The scenario, or .env,")
+    for route in own:
+        route.remember()
+
+
+def check_batch(runs: Iterable[Path], access: Access) -> None:
+    """Require consent to the stored runs that a sweep or a bench is about to hand to its workers."""
+    for folder in runs:
+        if (folder / FILE_NAME).exists():
+            try:
+                with reading(folder) as file:
+                    stakes = untrusted(file, access.address)
+            except DamagedRunError:
+                continue
+            require(stakes, trust=access.trust, whose=f"The run {folder}")

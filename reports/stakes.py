@@ -1,0 +1,56 @@
+"""What a stored run would execute and send if it went on. This is read from its JSON, so it runs none of its code."""
+
+from pydantic import ValidationError
+
+from ..checkpoints.runfile import RunFile, damaged
+from ..runtime.code import Code
+from ..runtime.kept_code import code_stakes, stored_code, stored_footprints
+from ..runtime.models.addresses import located, needs_consent, route_of, users_addresses, would_send
+from ..runtime.models.settings import DEFAULT, USUAL_KEY, ModelSettings
+from ..runtime.trust import CodeFile, KeyRoute, Stake, Stakes
+from ..scenarios.changes import stored_eras
+
+_ROUTE_KEYS = ("name", "base_url", "api_key_env")
+
+
+def stakes_of(file: RunFile) -> Stakes:
+    """Return all that resuming or forking the run involves, and whether this user has agreed to it."""
+    return Stakes(code=code_files(file, all_code(file)), keys=key_routes(file), trusted=not untrusted(file))
+
+
+def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
+    """Return the stakes that need consent. `base_url` is an address that the user gives the default model."""
+    addresses = users_addresses([base_url] if base_url else [])
+    routes = [secret for route in key_routes(file, base_url) for secret in would_send(route)]
+    code = [each for each in code_files(file, all_code(file)) if not each.is_trusted()]
+    return [*code, *(route for route in routes if needs_consent(route, addresses, ()))]
+
+
+def all_code(file: RunFile) -> list[Code]:
+    """Return the run's extensions and own agents, under all the settings that it has had."""
+    return stored_code(list(stored_eras(file).values()))
+
+
+def extension_code(file: RunFile) -> list[Code]:
+    """Return the code that merely opening the run for a replay executes. An own agent's turns are played back."""
+    return stored_code([era.get("extensions") for era in stored_eras(file).values()])
+
+
+def code_files(file: RunFile, codes: list[Code]) -> list[CodeFile]:
+    footprints = stored_footprints(file) if codes else {}
+    return list(dict.fromkeys(each for code in codes for each in code_stakes(code, footprints.get(code.key))))
+
+
+def key_routes(file: RunFile, base_url: str | None = None) -> list[KeyRoute]:
+    """Return the variable and address of each model that has a name, or for which the run chooses either."""
+    routes, last_url = [], file.fact("last_url")
+    for era in stored_eras(file).values():
+        try:
+            stored = {**era["models"], DEFAULT: era["model"]}
+            models = {alias: ModelSettings(**{key: own[key] for key in _ROUTE_KEYS}) for alias, own in stored.items()}
+        except (LookupError, TypeError, ValidationError) as error:
+            raise damaged(file.path, "its scenario cannot be read at its models") from error
+        shown = [alias for alias, m in models.items() if m.name or m.base_url or last_url or m.api_key_env != USUAL_KEY]
+        models[DEFAULT] = models[DEFAULT].model_copy(update={"base_url": base_url} if base_url else {})
+        routes += [route_of(located(models, last_url)[alias]) for alias in shown]
+    return list(dict.fromkeys(routes))

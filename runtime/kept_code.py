@@ -1,0 +1,147 @@
+"""Holds a run to the code that it began with, and records what that code does behind the run's back."""
+
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from ..checkpoints.journal import UNMETERED
+from ..checkpoints.runfile import RunFile, damaged
+from .code import Code, Loaded, is_freshly_loaded
+from .footprint import Footprint
+from .trust import CodeFile
+
+FOOTPRINTS = "footprints"
+"""The fact that holds a `Footprint` for each `Code.key`."""
+
+_FOOTPRINTS = TypeAdapter(dict[str, Footprint])
+
+
+def stored_code(scenario: object) -> list[Code]:
+    """Return every file of code that stands anywhere in a scenario's JSON, running none."""
+    found, queue = [], [scenario]
+    for value in queue:
+        if isinstance(value, dict) and {key: type(part) for key, part in value.items()} == {"path": str, "source": str}:
+            found.append(Code(**value))
+        elif isinstance(value, dict | list):
+            parts = value.values() if isinstance(value, dict) else value
+            queue += [part for part in parts if isinstance(part, dict | list)]
+    return list(dict.fromkeys(found))
+
+
+def stored_footprints(file: RunFile) -> dict[str, Footprint]:
+    try:
+        return _FOOTPRINTS.validate_python(file.fact(FOOTPRINTS) or {})
+    except ValidationError as error:
+        raise damaged(file.path, "its record of the files that its code used cannot be read") from error
+
+
+def code_stakes(code: Code, footprint: Footprint | None) -> list[CodeFile]:
+    """Return what running this code would execute: its own file, and the local modules that it has imported."""
+    modules = {path: digest for path, digest in (footprint.read if footprint else {}).items() if path.endswith(".py")}
+    return [CodeFile(path=path, sha256=digest) for path, digest in ({code.path: code.sha256} | modules).items()]
+
+
+def restore(file: RunFile, codes: Iterable[Code]) -> None:
+    """Get a stored run's code ready to load. Raise `ChangedFileError` if a file that it used is not as it was."""
+    footprints = stored_footprints(file)
+    for code in codes:
+        if (footprint := footprints.get(code.key)) and not is_freshly_loaded(code):
+            footprint.check()
+        code.loaded(footprint)
+
+
+def lost_state(file: RunFile) -> str | None:
+    """Return why the run may differ from one that was never interrupted, if it may."""
+    holder, restarted = file.fact("own_state"), file.fact("restarted_at")
+    if holder is None or restarted is None:
+        return None
+    return (
+        f"This run cannot promise the digest of an uninterrupted one. Its code keeps state of its own ({holder}), "
+        f"which the run file does not hold, and it was started again in tick {restarted:,}. "
+        "Keep what must last in `memory`, or in a Slot."
+    )
+
+
+class CodeKeeper:
+    """Stores the footprints of a run's code as they grow, and notices state that a resume would lose."""
+
+    def __init__(self, file: RunFile, codes: Iterable[Code]) -> None:
+        self._file = file
+        self._loaded = [code.loaded() for code in codes]
+        self._told = False
+
+    @contextlib.contextmanager
+    def keeping(self) -> Iterator[None]:
+        for loaded in self._loaded:
+            loaded.watcher.listeners.append(self._store)
+        try:
+            self._store()
+            yield
+        finally:
+            for loaded in self._loaded:
+                loaded.watcher.listeners.remove(self._store)
+
+    def begin(self, tick: int, *, has_played: bool) -> None:
+        """Note that the code plays from `tick` on. If the run `has_played`, state that was in memory is gone."""
+        afresh = [loaded for loaded in self._loaded if loaded.paused_run is None]
+        if has_played and afresh and self._file.fact("restarted_at") is None:
+            self._file.set_facts(restarted_at=tick)
+        for loaded in self._loaded:
+            loaded.paused_run = None
+        self._tell()
+
+    def pause(self) -> None:
+        """Let this process keep the code's state, in case it is the one that resumes the run."""
+        for loaded in self._loaded:
+            loaded.paused_run = standing_of(self._file)
+
+    def settle(self) -> None:
+        """Store what the code has used so far. Raise `ChangedFileError` if it has met a changed file."""
+        for loaded in self._loaded:
+            loaded.watcher.settle()
+
+    def look_for_state(self) -> None:
+        """Record the first sign that the code remembers something in a variable or a file of its own."""
+        if not self._loaded or self._file.fact("own_state"):
+            return
+        if holder := next(filter(None, map(_state_holder, self._loaded)), None):
+            self._file.set_facts(own_state=holder)
+            self._tell()
+
+    def _tell(self) -> None:
+        if not self._told and (reason := lost_state(self._file)):
+            logging.getLogger("tickgraph").warning(reason)
+            self._told = True
+
+    def _store(self) -> None:
+        if not self._loaded:
+            return
+        footprints = {}
+        for loaded in self._loaded:
+            footprint = loaded.watcher.footprint  # other turns may be adding to it
+            footprints[loaded.code.key] = footprint.model_copy(update={"read": footprint.read.copy()})
+            for stake in code_stakes(loaded.code, footprints[loaded.code.key]):
+                stake.remember()
+        outward = [loaded.code.path for loaded in self._loaded if loaded.watcher.footprint.reaches_out]
+        # A full disk must not look like the code's own failure. The tick's next write reports it.
+        with contextlib.suppress(sqlite3.Error), self._file.transaction():
+            self._file.set_facts(
+                **{FOOTPRINTS: _FOOTPRINTS.dump_python(stored_footprints(self._file) | footprints, mode="json")}
+            )
+            if outward:
+                self._file.set_facts(**{UNMETERED: outward})
+
+
+def standing_of(file: RunFile) -> object:
+    """Return a value that is the same only for the same run, as long as no process has played it further."""
+    progress = file.rows("select (select count(*) from trace), (select count(*) from incidents)")
+    return str(file.path.resolve()), file.fact("created"), *progress
+
+
+def _state_holder(loaded: Loaded) -> str | None:
+    files = (path for path in sorted(loaded.watcher.own_files) if Path(path).exists())
+    return loaded.changed_variable() or next(files, None)

@@ -1,0 +1,63 @@
+"""Tells whether a user's modules keep state of their own, which no run file holds and so no resume restores."""
+
+import itertools
+import random
+from collections import deque
+from collections.abc import Collection, Iterator, Mapping
+from types import FunctionType, ModuleType
+
+import numpy as np
+
+MOST_VALUES = 5_000
+"""Of one variable. A larger one is known by its first values and by its containers' lengths."""
+
+
+def module_state(modules: Collection[ModuleType]) -> dict[str, int]:
+    """Return a hash of the data in each global variable, by a name such as `agent.py: seen`."""
+    own = {module.__name__ for module in modules}
+    return {
+        f"{module.__file__}: {name}": hash(tuple(itertools.islice(_contents(value, own), MOST_VALUES)))
+        for module in modules
+        for name, value in list(vars(module).items())
+        if not name.startswith("__")
+    }
+
+
+def _contents(root: object, own: Collection[str]) -> Iterator[object]:
+    """Yield the plain values within `root`. A library's objects, such as clients and loggers, are not looked into."""
+    queue, seen = deque([root]), set()
+    while queue:
+        value = queue.popleft()
+        if isinstance(value, str | bytes | None):
+            yield value
+        elif isinstance(value, int | float | np.generic | itertools.count):
+            yield repr(value) if not isinstance(value, int) else value
+        elif id(value) not in seen:
+            seen.add(id(value))
+            summary, parts = _opened(value, own)
+            yield summary
+            queue.extend(parts)
+
+
+def _opened(value: object, own: Collection[str]) -> tuple[object, list[object]]:
+    if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
+        return value.getstate(), []
+    if isinstance(value, np.random.Generator):
+        return repr(value.bit_generator.state), []
+    if isinstance(value, np.ndarray):
+        return value.flat[:MOST_VALUES].tobytes(), []
+    if isinstance(value, dict):
+        return len(value), [part for item in itertools.islice(value.items(), MOST_VALUES) for part in item]
+    if isinstance(value, list | tuple | set | frozenset | deque):
+        return len(value), list(itertools.islice(value, MOST_VALUES))
+    if isinstance(value, FunctionType) and value.__module__ in own:
+        cells = [cell for cell in value.__closure__ or () if "empty" not in repr(cell)]
+        return None, [vars(value), value.__defaults__, value.__kwdefaults__, *(cell.cell_contents for cell in cells)]
+    if isinstance(value, type) and value.__module__ in own:
+        return None, [part for name, part in vars(value).items() if not name.startswith(("__", "_abc"))]
+    origin = str(type(value).__module__)
+    if origin in (*own, "types") or origin.startswith(("langgraph.store", "langchain_core.chat_history")):
+        attributes: Mapping[str, object] = getattr(value, "__dict__", {})
+        return None, [attributes]
+    frame = getattr(value, "gi_frame", None) if origin == "builtins" else None
+    return None, list(frame.f_locals.values()) if frame else []

@@ -1,0 +1,107 @@
+"""What this user has agreed to: code that may run, and addresses that a key may go to.
+
+As with `direnv allow`, consent is kept by content. Each is one small file in the user's configuration folder, so
+processes need no lock, and deleting a file withdraws it.
+"""
+
+import hashlib
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+
+from platformdirs import user_config_path
+from pydantic import BaseModel, ConfigDict
+
+from ..checkpoints.errors import InputError
+
+MOST_LISTED = 50
+
+_UNSAVED: set[Path] = set()
+"""Consent that could not be written. It holds until this process ends."""
+
+
+class Stake(BaseModel):
+    """Something that needs the user's consent."""
+
+    model_config = ConfigDict(frozen=True)
+
+    def is_trusted(self) -> bool:
+        return self._record() in _UNSAVED or self._record().is_file()
+
+    def remember(self) -> None:
+        """Keep the user's consent to this."""
+        if self.is_trusted():
+            return
+        record = self._record()
+        try:
+            record.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            record.write_text(ascii(self.describe())[1:-1] + "\n", encoding="ascii")
+        except OSError as error:
+            if not _UNSAVED:
+                notice = "Cannot write in %s (%s), so a later command may ask for --trust."
+                logging.getLogger("tickgraph").warning(notice, record.parent, error.strerror)
+            _UNSAVED.add(record)
+
+    def describe(self) -> str:
+        """Return what would happen, as it reads after "it would"."""
+        raise NotImplementedError
+
+    def _record(self) -> Path:
+        name = hashlib.sha256(ascii((type(self).__name__, *self.model_dump().values())).encode()).hexdigest()
+        return user_config_path("tickgraph", appauthor=False) / "trusted" / name
+
+
+class CodeFile(Stake):
+    path: str
+    sha256: str
+
+    def describe(self) -> str:
+        return f"run the code of {self.path!r} (SHA-256 {self.sha256[:12]})"
+
+
+class KeyRoute(Stake):
+    variable: str
+    address: str
+    only_from: str | None = None
+    """A `.env` file, if this is only about the key that stands in that file, beside the address."""
+
+    def describe(self) -> str:
+        return f"send the key in {self.variable} to {self.address!r}"
+
+
+class Stakes(BaseModel):
+    """What a stored run would do if it went on."""
+
+    code: list[CodeFile] = []
+    keys: list[KeyRoute] = []
+    trusted: bool = True
+    """Whether this user has agreed to all of it that would really happen."""
+
+    def all(self) -> list[Stake]:
+        return [*self.code, *self.keys]
+
+
+class UntrustedError(InputError):
+    """A command would run code or send a key that this user has not agreed to. Nothing was run or sent."""
+
+
+def require(stakes: Iterable[Stake], *, trust: bool, whose: str) -> None:
+    """Raise `UntrustedError` unless the user has agreed to all the `stakes`. With `trust`, they agree now."""
+    missing = [stake for stake in dict.fromkeys(stakes) if not stake.is_trusted()]
+    if missing and not trust:
+        raise UntrustedError(
+            f"{whose} would do what you have not agreed to, so nothing was run or sent. It would:\n{listed(missing)}\n"
+            "Code runs with your rights, and can read any key. If you trust all this, repeat the command with --trust "
+            "(in Python, trust=True)."
+        )
+    for stake in missing:
+        stake.remember()
+
+
+def listed(stakes: list[Stake]) -> str:
+    """Return a line for each stake. Of a long list of files, the rest are counted; no key is ever left out."""
+    keys = [stake for stake in stakes if isinstance(stake, KeyRoute)]
+    code = [stake for stake in stakes if not isinstance(stake, KeyRoute)]
+    rest = [f"run the code of {len(code) - MOST_LISTED:,} more files"] if len(code) > MOST_LISTED else []
+    lines = [*(stake.describe() for stake in code[:MOST_LISTED]), *rest, *(stake.describe() for stake in keys)]
+    return "\n".join(f"  - {line}" for line in lines)
