@@ -1,0 +1,47 @@
+"""Runs that format 1's release left finished, waiting or killed. `store_states.py` made them, and they never change."""
+
+import contextlib
+import json
+import tarfile
+from pathlib import Path
+
+import pytest
+
+import tickgraph
+from support.rewording import reworded
+from support.runs import column, tamper
+from support.stored import STATES, stateless
+from tickgraph.runtime.models.scripted import ScriptedServer
+
+UNTOUCHED = [name for name in STATES if name != "halted"]
+
+
+@pytest.fixture
+def expected():
+    with tarfile.open(Path(__file__).with_name("format-1-states.tar.xz")) as archive:
+        archive.extractall(filter="data")
+    return json.loads(Path("expected.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("version", [contextlib.nullcontext, reworded], ids=["as worded", "reworded"])
+@pytest.mark.parametrize("name", UNTOUCHED)
+def test_it_scores_verifies_forks_and_resumes_and_pays_for_no_recorded_reply(expected, name, version):
+    before = tickgraph.status(name)
+    unpaid = expected[name]["calls"] - before.model.calls
+    with version(), ScriptedServer(stateless) as server:
+        options = {"approve": lambda question: tickgraph.Decision(approved=True), "base_url": server.url}
+        assert tickgraph.evaluate(name).rule.turns > 0
+        assert tickgraph.verify(name).problems == []
+        fork = tickgraph.fork(name, at=1, **options)
+        assert (fork.digest, len(server.requests)) == (expected[name]["digest"], unpaid)
+        assert column(name, "pragma user_version") == [1], "reading a run does not migrate it"
+
+        run = tickgraph.resume(name, **options)
+        assert (run.status, run.digest, len(server.requests)) == ("completed", expected[name]["digest"], 2 * unpaid)
+        assert (tickgraph.verify(run).problems, tickgraph.verify(fork).problems) == ([], [])
+    assert column(name, "pragma user_version") == [1 if before.status == "completed" else 2]
+
+
+def test_damage_to_such_a_run_is_still_found(expected):
+    tamper("rules-finished", "update order_rows set price = price + 100 where tick = 3")
+    assert tickgraph.verify("rules-finished").first_different_tick == 3
