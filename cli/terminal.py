@@ -16,8 +16,8 @@ from rich.text import Text
 
 from tickgraph import InputError, TickgraphError
 
-from ..reports.wording import visible
 from ..runtime.code import culprit
+from ..scenarios.refusals import visible
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
 

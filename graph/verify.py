@@ -79,7 +79,8 @@ def verify(folder: Path, progress: Progress | None, *, trust: bool) -> Verificat
             stale = stale_artifacts(stored)
             remeasured = ["risk.json"] if _first_halt(stored) else []
             for name in (*_REWORDED, *remeasured) if format_of(stored) < FORMAT_VERSION else ():
-                if (folder / name).exists() and stale.pop(name, None):
+                if (folder / name).exists() and name in stale:
+                    del stale[name]
                     notes.append(f"{name} is not as this version writes it, and was not checked. {_WRITE_AGAIN}")
             problems += stale.values()
         return Verification(

@@ -1,6 +1,5 @@
 """What a person can be asked, and what an answer may change."""
 
-import json
 from collections.abc import Mapping
 from typing import Any
 
@@ -14,6 +13,7 @@ from ..scenarios.events import Event, EventFile
 from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.history import History
 from ..scenarios.problems import validate
+from ..scenarios.refusals import visible
 from ..scenarios.risk import Shares
 from .escalations import ESCALATION, checked_action
 
@@ -47,7 +47,7 @@ def about_file(tick: int, source: int, file: EventFile) -> Question:
         tick=tick,
         kind="data_file",
         subject=f"event_files.{source}",
-        summary=f"Use the {len(file.events)} events in the outside file {file.file}?",
+        summary=f"Use the {len(file.events)} events in the outside file {visible(file.file)}?",
         if_rejected="The run goes on without them.",
         details={"file": file.file, "sha256": file.sha256},
     )
@@ -55,7 +55,7 @@ def about_file(tick: int, source: int, file: EventFile) -> Question:
 
 def about_history(tick: int, asset: int, symbol: str, history: History) -> Question:
     days = f"{len(history.dates):,} days of prices, from {history.dates[0]} to {history.dates[-1]},"
-    where = f"the outside file {history.file}" if history.file else "the scenario"
+    where = f"the outside file {visible(history.file)}" if history.file else "the scenario"
     return Question(
         tick=tick,
         kind="data_file",
@@ -161,5 +161,6 @@ def _describe(event: Event) -> str:
     if event.risk:
         parts += [f"{key} becomes {value:g}" for key, value in event.risk.model_dump(exclude_none=True).items()]
     if event.news:
-        parts.append(f"headline {json.dumps(event.news, ensure_ascii=False)}")
+        quoted = visible(event.news).replace('"', '\\"')
+        parts.append(f'headline "{quoted}"')
     return "; ".join(parts) or "an event with no effect"

@@ -16,11 +16,6 @@ def as_text(text: object) -> str:
     return escaped.replace("&", "&amp;").replace("<", "&lt;")
 
 
-def visible(text: str) -> str:
-    """Return the text with each character that is not printable, such as a line break, written as its escape."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-
-
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 

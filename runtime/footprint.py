@@ -227,7 +227,7 @@ def _is_for_a_traceback(frame: FrameType) -> bool:
 def _not_users() -> list[Path]:
     ours = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == "tickgraph"]
     packages = [folder for module in ours for folder in getattr(module, "__path__", ())]
-    return [Path(folder) for folder in (*_SYSTEM, tempfile.gettempdir(), Path(os.__file__).parent, *packages)]
+    return [Path(os.__file__).parent, *map(Path, [*_SYSTEM, tempfile.gettempdir(), *packages])]
 
 
 def _imported_by(source: str, package: Path, home: Path) -> Iterator[Path]:

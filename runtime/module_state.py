@@ -4,9 +4,8 @@ import itertools
 import random
 from collections import deque
 from collections.abc import Collection, Iterator, Mapping
+from numbers import Number
 from types import FunctionType, ModuleType
-
-import numpy as np
 
 MOST_VALUES = 5_000
 """Of one variable. A larger one is known by its first values and by its containers' lengths."""
@@ -30,7 +29,7 @@ def _contents(root: object, own: Collection[str]) -> Iterator[object]:
         value = queue.popleft()
         if isinstance(value, str | bytes | None):
             yield value
-        elif isinstance(value, int | float | np.generic | itertools.count):
+        elif isinstance(value, Number | itertools.count):
             yield repr(value) if not isinstance(value, int) else value
         elif id(value) not in seen:
             seen.add(id(value))
@@ -40,6 +39,8 @@ def _contents(root: object, own: Collection[str]) -> Iterator[object]:
 
 
 def _opened(value: object, own: Collection[str]) -> tuple[object, list[object]]:
+    import numpy as np  # commands that only look at a run never load it
+
     if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
         return value.getstate(), []
     if isinstance(value, np.random.Generator):

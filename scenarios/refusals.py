@@ -7,7 +7,12 @@ KeyPath = tuple[str | int, ...]
 
 def refusal(*lines: str) -> InputError:
     """An error whose message cannot carry a file's control characters to the terminal."""
-    return InputError("\n".join("".join(c if c.isprintable() else ascii(c)[1:-1] for c in line) for line in lines))
+    return InputError("\n".join(map(visible, lines)))
+
+
+def visible(text: str) -> str:
+    """Return the text with each character that is not printable, such as a line break, written as its escape."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def shorten(text: str, most: int = 60) -> str:

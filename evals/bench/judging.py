@@ -92,7 +92,7 @@ def _spent(cost: CostReport, checkpoints: int) -> Spent:
 
 
 def _check(verdict: Verdict, file: RunFile, twin: Path | None) -> None:
-    verified = verify(file.folder, None)
+    verified = verify(file.folder, None, trust=False)
     problems = [] if verified.status == "completed" else [f"it is {verified.status}, not completed"]
     problems += [*verified.problems, *_unreadable(file.folder), *_unaccounted(file)]
     if verified.first_different_tick is None:

@@ -1,9 +1,10 @@
 """Decides whether a run that a sweep has already begun is the run that it would play now."""
 
+import contextlib
 import logging
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ...agents.wording import wording_of
@@ -37,6 +38,17 @@ def set_aside_outdated(runs: Mapping[Path, Scenario]) -> None:
     for reason, count in reasons.items():
         notice = "Playing %s again, because %s. The earlier ones are kept in each arm's folder `%s`."
         logging.getLogger("tickgraph").warning(notice, counted(count, "run"), reason, REPLACED)
+
+
+def announce_other_addresses(runs: Iterable[Path], address: str | None) -> None:
+    """Say so if reused results came from another address than the one that the user has now named."""
+    others = set()
+    for run in runs if address else ():
+        with contextlib.suppress(DamagedRunError), reading(run) as file:
+            others |= {file.fact("last_url")} - {address, None}
+    if others:
+        notice = "Reused results came from %s. If %s serves another model under the same name, give another --out."
+        logging.getLogger("tickgraph").warning(notice, ", ".join(sorted(others)), address)
 
 
 def _why_outdated(run: Path, scenario: Scenario) -> str | None:

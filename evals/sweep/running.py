@@ -19,6 +19,7 @@ from ...graph.consent import check_batch, check_keys
 from ...reports.summary import summarise
 from ...runtime.approvals import Approver, Question, approver_for
 from ...runtime.code import forget_idle_code
+from ...runtime.models.addresses import shell_address
 from ...scenarios.models import Budget
 from ...scenarios.problems import validate
 from ...scenarios.schema import Scenario
@@ -32,7 +33,7 @@ from .paired import Difference, differences
 from .playing import Play
 from .report import REPORT, Sweep, SweepArm, SweepRun
 from .results import write_results
-from .reuse import set_aside_outdated
+from .reuse import announce_other_addresses, set_aside_outdated
 from .selection import best_of, sharpe_ratios
 
 
@@ -90,6 +91,7 @@ def sweep(
         outcomes = {run: outcome for run in cells if (outcome := kept(run))}
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
+        announce_other_addresses(outcomes, access.address or shell_address())
         shared, pending = SharedBudget(limits, folder.glob("*/seed-*/")), {}
 
         def job_for(run: Path) -> Play | None:
