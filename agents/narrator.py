@@ -5,7 +5,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
 from ..runtime.models.endpoint import Prompt
-from ..runtime.models.replies import is_cut, why_no_call, without_thoughts
+from ..runtime.models.replies import failure, why_no_call, without_thoughts
 from . import prompts
 
 NARRATOR = "narrator"
@@ -14,7 +14,7 @@ NARRATOR = "narrator"
 def narrate(chat: Chat, report: str) -> str:
     """Raises `TurnFailedError` if there is no whole reply."""
     reply = chat.ask(Prompt([SystemMessage(prompts.NARRATOR), HumanMessage(prompts.quoted({"report": report}))]))
-    if is_cut(reply) or not without_thoughts(reply):
+    if failure(reply) or not without_thoughts(reply):
         chat.wasted("invalid")
         raise TurnFailedError(why_no_call(reply))
     return without_thoughts(reply)

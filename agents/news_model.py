@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, ValidationError
 
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
 from ..runtime.models.endpoint import Prompt
-from ..runtime.models.loop import REPAIRS, spec
+from ..runtime.models.loop import REPAIRS, repair, spec
 from ..runtime.models.replies import broken_calls, why_no_call
 from ..tools.bulletin import Signal
 from . import prompts
@@ -47,9 +47,7 @@ def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signa
             except ValidationError as error:
                 problem = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
         chat.wasted("invalid")
-        advice = f"That did nothing: {problem}. Call report_signals."
-        messages += [reply, *(ToolMessage(advice, tool_call_id=call["id"]) for call in reply.tool_calls)]
-        messages += [] if reply.tool_calls else [HumanMessage(advice)]
+        messages += repair(reply, f"{problem}. Call report_signals.")
     raise TurnFailedError(f"{MAX_CALLS} replies could not be read; in the last, {problem}")
 
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..runtime.gateway import Turn, TurnFailedError
 from ..runtime.models.chat import Chat
 from ..runtime.models.endpoint import Prompt
-from ..runtime.models.loop import REPAIRS, spec
+from ..runtime.models.loop import REPAIRS, repair, spec
 from ..runtime.models.replies import broken_calls, why_no_call
 from ..runtime.tool import Outcome
 from ..runtime.trace import NO_CALL
@@ -64,7 +64,5 @@ def vote_by_model(turn: Turn[Any], chat: Chat, voter: Voter, evidence: Evidence,
         if any(step.outcome is Outcome.OK for step in steps):
             return
         chat.wasted("invalid")
-        advice = f"That did nothing: {steps[0].error}. Call {cast_vote.name}."
-        messages += [reply, *(ToolMessage(advice, tool_call_id=call["id"]) for call in reply.tool_calls)]
-        messages += [] if reply.tool_calls else [HumanMessage(advice)]
+        messages += repair(reply, f"{steps[0].error}. Call {cast_vote.name}.")
     raise TurnFailedError(f"{ATTEMPTS} replies held no vote; in the last, {steps[0].error}")

@@ -12,7 +12,8 @@ _SHARES = 20
 def stand_in(request: Body) -> Reply:
     """One call in each reply. It crosses the spread where its estimate, with the news, is furthest from the price."""
     texts = [message["content"] for message in request["messages"] if message["role"] in ("tool", "user")]
-    results = [json.loads(text.removeprefix("Result: ")) for text in texts if text.startswith(("{", "Result: {"))]
+    texts = [text.removeprefix("Result: ") for text in texts]
+    results = [json.JSONDecoder().raw_decode(text)[0] for text in texts if text.startswith("{")]  # advice may follow
     if results and "headline" in results[0]:
         return Reply([("report_signals", {"signals": []})])
     if results and "report" in results[0]:

@@ -1,17 +1,20 @@
 """`ChatOpenAI`, made to get on with the endpoints that are only nearly OpenAI's."""
 
+import json
 import re
 from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatResult
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_openai import ChatOpenAI
 from openai import APIStatusError
 from pydantic import SecretStr
 
 from .environment import redacted
-from .replies import with_calls
+from .reasoning import reasoning_in_fields
+from .replies import FAILURE, MAX_CALLS_PER_REPLY, SENT_CALLS, TOO_LARGE, SentCall, with_calls
+from .reply_size import ReplyTooLargeError, with_reply_limit
 from .trouble import NotACompletionError
 
 # What providers attach to a reply, or to one of its calls, and need back within the turn.
@@ -19,7 +22,7 @@ _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
 
 
 def connect(name: str, base_url: str, key: str | None, timeout: float) -> "CompatibleChatOpenAI":
-    return CompatibleChatOpenAI(
+    chat = CompatibleChatOpenAI(
         model=name,
         base_url=base_url,
         api_key=SecretStr(key or "no-key"),
@@ -28,12 +31,19 @@ def connect(name: str, base_url: str, key: str | None, timeout: float) -> "Compa
         disable_streaming=True,
         use_responses_api=False,
     )
+    chat.root_client = with_reply_limit(chat.root_client)
+    chat.client = chat.root_client.chat.completions
+    return chat
 
 
 class CompatibleChatOpenAI(ChatOpenAI):
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         try:
             return super()._generate(*args, **kwargs)
+        except ReplyTooLargeError:
+            return ChatResult(
+                generations=[ChatGeneration(message=AIMessage("", response_metadata={FAILURE: TOO_LARGE}))]
+            )
         except Exception as error:
             assert isinstance(self.openai_api_key, SecretStr)
             _hide(self.openai_api_key.get_secret_value(), error)
@@ -55,18 +65,38 @@ class CompatibleChatOpenAI(ChatOpenAI):
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
         if not (isinstance(body, dict) and body.get("choices")):
             raise NotACompletionError((isinstance(body, dict) and body.get("error")) or body)
-        raw = body["choices"][0]["message"]
-        calls = raw.get("tool_calls") or []
-        body["choices"] = [body["choices"][0] | {"message": {"role": "assistant", "content": raw.get("content")}}]
+        choice = body["choices"][0]
+        raw = choice.get("message") or {}  # a filtered reply may have none
+        calls, content = _listed(raw.get("tool_calls") or raw.get("function_call")), raw.get("content")
+        if isinstance(content, dict):
+            content = [content] if "type" in content else json.dumps(content)
+        body["choices"] = [choice | {"message": {"role": "assistant", "content": content}}]
         result = super()._create_chat_result(body, generation_info)
 
         generation = result.generations[0]
-        assert isinstance(generation.message, AIMessage)
-        generation.message.response_metadata |= generation.generation_info or {}
-        generation.message.additional_kwargs |= {"echo": [_echoed(part) for part in (raw, *calls)]}
-        named = [(call.get("id"), call.get("function") or {}) for call in calls]
-        generation.message = with_calls(generation.message, [(i, f.get("name"), f.get("arguments")) for i, f in named])
+        message, sent = generation.message, [_sent_call(call) for call in calls]
+        assert isinstance(message, AIMessage)
+        ending = {key: choice[key] for key in ("native_finish_reason", "error") if choice.get(key)}
+        message.response_metadata |= (generation.generation_info or {}) | ending
+        said = {"refusal": raw.get("refusal"), "reasoning": reasoning_in_fields(raw)}
+        message.additional_kwargs |= {key: text for key, text in said.items() if text}
+        message.additional_kwargs["echo"] = [_echoed(part) for part in (raw, *calls)]
+        # Tracers are shown this message, so it has its calls already. They are read again before it is stored.
+        generation.message = message.model_copy(update={"tool_calls": with_calls(message, sent).tool_calls})
+        generation.message.response_metadata[SENT_CALLS] = sent
         return result
+
+
+def _listed(calls: object) -> list[dict[str, Any]]:
+    """Return a message's calls as a list, though a server may send a lone call, or text in place of one."""
+    listed = calls if isinstance(calls, list) else [calls] if calls else []
+    return [call if isinstance(call, dict) else {"arguments": call} for call in listed[: MAX_CALLS_PER_REPLY + 1]]
+
+
+def _sent_call(call: dict[str, Any]) -> SentCall:
+    function = call["function"] if isinstance(call.get("function"), dict) else call
+    given = (function[key] for key in ("arguments", "parameters", "args") if function.get(key) is not None)
+    return SentCall(call.get("id"), function.get("name"), next(given, None))
 
 
 def _hide(key: str, error: BaseException | None) -> None:

@@ -25,7 +25,8 @@ from .chat import Chat
 from .endpoint import Prompt
 from .json_mode import ToolSpec
 from .loop import result_text
-from .replies import broken_calls, read_arguments, why_no_call
+from .replies import FAILURE, broken_calls, for_history, read_arguments, why_no_call
+from .settings import TOKEN_LIMITS, reserved_fields
 
 OWN_AGENT = "own agent"
 """The route of such a turn."""
@@ -43,6 +44,8 @@ class Guest:
         self._offered = {tool["function"]["name"]: tool["function"] for tool in offered}
         self._pending: deque[tuple[AIMessage, ToolCall, bool]] = deque()
         self._calls = itertools.count(1)
+        self._failure: str | None = None
+        """Why the last reply failed, until the agent does something more."""
         self._lock = threading.RLock()
 
     def play(self, factory: Factory, opening: Sequence[BaseMessage], seconds: float) -> None:
@@ -63,6 +66,8 @@ class Guest:
             output = asyncio.run(agent.ainvoke(given, config)) if _is_async(agent) else agent.invoke(given, config)
             if isinstance(output, dict) and output.get("__interrupt__"):
                 raise TurnFailedError("the agent called interrupt(), which nobody answers within a turn", forfeit=True)
+            if self._failure and not self._turn.ended:
+                raise TurnFailedError(f"the agent stopped at a failed reply: {self._failure}")
 
         try:
             within(seconds, work, context=contextvars.Context(), on_expiry=self._dismiss, watch=self._chat.watch)
@@ -82,7 +87,7 @@ class Guest:
                     raise RuntimeError("the turn has ended")
                 if next(self._calls) > MAX_TOOL_CALLS:
                     raise TurnFailedError(f"it reached the limit of {MAX_TOOL_CALLS:,} tool calls")
-                asked = self._record_strays(until=name)
+                asked, self._failure = self._record_strays(until=name), None
                 plain, problem = read_arguments(self._chat.models.redact(json.dumps(arguments, default=str)))
                 problem = problem or (broken_calls(asked[0]).get(asked[1]["id"] or "") if asked else None)
                 return result_text(
@@ -107,10 +112,12 @@ class Guest:
         known = {tool["function"]["name"] for tool in prompt.tools}
         with self._lock:
             self._pending.extend((reply, call, call["name"] not in known) for call in reply.tool_calls)
-            if self._offered and known & set(self._offered) and not reply.tool_calls and not self._turn.steps():
+            self._failure = None if reply.tool_calls else reply.response_metadata.get(FAILURE)
+            owes_a_call = known & set(self._offered) and not reply.tool_calls and not self._turn.steps()
+            if self._offered and (self._failure or owes_a_call):
                 self._turn.refuse(NO_CALL, why_no_call(reply))
                 self._chat.wasted("invalid")
-        return reply
+        return for_history(reply)
 
     def _record_strays(self, until: str | None = None) -> tuple[AIMessage, ToolCall] | None:
         """Calls of tools that the agent does not have never reach the gateway, so they are recorded here, in order.
@@ -168,5 +175,11 @@ class JournalledChatModel(BaseChatModel):
         self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
     ) -> ChatResult:
         tools = kwargs.pop("tools", ())
+        own = {key: value for key, value in kwargs.items() if key not in TOKEN_LIMITS}
+        if reserved := reserved_fields(own):
+            raise ValueError(
+                f"`{reserved[0]}` cannot be set on the run's model, since the call would not be priced, journalled or "
+                "capped as it was made. Choose the model in the scenario."
+            )
         reply = self.ask(Prompt(messages, tools, kwargs | ({"stop": stop} if stop else {})))
         return ChatResult(generations=[ChatGeneration(message=reply)])

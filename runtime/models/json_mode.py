@@ -1,16 +1,13 @@
-"""Tool calling for a model that has none: the tools go into the prompt, and a reply's JSON is read as a call.
+"""Tool calling for a model that has none: the tools go into the prompt, and a schema asks for a call as JSON.
 
 It sits below the journal, so the code above sees ordinary tool calls in either mode.
 """
 
 import json
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage, merge_message_runs
-
-from .replies import with_calls, without_thoughts
 
 ToolSpec = dict[str, Any]
 """A tool in OpenAI's format. It may also have `forms`: stricter schemas, one of which its arguments should fit.
@@ -45,21 +42,6 @@ def prompt(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> list[B
     # Many chat templates insist that the speakers alternate.
     merged: list[BaseMessage] = merge_message_runs([*messages[:leading], catalogue, *map(_plain, messages[leading:])])
     return merged
-
-
-def read(reply: AIMessage) -> AIMessage:
-    text = without_thoughts(reply)
-    if "{" not in text:
-        return reply
-    text = text[text.index("{") :]
-    try:
-        found, _ = json.JSONDecoder(strict=False).raw_decode(text)
-    except (ValueError, RecursionError):
-        named = re.search(r'"(?:tool|name)"\s*:\s*"([^"]*)"', text)
-        return with_calls(reply, [(None, named and named[1], text)])
-    call = found["call"] if isinstance(found.get("call"), dict) else found
-    name = call.get("tool") or call.get("name")
-    return with_calls(reply, [(None, name, call.get("arguments", call.get("parameters")))]) if name else reply
 
 
 def _plain(message: BaseMessage) -> BaseMessage:

@@ -13,7 +13,7 @@ from ..trace import NO_CALL, Step
 from .chat import Chat
 from .endpoint import Prompt
 from .json_mode import ToolSpec
-from .replies import broken_calls, is_cut, why_no_call
+from .replies import broken_calls, failure, for_history, why_no_call
 
 REPAIRS = 2
 """Unreadable replies in one turn that are answered with the reason and another chance."""
@@ -28,29 +28,40 @@ def converse(turn: Turn[Any], chat: Chat, opening: Sequence[BaseMessage], tools:
     while not turn.ended:
         reply = chat.ask(Prompt(messages, tools))
         steps = [apply(turn, reply, call) for call in reply.tool_calls]
-        results = zip(reply.tool_calls, steps, strict=True)
-        messages += [reply, *(ToolMessage(result_text(step), tool_call_id=call["id"]) for call, step in results)]
+        results = [result_text(step) for step in steps]
 
         problem = next(iter(broken_calls(reply).values()), None)
         has_called |= any(call["id"] not in broken_calls(reply) for call in reply.tool_calls)
         if not steps:
-            if has_called and not is_cut(reply):  # before any call, it is prose in place of one
+            if has_called and not failure(reply):  # before any call, it is prose in place of one
                 return
             problem = why_no_call(reply)
             turn.refuse(NO_CALL, problem)
-            messages.append(HumanMessage(f"That did nothing: {problem}. Call one of your tools."))
 
         repeated = bool(steps) and all(step in earlier for step in steps)
         if repeated or all(step.outcome is not Outcome.OK for step in steps):
             chat.wasted("repeated" if repeated else "invalid")
-        if repeated and not problem:
-            messages.append(HumanMessage("You have already made that call. Make a different one."))
+        if repeated and not problem:  # within the result, since Mistral allows no user's message after one
+            results[-1] += "\nYou have already made that call. Make a different one."
+        messages += answered(reply, results) if steps else repair(reply, f"{problem}. Call one of your tools.")
         earlier += steps
         unreadable, idle = unreadable + bool(problem), (idle + 1) * repeated
         if unreadable > REPAIRS and not turn.ended:
             raise TurnFailedError(f"{unreadable} replies could not be read; in the last, {problem}")
         if idle >= IDLE_REPLIES and not problem:
             raise TurnFailedError(f"it reached the limit of {IDLE_REPLIES} replies that only repeat earlier calls")
+
+
+def answered(reply: AIMessage, results: Sequence[str]) -> list[BaseMessage]:
+    """Return the messages that add a reply to a conversation, with a result for each of its calls."""
+    pairs = zip(reply.tool_calls, results, strict=True)
+    return [for_history(reply), *(ToolMessage(result, tool_call_id=call["id"]) for call, result in pairs)]
+
+
+def repair(reply: AIMessage, advice: str) -> list[BaseMessage]:
+    """Return the messages that add a useless reply to a conversation, and tell the model what to do instead."""
+    text = f"That did nothing: {advice}"
+    return [*answered(reply, [text] * len(reply.tool_calls)), *([] if reply.tool_calls else [HumanMessage(text)])]
 
 
 def apply(turn: Turn[Any], reply: AIMessage, call: ToolCall) -> Step:

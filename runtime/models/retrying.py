@@ -12,10 +12,11 @@ from langchain_core.messages import AIMessage
 
 from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Answer, Bill, Journal, Request
-from . import json_mode, replies
+from . import replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
 from .prices import bill_for
+from .reading import read_reply
 from .scripted import FINGERPRINT
 from .trouble import Trouble, diagnose
 
@@ -43,7 +44,7 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
             began = time.perf_counter()
             try:
                 reply = send(sent)
-                reply = json_mode.read(reply) if prompt.tools and not sent.tools else reply
+                reply = read_reply(reply, prompt, sent, request.step)
                 stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
             except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
                 models.raise_if_out_of_patience()

@@ -1,12 +1,48 @@
 """What a scenario says about a model. It never holds a key."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
+from ...checkpoints.errors import InputError
+
 DEFAULT = "default"
 USUAL_KEY = "OPENAI_API_KEY"
+
+TOKEN_LIMITS = (
+    "max_tokens",
+    "max_completion_tokens",
+    "max_output_tokens",
+    "max_new_tokens",
+    "n_predict",
+    "num_predict",
+)
+_RESERVED = {
+    # Which model answers, and so the price.
+    *("model", "models", "model_name", "model_id", "engine", "deployment_id", "route", "preset", "fallbacks"),
+    *("context_window_fallbacks", "content_policy_fallbacks", "api_base", "base_url", "custom_llm_provider"),
+    # What it is shown, which the journal records.
+    *("messages", "prompt", "input", "contents", "system", "instructions", "previous_response_id", "conversation"),
+    *("tools", "functions"),
+    # How many replies are paid for, how they arrive, and how long they may be.
+    *("n", "best_of", "candidate_count", "stream", "stream_options", "background", *TOKEN_LIMITS),
+}
+_AS_SENT_ANYWAY = {"n": 1, "stream": False}
+_MERGED_INTO_THE_REQUEST = ("extra_body", "extra_query", "model_kwargs", "options", "generation_config")
+
+
+def reserved_fields(fields: Mapping[str, object]) -> list[str]:
+    """Return those of a request's extra fields that would replace what a run prices, journals or caps."""
+    found = []
+    for key, value in fields.items():
+        name = key.lower()  # servers written in Go match a field's name in any case
+        if name in _RESERVED and (name, value) not in _AS_SENT_ANYWAY.items():
+            found.append(key)
+        elif name in _MERGED_INTO_THE_REQUEST and isinstance(value, Mapping):
+            found += [f"{key}.{inner}" for inner in reserved_fields(value)]
+    return found
 
 
 def checked_url(url: str) -> str:
@@ -41,7 +77,9 @@ class ModelSettings(BaseModel):
     mode: Literal["tools", "json"] = Field("tools", description="Native tool calls, or replies in a JSON schema.")
     temperature: float | None = Field(None, ge=0, le=2, description="Unset, the endpoint's own.")
     max_tokens: int | None = Field(None, ge=1, description="For one reply. Unset, 1,024 on loopback, else 8,192.")
-    extra_body: dict[str, JsonValue] = Field({}, description="Further fields of each request, as they are.")
+    extra_body: dict[str, JsonValue] = Field(
+        {}, description="Further fields of each request. They may not replace its model, prompt, tools or limits."
+    )
     timeout: float = Field(120, gt=0, le=3600, description="Seconds for one attempt.")
     attempts: int = Field(4, ge=1, le=20, description="Attempts at one call before its turn fails.")
     concurrency: int = Field(32, ge=1, le=256, description="Calls in flight at once.")
@@ -51,6 +89,14 @@ class ModelSettings(BaseModel):
     def confirmed(self, url: str | None) -> Self:
         """The settings once the user has named this address too."""
         return self.model_copy(update={"unconfirmed_url": None}) if url == self.unconfirmed_url else self
+
+    def check_extra_body(self, where: str) -> None:
+        """Raise `InputError` if `extra_body` has a reserved field. As a validator, it would shut out stored runs."""
+        if reserved := reserved_fields(self.extra_body):
+            raise InputError(
+                f"{where}.extra_body: `{reserved[0]}` would replace what the run prices, journals or caps. Remove it. "
+                f"{where}.name chooses the model, and {where}.max_tokens the length of a reply."
+            )
 
     def identity(self) -> dict[str, JsonValue]:
         """The settings that can change what a model replies."""

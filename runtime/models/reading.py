@@ -1,0 +1,243 @@
+"""Reads a reply as its model meant it. This happens once, before the journal stores it, for whoever asked."""
+
+import contextlib
+import itertools
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from .endpoint import Prompt
+from .finish import Failure, failure_of, promises_a_call, refusal_of
+from .json_mode import ToolSpec
+from .reasoning import is_reasoning_block, reasoning_in_blocks, reasoning_in_fields, split_reasoning
+from .replies import (
+    CUT,
+    FAILURE,
+    MAX_REPLY_BYTES,
+    RAW_TEXT,
+    REASONING_ITEM,
+    SENT_CALLS,
+    TOO_LARGE,
+    SentCall,
+    dump,
+    read_arguments,
+    with_calls,
+)
+from .text_calls import TextCall, before_calls, find_calls, prose_in
+
+_UNCLEAR = "the call was written among prose, so it is unclear whether it was meant; send only the calls that you mean"
+_CALL_BLOCKS = {"tool_use": ("id", "input"), "tool_call": ("id", "args"), "function_call": ("call_id", "arguments")}
+"""The content blocks in which providers repeat a call, with their keys for its id and its arguments."""
+
+
+def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMessage:
+    """Return the reply with its reasoning set apart, all its calls in `tool_calls`, and any failure named.
+
+    `asked` is the prompt as its asker made it, `sent` is the same as the endpoint got it, and `step` is the number of
+    the request in its turn.
+    """
+    if _size(reply) > MAX_REPLY_BYTES:
+        return AIMessage("", response_metadata={FAILURE: TOO_LARGE}, usage_metadata=reply.usage_metadata)
+    failure = failure_of(reply)
+    native = [call._replace(name=_tool_name(call.name, asked.tools)) for call in _native_calls(reply)]
+    reply, answer = _with_reasoning_apart(reply, keep_tags=bool(native))
+    in_json_mode = bool(asked.tools) and not sent.tools
+    may_call = asked.tools and sent.options.get("tool_choice") != "none"
+    text = _decoded(answer)
+    found = find_calls(text, asked.tools, expected=in_json_mode) if may_call else []
+    written = [_named(each, asked.tools) for each in found if each.call.name]
+    if failure and _has_prose(text, written):
+        written = []  # it may have stopped within reasoning that had no opening tag
+
+    lifted = _beside(native, written, asked.tools) if native else _meant(text, written, in_json_mode)
+    calls = [*lifted, *native]
+    calls = _stopped(calls, failure, native) if failure else _joined(calls, asked.tools)
+    if may_call and not calls and not failure:
+        failure = _lost_call(reply, answer, found, asked)
+    if lifted and not in_json_mode:
+        reply = _with_calls_out_of_the_text(reply, answer, written[0].start, len(lifted))
+
+    quoted = (
+        answer if asked.tools else ""
+    )  # a narrator's failure is printed in the report, where no unchecked text goes
+    notes = reply.response_metadata | ({FAILURE: failure.describe(quoted)} if failure else {})
+    notes.pop(SENT_CALLS, None)
+    earlier = [call["id"] for message in asked.messages for call in getattr(message, "tool_calls", ())]
+    reply = with_calls(reply.model_copy(update={"response_metadata": notes}), calls, earlier, step)
+    return _with_call_blocks(reply, calls)
+
+
+def _size(reply: AIMessage) -> int:
+    """Return the size of what the model said. A client made in Python has read all of it by now."""
+    if SENT_CALLS in reply.response_metadata:  # ours has applied the limit as it read
+        return 0
+    return len(dump(reply).encode())
+
+
+def _native_calls(reply: AIMessage) -> list[SentCall]:
+    if SENT_CALLS in reply.response_metadata:
+        return [SentCall(*call) for call in reply.response_metadata[SENT_CALLS]]
+    calls = [
+        SentCall(call["id"], call["name"], call["args"]) for call in (*reply.tool_calls, *reply.invalid_tool_calls)
+    ]
+    legacy = reply.additional_kwargs.get("function_call")
+    if not calls and isinstance(legacy, dict):
+        return [SentCall(None, legacy.get("name"), legacy.get("arguments"))]
+    return calls
+
+
+def _with_reasoning_apart(reply: AIMessage, *, keep_tags: bool) -> tuple[AIMessage, str]:
+    """Return the reply with only its answer for text, and that answer. Reasoning blocks stay, to be sent back."""
+    fields = {
+        key: value for key, value in reply.additional_kwargs.items() if key not in ("function_call", "tool_calls")
+    }
+    notes = dict(reply.response_metadata)
+    if isinstance(fields.get("reasoning"), dict):
+        notes[REASONING_ITEM] = fields["reasoning"]
+    text = "".join(map(_answer_in, [reply.content] if isinstance(reply.content, str) else reply.content))
+    tagged, answer = split_reasoning(text)
+    parts = dict.fromkeys([reasoning_in_fields(fields), reasoning_in_blocks(reply), tagged])
+    said = {"reasoning": "\n".join(filter(None, parts)), "refusal": refusal_of(reply)}
+    fields = {key: value for key, value in (fields | said).items() if value or key not in said}
+    if tagged and keep_tags and fields.get("echo"):  # models that think between calls need it back as they wrote it
+        fields["echo"] = [fields["echo"][0] | {"content": text}, *fields["echo"][1:]]
+    reply = reply.model_copy(update={"additional_kwargs": fields, "response_metadata": notes})
+    return _with_text(reply, answer), answer
+
+
+def _answer_in(block: str | dict[str, Any]) -> str:
+    if isinstance(block, str):
+        return block
+    return str(block.get("text") or "") if block.get("type") == "text" and not is_reasoning_block(block) else ""
+
+
+def _with_text(reply: AIMessage, text: str) -> AIMessage:
+    if reply.text == text:
+        return reply
+    if isinstance(reply.content, str):
+        return reply.model_copy(update={"content": text})
+    blocks: list[str | dict[str, Any]] = []
+    for block in reply.content:
+        if isinstance(block, dict) and block.get("type") != "text":
+            blocks.append(block)
+        elif text and not is_reasoning_block(block):
+            blocks.append(block | {"text": text} if isinstance(block, dict) else text)
+            text = ""
+    return reply.model_copy(update={"content": blocks or ""})
+
+
+def _decoded(answer: str) -> str:
+    """Return the text within an answer that is one JSON string, as a call is when it has been encoded twice."""
+    with contextlib.suppress(ValueError):
+        return str(json.loads(answer)) if answer.startswith('"') else answer
+    return answer
+
+
+def _has_prose(answer: str, written: Sequence[TextCall]) -> bool:
+    edges = [0, *(edge for each in written for edge in (each.start, each.end)), len(answer)]
+    return any(prose_in(answer[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _meant(answer: str, written: Sequence[TextCall], in_json_mode: bool) -> list[SentCall]:
+    """Return the calls of a reply that has only written ones. Those that may be drafts or quotations do not run."""
+    unclear = any(
+        not (first.wrapped and second.wrapped) and prose_in(answer[first.end : second.start])
+        for first, second in itertools.pairwise(written)
+    )
+    if written and not in_json_mode and not all(each.wrapped for each in written):
+        before = prose_in(answer[: written[0].start].rpartition("\n")[2])
+        after = prose_in(answer[written[-1].end :].partition("\n")[0])
+        unclear |= bool(after.strip(".") or (before and not before.endswith(":")))
+    return [each.call._replace(problem=each.call.problem or _UNCLEAR) if unclear else each.call for each in written]
+
+
+def _beside(native: Sequence[SentCall], written: Sequence[TextCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
+    """Return the written calls that the server did not also send as native ones."""
+    made = [(call.name, read_arguments(call.arguments)) for call in native]
+    offered, calls = [tool["function"]["name"] for tool in tools], []
+    for each in written:
+        name = each.call.name
+        if (name, read_arguments(each.call.arguments)) in made or name not in offered:
+            continue
+        clear = each.wrapped and all(name != call.name for call in native)
+        calls.append(each.call if clear else each.call._replace(problem=_UNCLEAR))
+    return calls
+
+
+def _joined(calls: list[SentCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
+    """Where the only tool takes only a list, models often send a call for each item. Return those as one call."""
+    properties = (tools[0]["function"].get("parameters") or {}).get("properties", {}) if len(tools) == 1 else {}
+    if len(calls) < 2 or len(properties) != 1 or any(call.problem or call.name != calls[0].name for call in calls):
+        return calls
+    (key,) = properties
+    lists = [read_arguments(call.arguments)[0].get(key) for call in calls]
+    if not all(isinstance(items, list) for items in lists):
+        return calls
+    distinct = {json.dumps(item, sort_keys=True): item for items in lists for item in items or ()}
+    return [calls[0]._replace(arguments={key: list(distinct.values())})]
+
+
+def _stopped(calls: list[SentCall], failure: Failure, native: Sequence[SentCall]) -> list[SentCall]:
+    """Return the calls of a failed reply. Only those that were whole before a cut may run."""
+    if not failure.is_cut:
+        return [call._replace(problem=failure.describe("")) for call in calls]
+
+    def is_whole(call: SentCall) -> bool:
+        # Providers and LangChain close the JSON of a call that was cut, so only text can show that the last is whole.
+        ended = not native or call is not native[-1] or (isinstance(call.arguments, str) and call.arguments.strip())
+        return bool(ended) and not call.problem and not read_arguments(call.arguments)[1]
+
+    return [call if is_whole(call) else call._replace(problem=CUT) for call in calls]
+
+
+def _lost_call(reply: AIMessage, answer: str, found: Sequence[TextCall], asked: Prompt) -> Failure | None:
+    """Return why a whole reply with no call is not the model's last word, if it shows that it meant to make one."""
+    if promises_a_call(reply):
+        return Failure("the provider reported a tool call, and sent none")
+    if found and "response_format" not in asked.options:
+        return Failure("the reply held a tool's arguments without its name")
+    reasoning = reply.additional_kwargs.get("reasoning", "")
+    if not answer.strip() and find_calls(reasoning, asked.tools, expected=False):
+        return Failure("the reply was empty but for its reasoning, and a call in reasoning is never run")
+    return None
+
+
+def _with_calls_out_of_the_text(reply: AIMessage, answer: str, start: int, count: int) -> AIMessage:
+    """Return the reply without its written calls, which a chat template would otherwise show the model twice."""
+    fields = dict(reply.additional_kwargs)
+    if echo := fields.get("echo"):
+        own = {key: value for key, value in echo[0].items() if key != "content"}
+        fields["echo"] = [own, *[{}] * count, *echo[1:]]
+    changes = {"additional_kwargs": fields, "response_metadata": reply.response_metadata | {RAW_TEXT: answer}}
+    return _with_text(reply.model_copy(update=changes), before_calls(_decoded(answer)[:start]))
+
+
+def _named(written: TextCall, tools: Sequence[ToolSpec]) -> TextCall:
+    return written._replace(call=written.call._replace(name=_tool_name(written.call.name, tools)))
+
+
+def _tool_name(name: object, tools: Sequence[ToolSpec]) -> object:
+    """Return a tool's name without the namespace or the template's tokens that some servers leave on it."""
+    bare = re.sub(r"^(functions|tools|default_api)\.|(<\||:\d).*", "", str(name).strip())
+    offered = [tool["function"]["name"] for tool in tools]
+    return bare if bare in offered and name not in offered else name
+
+
+def _with_call_blocks(reply: AIMessage, sent: Sequence[SentCall]) -> AIMessage:
+    """Return the reply with the content blocks that repeat its calls in step with them, since those are sent back."""
+    if isinstance(reply.content, str):
+        return reply
+    left, blocks = list(zip(sent, reply.tool_calls, strict=False)), []
+    for block in reply.content:
+        if not isinstance(block, dict) or block.get("type") not in _CALL_BLOCKS:
+            blocks.append(block)
+            continue
+        id_key, arguments_key = _CALL_BLOCKS[block["type"]]
+        if pair := next((pair for pair in left if pair[0].id == block.get(id_key)), None):
+            left.remove(pair)
+            arguments = json.dumps(pair[1]["args"]) if arguments_key == "arguments" else pair[1]["args"]
+            blocks.append(block | {id_key: pair[1]["id"], arguments_key: arguments})
+    return reply.model_copy(update={"content": blocks})
