@@ -13,7 +13,7 @@ from ..trace import NO_CALL, Step
 from .chat import Chat
 from .endpoint import Prompt
 from .json_mode import ToolSpec
-from .replies import broken_calls, failure, for_history, why_no_call
+from .replies import FAILURE, broken_calls, failure, for_history, why_no_call
 
 REPAIRS = 2
 """Unreadable replies in one turn that are answered with the reason and another chance."""
@@ -61,6 +61,8 @@ def answered(reply: AIMessage, results: Sequence[str]) -> list[BaseMessage]:
 def repair(reply: AIMessage, advice: str) -> list[BaseMessage]:
     """Return the messages that add a useless reply to a conversation, and tell the model what to do instead."""
     text = f"That did nothing: {advice}"
+    if FAILURE in reply.response_metadata and not (reply.content or reply.tool_calls):
+        reply = AIMessage("(nothing)")  # providers refuse a history that holds an empty message
     return [*answered(reply, [text] * len(reply.tool_calls)), *([] if reply.tool_calls else [HumanMessage(text)])]
 
 

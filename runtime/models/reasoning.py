@@ -26,7 +26,10 @@ _CLOSING = [
 ]
 # A tag inside a call's argument is only text, so arguments are matched too, and passed over.
 _ARGUMENT = r'"\s*:\s*"(?:[^"\\\n]|\\.)*+"(?=\s*[,}])'
-_TOKEN = re.compile(f"{_ARGUMENT}|(?P<opening>{'|'.join(_OPENING)})|(?P<closing>{'|'.join(_CLOSING)})", re.IGNORECASE)
+_STARTS = r'(?=["<\[◁]|here|assistant|\.\.\.)'  # testing this first makes a long text several times quicker
+_TOKEN = re.compile(
+    f"{_STARTS}(?:{_ARGUMENT}|(?P<opening>{'|'.join(_OPENING)})|(?P<closing>{'|'.join(_CLOSING)}))", re.IGNORECASE
+)
 _AROUND_THE_ANSWER = re.compile(
     r"</?answer>|<\|(?:(?:begin|end)_of_solution|(?:start|end)_response|return|end)\|>|<\|start\|>assistant"
     r"|\[end final response\]",

@@ -84,9 +84,9 @@ class _Search:
         self._schemas = {tool["function"]["name"]: tool["function"].get("parameters") or {} for tool in tools}
         names = "|".join(map(re.escape, self._schemas))
         self._start = re.compile(
-            rf"(?P<header>{'|'.join(_HEADERS)}|<({names})>)|(?P<wrapper>(?i:{_WRAPPER}))"
+            rf"(?=[<\[`{{]|\b\w)(?:(?P<header>{'|'.join(_HEADERS)}|<({names})>)|(?P<wrapper>(?i:{_WRAPPER}))"
             rf"|(?P<python>\b(?:{names})(?=\())|(?P<named>\b(?:{names})(?=[`*:]{{0,4}}\s{{0,4}}(?:```\w*\s*)?\{{))"
-            r"""|(?P<json>\{(?=\s*+(?:\\?["']|\w+\s*:)))"""
+            r"""|(?P<json>\{(?=\s*+(?:\\?["']|\w+\s*:))))"""
         )
 
     def calls(self) -> Iterator[TextCall]:
@@ -129,9 +129,9 @@ class _Search:
             return self._python(found)
         name = [group for group in found.groups() if group][-1]
         arguments, end = self._arguments(name, found.end())
-        whole = self._calls_in(read_arguments(arguments)[0], certain=False)  # the name may only announce the call
-        if whole and all(call.name in self._schemas for call in whole):
-            return whole, end
+        whole = self._calls_in(read_arguments(arguments)[0], certain=False)
+        if isinstance(arguments, str) and whole and all(call.name in self._schemas for call in whole):
+            return [], end - len(arguments)  # the name only announces a whole call, which is read next
         return [SentCall(None, name, arguments)], end
 
     def _json(self, start: int, wrapped: bool) -> tuple[list[SentCall], int]:

@@ -9,9 +9,10 @@ from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI
 
 import tickgraph
+from support.committees import ballot, sitting, walk
 from support.models import BUY, DONE, LOOK, at_first, desk, each_turn, events, orders_of, outcomes, play, steps, turn
 from support.providers import Canned, choice, native, response, stored_replies
-from support.runs import tiny
+from support.runs import query, tiny
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 SEVEN, DUMP = BUY | {"quantity": 7}, BUY | {"side": "sell", "quantity": 500}
@@ -66,6 +67,35 @@ def test_the_narrative_holds_only_a_whole_answer(reply, shown):
     play(each_turn(reply), tiny(ticks=1, model={"name": "scripted"}, narrative={"model": "default"}))
     (report,) = [path.read_text() for path in Path("run").glob("*.md")]
     assert (shown in report, "Secretly" in report) == (True, False)
+
+
+@pytest.mark.parametrize("mode", ["tools", "json"])
+def test_a_vote_is_the_one_after_the_reasoning_and_a_refusal_is_asked_again(mode):
+    draft, vote = (written(*ballot(action).calls[0]) for action in ("SELL", "BUY"))
+    scenario = sitting(walk(40), ticks=1, model="default") | {"model": {"name": "scripted", "mode": mode}}
+    play(each_turn(FAILED["refused"], Reply(text=f"{draft}</think><tool_call>{vote}</tool_call>")), scenario)
+    (actor,) = query("run", "select distinct agent from model_calls")[0]
+    made = steps(agent=actor)
+    assert ("Not this." in made[0].error, made[1].arguments["action"], made[1].outcome.value) == (True, "BUY", "ok")
+
+
+@pytest.mark.parametrize("mode", ["tools", "json"])
+def test_the_interpreters_signals_are_all_those_after_its_reasoning(mode):
+    def report(symbol, direction):
+        signal = {"symbol": symbol, "direction": direction, "size_percent": 5, "confidence": 1, "evidence": "recall"}
+        return written("report_signals", {"signals": [signal]})
+
+    text = f"{report('ACME', 'up')}</think>[TOOL_CALLS][{report('ACME', 'down')}, {report('BOLT', 'down')}]"
+    assets = [{"symbol": "ACME", "price": 100}, {"symbol": "BOLT", "price": 40}]
+    news = [{"tick": 1, "news": "ACME and BOLT recall their main products"}]
+    scenario = tiny(ticks=1, assets=assets, events=news, news={"model": "default"}, model={"name": "m", "mode": mode})
+    run, _ = play(each_turn(Reply(text=text)), scenario)
+    (call,) = stored_replies()[0]["tool_calls"]
+    assert [(each["symbol"], each["direction"]) for each in call["args"]["signals"]] == [
+        ("ACME", "down"),
+        ("BOLT", "down"),
+    ]
+    assert (run.model.calls, run.model.failed_turns) == (1, 0)
 
 
 @pytest.mark.parametrize("cause", FAILED)
