@@ -75,8 +75,9 @@ def test_a_vote_is_the_one_after_the_reasoning_and_a_refusal_is_asked_again(mode
     scenario = sitting(walk(40), ticks=1, model="default") | {"model": {"name": "scripted", "mode": mode}}
     play(each_turn(FAILED["refused"], Reply(text=f"{draft}</think><tool_call>{vote}</tool_call>")), scenario)
     (actor,) = query("run", "select distinct agent from model_calls")[0]
-    made = steps(agent=actor)
-    assert ("Not this." in made[0].error, made[1].arguments["action"], made[1].outcome.value) == (True, "BUY", "ok")
+    made = [step for step in steps(agent=actor) if step.tool in ("(no call)", "cast_vote")]
+    assert ["Not this." in step.error for step in made if step.error] == [True] * 3
+    assert [step.arguments["action"] for step in made if not step.error] == ["BUY"] * 3
 
 
 @pytest.mark.parametrize("mode", ["tools", "json"])
