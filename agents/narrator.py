@@ -13,7 +13,8 @@ NARRATOR = "narrator"
 
 def narrate(chat: Chat, report: str) -> str:
     """Raises `TurnFailedError` if there is no whole reply."""
-    reply = chat.ask(Prompt([SystemMessage(prompts.NARRATOR), HumanMessage(prompts.quoted({"report": report}))]))
+    instructions = SystemMessage(chat.wording.of(prompts.NARRATOR))
+    reply = chat.ask(Prompt([instructions, HumanMessage(prompts.quoted({"report": report}))]))
     if failure(reply) or not without_thoughts(reply):
         chat.wasted("invalid")
         raise TurnFailedError(why_no_call(reply))

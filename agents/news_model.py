@@ -16,6 +16,7 @@ from . import prompts
 from .signals import Company
 
 MAX_CALLS = 1 + REPAIRS
+DESCRIPTION = "Report the signals."
 
 
 class _Reading(BaseModel):
@@ -26,16 +27,16 @@ class _Reading(BaseModel):
     evidence: str = Field(max_length=300)
 
 
-class _Readings(BaseModel):
+class Readings(BaseModel):
     signals: list[_Reading] = Field(max_length=10)
 
 
 def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signal]:
     """Raises `TurnFailedError` if no reply can be read."""
-    tool = spec("report_signals", "Report the signals.", _Readings, {"symbol": {"enum": [c.symbol for c in companies]}})
+    tool = spec("report_signals", DESCRIPTION, Readings, {"symbol": {"enum": [c.symbol for c in companies]}})
     listed = prompts.quoted({company.symbol: company.name for company in companies})
     messages: list[BaseMessage] = [
-        SystemMessage(f"{prompts.NEWS_INTERPRETER}\nThe companies: {listed}"),
+        SystemMessage(f"{chat.wording.of(prompts.NEWS_INTERPRETER)}\nThe companies: {listed}"),
         HumanMessage(prompts.quoted({"headline": text})),
     ]
     for _ in range(MAX_CALLS):
@@ -43,7 +44,7 @@ def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signa
         problem = next(iter(broken_calls(reply).values()), None) if reply.tool_calls else why_no_call(reply)
         if problem is None:
             try:
-                return [_signal(reading) for reading in _Readings.model_validate(reply.tool_calls[0]["args"]).signals]
+                return [_signal(reading) for reading in Readings.model_validate(reply.tool_calls[0]["args"]).signals]
             except ValidationError as error:
                 problem = "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
         chat.wasted("invalid")

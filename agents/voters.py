@@ -47,9 +47,9 @@ def vote_by_rule(turn: Turn[Any], voter: Voter, evidence: Evidence, terms: Terms
 
 def vote_by_model(turn: Turn[Any], chat: Chat, voter: Voter, evidence: Evidence, terms: Terms) -> None:
     """The prompt has no symbol and no date, by which a model could recall what came next."""
-    shown = evidence.model_dump(exclude={"date"}, exclude_none=True)
+    shown, words = evidence.model_dump(exclude={"date"}, exclude_none=True), chat.wording.of
     messages: list[BaseMessage] = [
-        SystemMessage(prompts.VOTER.format(**terms.model_dump()) + prompts.STRATEGIES[voter]),
+        SystemMessage(words(prompts.VOTER).format(**terms.model_dump()) + words(prompts.STRATEGIES[voter])),
         HumanMessage(prompts.quoted(shown)),
     ]
     for _ in range(ATTEMPTS):

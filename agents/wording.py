@@ -7,13 +7,13 @@ from pydantic import BaseModel
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import tools_of
 from ..tools.offer import DECOYS
-from . import prompts
+from . import news_model, prompts
 
 
 def wording_of(scenario: Scenario) -> dict[str, str]:
     """Return this version's instructions and tool descriptions, each under the name by which runs store it."""
     tools = {name: (tool.description, tool.arguments) for name, tool in tools_of(scenario).items()}
-    tools |= DECOYS
+    tools |= DECOYS | {"report_signals": (news_model.DESCRIPTION, news_model.Readings)}
     instructions = {
         "trader": prompts.TRADER,
         "market maker": prompts.MARKET_MAKER,

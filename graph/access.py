@@ -74,6 +74,8 @@ class Access:
 def prepared(scenario: Scenario, access: Access, last_url: str | None = None) -> Scenario:
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = chosen(scenario, access)
+    for alias, model in models_of(scenario).items():
+        model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
     settings = _located(scenario, last_url)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing

@@ -16,6 +16,7 @@ from . import json_mode
 from .addresses import OPENAI_URL
 from .environment import redacted, variable
 from .json_mode import ToolSpec
+from .reply_size import with_reply_limit
 from .settings import ModelSettings
 
 
@@ -113,7 +114,7 @@ def _without_retries(chat: BaseChatModel) -> BaseChatModel:
     client: Any = getattr(chat, "root_client", None)
     if not hasattr(client, "with_options"):
         return chat
-    client = client.with_options(max_retries=0)
+    client = with_reply_limit(client.with_options(max_retries=0))
     return chat.model_copy(update={"root_client": client, "client": client.chat.completions})
 
 

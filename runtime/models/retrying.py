@@ -18,6 +18,7 @@ from .pool import Models
 from .prices import bill_for
 from .reading import read_reply
 from .scripted import FINGERPRINT
+from .settings import TOKEN_LIMITS
 from .trouble import Trouble, diagnose
 
 FIRST_BACKOFF = 0.25
@@ -130,7 +131,9 @@ def _record(writing: Writing, request: Request, endpoint: Endpoint, sent: Prompt
 
 def _dearest(endpoint: Endpoint, sent: Prompt, recorded: object) -> Bill:
     """Return the bill if each character of the request were a token, and the reply as long as it may be."""
-    asked, replied = len(json.dumps([recorded, sent.tools, sent.options], default=str)), endpoint.max_tokens
+    asked = len(json.dumps([recorded, sent.tools, sent.options], default=str))
+    limits = [limit for key, limit in sent.options.items() if key in TOKEN_LIMITS and isinstance(limit, int)]
+    replied = max(limits, default=endpoint.max_tokens)
     usage = {"input_tokens": asked, "output_tokens": replied, "total_tokens": asked + replied}
     return bill_for(AIMessage("", usage_metadata=usage), endpoint.settings)
 

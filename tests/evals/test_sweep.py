@@ -158,10 +158,10 @@ def test_the_budget_is_shared_and_a_larger_one_carries_on_without_paying_twice()
     with ScriptedServer(stand_in) as server:
         settings = {"seeds": 3, "model": "scripted", "base_url": server.url, "workers": 1}
         stopped = tickgraph.sweep(scenario, budget={"calls": 18}, **settings)
-        assert (stopped.status, len(server.requests)) == ("stopped", 20)
+        assert (stopped.status, len(server.requests)) == ("stopped", 18)
         assert [(run.status, run.ticks) for run in stopped.runs] == [
             ("completed", 3),
-            ("interrupted", 1),
+            ("interrupted", 0),
             ("not_started", 0),
         ]
         assert "cannot be kept" in tickgraph.sweep(scenario, budget={"usd": 1}, **settings).reason

@@ -23,8 +23,12 @@ def server():
         yield server
 
 
+def yes(question):
+    return tickgraph.Decision(approved=True)
+
+
 def parent_of(server, **changes):
-    parent = tickgraph.run(desk(**{"ticks": 4, **changes}), out="parent", base_url=server.url, approve="all")
+    parent = tickgraph.run(desk(**{"ticks": 4, **changes}), out="parent", base_url=server.url, approve=yes)
     server.requests.clear()
     return parent
 

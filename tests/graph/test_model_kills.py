@@ -55,7 +55,8 @@ def test_no_request_is_sent_again_once_its_reply_is_in_the_journal():
         assert stored.isdisjoint(map(texts, server.requests[seen:]))
     assert 1 <= len(server.requests) - len(needed) <= attempts("faulted").count("sent")
     assert set(map(shown, server.requests)) == set(map(shown, needed))
-    assert (resumed.digest, resumed.model.cost_usd) == (clean.digest, clean.model.cost_usd)
+    assert (resumed.digest, resumed.model.replies_cost_usd) == (clean.digest, clean.model.cost_usd)
+    assert resumed.model.cost_usd is None, "the calls that were in flight may be billed too"
     assert orders_of("llm-2", "clean")
     assert history("faulted") == history("clean")
     assert tickgraph.verify("faulted").problems == []
