@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock, Timeout
 
+from . import readonly
 from .errors import DamagedRunError, InputError, RunError, TickgraphError
 from .formats import FORMAT_VERSION, present_as_current
 
@@ -143,19 +144,24 @@ def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
     """The run as of one moment. This never blocks a process that is running it.
 
     The last reader to leave folds the log that a crash left into the file, unless the file is to stay `untouched`.
+    A reader that may not write there sees every tick of that log too, or gets an error that names what it cannot read.
     """
     path = folder / FILE_NAME
-    with _explaining(path):
+    with _explaining(path), contextlib.ExitStack() as stack:
         try:
-            file = _opened(path, "mode=ro" if untouched and Path(f"{path}-wal").exists() else "")
+            file = _opened(path, options := readonly.options_for(path, untouched=untouched))
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF not in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN):
-                raise
-            file = _opened(path, "immutable=1")  # a read-only folder, where SQLite cannot make its side files
-        with contextlib.closing(file.connection):
-            file.connection.execute("pragma query_only = on")
-            file.connection.execute("begin")
-            yield file
+            file = _opened(path, options := readonly.options_after(error, path))
+        stack.enter_context(contextlib.closing(file.connection))
+        if options == readonly.UNLOCKED:
+            stack.enter_context(readonly.unchanged(path))
+            # The first connection has checked the format, and sees nothing of the log.
+            file = RunFile(path, readonly.WITH_LOG if readonly.has_log(path) else options)
+            stack.enter_context(contextlib.closing(file.connection))
+            file.connection.execute(readonly.INDEX_LOG_IN_MEMORY)
+        file.connection.execute("pragma query_only = on")
+        file.connection.execute("begin")
+        yield file
 
 
 @contextlib.contextmanager
