@@ -19,6 +19,7 @@ from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...runtime.deadline import within
 from ..workers import Job
 from . import node
+from .loopback import credentials_for
 from .parcels import Away, Parcel, pack, unpack
 
 CONNECT_SECONDS = 5
@@ -117,12 +118,13 @@ class Cluster:
 
 
 def _connect(address: str) -> Any:
-    advice = "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+    advice = "Give the address that `dask scheduler` prints, such as tls://127.0.0.1:8786."
     if not address.strip():
         raise InputError(f"--cluster has no address. {advice}")
+    options = {"timeout": CONNECT_SECONDS, "set_as_default": False, "security": credentials_for(address)}
     try:
         # Dask's own timeout does not cover its greeting, which another kind of server never answers.
-        return within(2 * CONNECT_SECONDS, lambda: _dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False))
+        return within(2 * CONNECT_SECONDS, lambda: _dask.Client(address, **options))
     except OSError as error:
         raise InputError(f"No Dask scheduler answered at {address}. {advice}") from error
     except Exception as error:
