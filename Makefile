@@ -22,7 +22,7 @@ lint: .venv/.lint
 	cd $(STAGE) && PYTHONPATH=. ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 docs: .venv/.test
-	$(BIN)/python -m cogapp -r -P -n utf-8 -I docs README.md docs/commands.md docs/scenario-keys.md
+	$(BIN)/python -m cogapp -r -P -n utf-8 -I docs README.md docs/commands.md docs/limits.md docs/scenario-keys.md
 
 install-check: $(BIN)/python
 	$(INSTALL) uv

@@ -50,6 +50,9 @@ class Script(Trader):
     def is_due(self, tick: int) -> bool:
         return tick in self._by_tick
 
+    def timetable(self) -> Counter[int]:
+        return Counter(order.tick for order in self.orders) + Counter(cancel.tick for cancel in self.cancels)
+
     def check(self, tick_sizes: dict[str, float]) -> None:
         for key in ("orders", "cancels"):
             for i, line in enumerate(getattr(self, key)):
@@ -90,4 +93,5 @@ class Script(Trader):
 
 def _doomed(account: Account, cancels: list[ScriptedCancel]) -> list[int]:
     resting = cast("list[dict[str, Any]]", account.open_orders[0] if account.open_orders else [])
-    return [order["order_id"] for order in resting if any(c.symbol in (None, order["symbol"]) for c in cancels)]
+    symbols = {cancel.symbol for cancel in cancels}
+    return [order["order_id"] for order in resting if None in symbols or order["symbol"] in symbols]

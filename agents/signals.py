@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ..tools.bulletin import Signal
 from .lexicon import AFTER_A_SUBJECT, LEGAL_FORMS, ORDINARY_WORDS
@@ -47,6 +48,11 @@ def why_ungrounded(signal: Signal, text: str, companies: Sequence[Company]) -> s
 
 def find_mentions(text: str, companies: Sequence[Company]) -> list[Mention]:
     """Where the text names each company, in reading order. Of two that overlap, the longer stands."""
+    return list(_mentions(text, tuple(companies)))
+
+
+@lru_cache(maxsize=16)  # each of a headline's signals is checked against the same text
+def _mentions(text: str, companies: tuple[Company, ...]) -> list[Mention]:
     text = text.translate(_PLAIN_QUOTES)
     found = {
         Mention(company.symbol, *match.span())

@@ -1,5 +1,6 @@
 """The generated parts of the manual. Pages call these from their cog blocks, and `make docs` runs those."""
 
+import importlib
 import inspect
 import json
 import sys
@@ -12,6 +13,7 @@ from tickgraph.cli.main import app
 from tickgraph.graph.wiring import Host, build_graph
 from tickgraph.runtime.code import Code
 from tickgraph.runtime.faults import FAULT_KINDS, Fault
+from tickgraph.scenarios import limits as totals
 from tickgraph.scenarios.schema import Scenario
 from tickgraph.scenarios.traders import TRADER_SETTINGS, TraderSettings
 
@@ -40,6 +42,18 @@ def _helps(command, name, parent):
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
     for inner_name, inner in getattr(command, "commands", {}).items():
         yield from _helps(inner, inner_name, context)
+
+
+def limits(*rows) -> str:
+    """Return a table of limits. A row is a total, or some words and the dotted name of their constant."""
+    cells = ((row.what, row.most) if isinstance(row, totals.Limit) else (row[0], _constant(row[1])) for row in rows)
+    return "\n".join(["| what | at most |", "|---|--:|", *(f"| {what} | {_figure(most)} |" for what, most in cells)])
+
+
+def _constant(name: str):
+    """Return the value of a constant, given its dotted name below `tickgraph`."""
+    module, _, attribute = name.rpartition(".")
+    return getattr(importlib.import_module(f"tickgraph.{module}"), attribute)
 
 
 def scenario() -> str:

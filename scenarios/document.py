@@ -20,7 +20,9 @@ from .refusals import KeyPath, place, refusal, shorten
 MAX_BYTES = 8_000_000
 MAX_DEPTH = 32
 MAX_VALUES = 1_000_000
-"""Counted with aliases expanded. Each 100 characters of a long text count as one more."""
+"""Counted with aliases expanded."""
+CHARS_PER_VALUE = 100
+"""A long text counts as one more value for each so many characters."""
 
 NULLS = ("", "~", "null")
 PROSE_KEYS = ("news", "description", "name", "persona", "prompt")
@@ -182,7 +184,7 @@ class _Reader:
         if event.tag not in _TAGS:
             raise self._error(event, path, f"the tag {shorten(str(event.tag))} is not read. Remove it, or quote it.")
         if isinstance(event, yaml.ScalarEvent):
-            self._count(event, path, 1 + len(event.value) // 100)
+            self._count(event, path, 1 + len(event.value) // CHARS_PER_VALUE)
             node = Node(self._scalar(event, path), line, self._values - before)
         else:
             self._count(event, path, 1)

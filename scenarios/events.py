@@ -8,6 +8,7 @@ from .fields import MAX_TICKS, Name, Number, SettingError, Settings, Text, Tick,
 from .risk import RiskChange
 
 MAX_EVENTS = 100_000
+MAX_EVENT_FILES = 100
 
 
 class Event(Settings):

@@ -9,11 +9,13 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from .addresses import with_addresses_marked
-from .document import Node, parse_bytes, read_bytes
-from .extensions import read_extensions
+from .document import MAX_BYTES, Node, parse_bytes, read_bytes
+from .events import MAX_EVENT_FILES
+from .extensions import MAX_EXTENSIONS, read_extensions
 from .fields import nearest
 from .history_files import fill_in_histories
 from .library import BUNDLED, bundled_names, bundled_text
+from .limits import BYTES, EVENTS, VALUES, Tally, check_totals, count_code, count_events, count_values
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
 from .refusals import KeyPath, dotted, place, refusal, shorten
@@ -49,23 +51,28 @@ def load_scenario(
 
     A file wins over a bundled scenario of the same name. A mapping's event files are relative to the working folder.
     """
+    tally = Tally()
     if isinstance(source, Mapping):
+        tally.add(VALUES, count_values(source), "scenario")
         data, origins, folder = plain_copy(source, "scenario"), _Origins("scenario"), Path()
     else:
         where = os.fspath(source)
         raw, folder = _find(where)
         root = parse_bytes(raw, where)
+        tally.add(BYTES, len(raw), where)
+        tally.add(VALUES, root.size, where)
         data, origins = root.plain(), _Origins(where, root)
         if not isinstance(data, dict):
             found = "a list" if isinstance(data, list) else "plain text"
             raise refusal(f"{origins.locate(())}: found {found}; expected keys such as `assets:` and `traders:`.")
         if data.get("name") is None:
             data["name"] = Path(where).stem.encode(errors="replace").decode()[:_MAX_NAME]
+    tally.add(VALUES, count_values(overrides), "overrides")
     origins.overrides = apply_overrides(Scenario, data, overrides or {})
-    if isinstance(entries := data.get("event_files"), list):
-        for i, entry in enumerate(entries):
-            if isinstance(entry, dict):
-                _fill_in(entry, ("event_files", i), folder, origins)
+    _count_files(data, folder, origins, tally)
+    for path, entry in _event_files(data):
+        _fill_in(entry, path, folder, origins, tally)
+        EVENTS.check(count_events(data), origins.locate(path))
     fill_in_histories(data, folder, origins.locate)
     if data.get("extensions") is not None:
         try:
@@ -73,11 +80,13 @@ def load_scenario(
         except InputError as error:
             raise refusal(f"{origins.locate(('extensions',))}: {error}") from error
     scenario = validate_located(Scenario, data, origins.locate)
+    check_totals(scenario, origins.locate)
     for (section, i), group in scenario.groups():
         try:
             getattr(scenario, section)[i] = (group.by_the_day() if scenario.histories else group).with_files(folder)
         except InputError as error:
             raise refusal(f"{origins.locate((section, i))}: {error}") from error
+        tally.add(BYTES, count_code(getattr(scenario, section)[i]), origins.locate((section, i)))
     return with_addresses_marked(scenario, origins.overrides, from_file=not isinstance(source, Mapping))
 
 
@@ -94,7 +103,29 @@ def _find(source: str) -> tuple[bytes, Path]:
     return read_bytes(Path(source), source), Path(source).parent
 
 
-def _fill_in(entry: dict[str, Any], path: KeyPath, folder: Path, origins: _Origins) -> None:
+def _event_files(data: dict[str, Any]) -> list[tuple[KeyPath, dict[str, Any]]]:
+    """Return the entries of `event_files` under their paths. Of a list that validation will refuse, return none."""
+    entries = data.get("event_files")
+    if not isinstance(entries, list) or len(entries) > MAX_EVENT_FILES:
+        return []
+    return [(("event_files", i), entry) for i, entry in enumerate(entries) if isinstance(entry, dict)]
+
+
+def _count_files(data: dict[str, Any], folder: Path, origins: _Origins, tally: Tally) -> None:
+    """Count the sizes of the event files and extensions, before any of them is parsed or run."""
+    names = [(path, entry.get("file")) for path, entry in _event_files(data)]
+    if isinstance(extensions := data.get("extensions"), list):
+        names += [(("extensions", i), name) for i, name in enumerate(extensions[:MAX_EXTENSIONS])]
+    for path, name in names:
+        try:
+            size = (folder / name).stat().st_size
+        except (OSError, TypeError, ValueError):
+            continue  # reading or validating it says what is wrong
+        if size <= MAX_BYTES:  # and so it does of a file that is too large by itself
+            tally.add(BYTES, size, origins.locate(path))
+
+
+def _fill_in(entry: dict[str, Any], path: KeyPath, folder: Path, origins: _Origins, tally: Tally) -> None:
     for key in ("events", "sha256"):
         if key in entry:
             raise refusal(f"{origins.locate((*path, key))}: this key is filled in from the file. Remove it.")
@@ -103,6 +134,7 @@ def _fill_in(entry: dict[str, Any], path: KeyPath, folder: Path, origins: _Origi
     file = folder / name
     raw = read_bytes(file, f"{origins.locate((*path, 'file'))}: {file}")
     events = parse_bytes(raw, str(file))
+    tally.add(VALUES, events.size, origins.locate(path))
     if isinstance(events.value, dict):
         if stray := [key for key in events.value if key != "events"]:
             located = place(str(file), events.line_of((stray[0],)), (stray[0],))

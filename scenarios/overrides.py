@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from .document import MAX_DEPTH, NULLS, PROSE_KEYS, parse_text
 from .fields import nearest
+from .limits import VALUES, Tally
 from .problems import fields_at, plain_copy
 from .refusals import KeyPath, dotted, refusal, shorten
 
@@ -19,18 +20,20 @@ _PIECE = re.compile(rf"""(?:^|(?<=[,:\[{{]))\s*(?:{_QUOTED.pattern})|.""", re.DO
 def parse_assignments(items: Sequence[str]) -> dict[str, object]:
     """Read `KEY=VALUE` items. Of two with the same key, the later one counts."""
     overrides: dict[str, object] = {}
+    tally = Tally()
     for item in items:
         key, equals, text = (part.strip() for part in item.partition("="))
         if not (key and equals):
             raise refusal(f"--set {shorten(item)!r}: expected KEY=VALUE, such as traders.0.count=40.")
         overrides.pop(key, None)
-        overrides[key] = _value(key, text)
+        overrides[key] = _value(key, text, "--set", tally)
     return overrides
 
 
 def parse_variations(items: Sequence[str]) -> dict[str, list[object]]:
     """Read `KEY=A,B` items. A comma within quotes or brackets belongs to its value."""
     variations: dict[str, list[object]] = {}
+    tally = Tally()
     for item in items:
         key, equals, text = (part.strip() for part in item.partition("="))
         values = _split(text)
@@ -40,7 +43,7 @@ def parse_variations(items: Sequence[str]) -> dict[str, list[object]]:
             )
         if key in variations:
             raise refusal(f"--vary {shorten(key)} is given twice. List all its values in one.")
-        variations[key] = [_value(key, value, "--vary") for value in values]
+        variations[key] = [_value(key, value, "--vary", tally) for value in values]
     return variations
 
 
@@ -57,10 +60,12 @@ def _split(text: str) -> list[str]:
     return [value.strip() for value in values]
 
 
-def _value(key: str, text: str, option: str = "--set") -> object:
+def _value(key: str, text: str, option: str, tally: Tally) -> object:
     bracketed = text[:1] + text[-1:] in ("[]", "{}") and key.rpartition(".")[2] not in PROSE_KEYS
     if bracketed or _QUOTED.fullmatch(text):
-        return parse_text(text, f"{option} {shorten(key)}").plain()
+        node = parse_text(text, where := f"{option} {shorten(key)}")
+        tally.add(VALUES, node.size, where)
+        return node.plain()
     return None if text in NULLS else text
 
 

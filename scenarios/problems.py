@@ -12,6 +12,7 @@ from pydantic_core import ErrorDetails
 
 from .document import MAX_DEPTH
 from .fields import SettingError, nearest
+from .limits import STORED_VALUES, count_values
 from .refusals import KeyPath, place, refusal, shorten
 from .traders import TRADER_SETTINGS, TraderSettings
 
@@ -54,14 +55,19 @@ def validate_located(model: type[M], data: object, locate: Callable[[KeyPath], s
     raise refusal(f"{len(errors):,} problems{shown}:", *(f"  {line}" for line in lines))
 
 
-def plain_copy(data: object, where: str, path: KeyPath = ()) -> Any:
+def plain_copy(data: object, where: str) -> Any:
     """A caller's data as dicts and lists that share nothing with it, nor with each other."""
+    STORED_VALUES.check(count_values(data), where)
+    return _copy(data, where, ())
+
+
+def _copy(data: object, where: str, path: KeyPath) -> Any:
     if len(path) > MAX_DEPTH:
         raise refusal(f"{place(where, None, path[:3])}: nested more than {MAX_DEPTH} deep. Does it contain itself?")
     if isinstance(data, Mapping):
-        return {key: plain_copy(value, where, (*path, key)) for key, value in data.items()}
+        return {key: _copy(value, where, (*path, key)) for key, value in data.items()}
     if isinstance(data, list | tuple):
-        return [plain_copy(value, where, (*path, i)) for i, value in enumerate(data)]
+        return [_copy(value, where, (*path, i)) for i, value in enumerate(data)]
     if isinstance(data, str) and re.search("[\ud800-\udfff]", data):
         raise refusal(f"{place(where, None, path)}: found {_show(data)}, which is not valid Unicode. Use UTF-8.")
     return data

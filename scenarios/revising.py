@@ -9,6 +9,7 @@ from ..checkpoints.errors import InputError
 from .addresses import with_addresses_marked
 from .changes import Stored, differences
 from .faults import Overload
+from .limits import BYTES, EVENTS, VALUES, Tally, check_totals, count_code, count_events, count_values
 from .overrides import apply_overrides
 from .problems import validate_located
 from .refusals import KeyPath, dotted, refusal
@@ -32,8 +33,12 @@ _FIXED_ONCE_PLAYED = {
 
 def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Scenario:
     """The scenario for the ticks after `at`. A file that an override names is relative to the working folder."""
-    data = scenario.model_dump(mode="json")
+    VALUES.check(count_values(overrides), "overrides")
+    data, tally = scenario.model_dump(mode="json"), Tally()
+    events = count_events(data)
     paths = apply_overrides(Scenario, data, overrides)
+    if count_events(data) > events:
+        EVENTS.check(count_events(data), "overrides")
     try:
         changed = validate_located(Scenario, data, lambda path: f"override {dotted(path)}".strip())
     except InputError:
@@ -43,9 +48,11 @@ def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Sce
     _refuse_fixed(
         (key for key, *_ in differences(scenario.model_dump(mode="json"), changed.model_dump(mode="json"))), at
     )
+    check_totals(changed, lambda path: f"{dotted(path)} (after the overrides)", before=scenario)
     for (section, i), group in changed.groups():
         if any(_names_files(path, (section, i)) for path in paths):
             getattr(changed, section)[i] = group.with_files(Path())
+            tally.add(BYTES, count_code(getattr(changed, section)[i]), f"override {section}.{i}")
     return with_addresses_marked(changed, paths, from_file=False)
 
 

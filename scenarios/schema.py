@@ -11,7 +11,7 @@ from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
 from . import faults as faults  # importing it registers the built-in faults
 from .breakers import BreakerSwitch
-from .events import MAX_EVENTS, Event, EventFile
+from .events import MAX_EVENT_FILES, MAX_EVENTS, Event, EventFile
 from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .history import History, calendar
 from .messages import Messages
@@ -104,7 +104,7 @@ class Scenario(Settings):
     surveillance: SurveillanceSwitch = Field(None, description="`true`, or settings, to watch for manipulation.")
     red_team: RedTeam = Field(RedTeam(), description="The manipulators' shared settings.")
     events: list[Event] = Field([], max_length=MAX_EVENTS, description="What happens, and when.")
-    event_files: list[EventFile] = Field([], max_length=100, description="Further events, from files.")
+    event_files: list[EventFile] = Field([], max_length=MAX_EVENT_FILES, description="Further events, from files.")
     model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")
     models: dict[Name, ModelSettings] = Field({}, max_length=100, description="Further models, by a name of yours.")
     news: ModelRole = Field(ModelRole(), description="Who reads the headlines.")

@@ -1,6 +1,6 @@
 """The settings that every group of traders has. Each kind registers a model that adds its own."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, ClassVar, Self
 
@@ -63,6 +63,10 @@ class TraderSettings(Expectations):
     def is_due(self, tick: int) -> bool:
         """Whether the group has any business in this tick."""
         return True
+
+    def timetable(self) -> Mapping[int, int] | None:
+        """Return a member's orders and cancels by tick, if the settings fix them and it has no other turns."""
+        return None
 
     def check(self, tick_sizes: dict[str, float]) -> None:
         """Raise `SettingError` for what is wrong given the scenario's symbols and their price grids."""

@@ -6,6 +6,7 @@ from cogapp import Cog
 
 from support.runs import cli_here
 from tickgraph.graph import wiring
+from tickgraph.scenarios import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -37,10 +38,15 @@ def test_the_wiring_files_picture_has_every_node():
     assert set(re.findall(r"\b[a-z_]+", picture)) == set(wiring.build_graph(wiring.Host()).nodes)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/scenario-keys.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/limits.md", "docs/scenario-keys.md"])
 def test_what_is_generated_is_up_to_date(page):
     options = ["--check", "--diff", "-P", "-n", "utf-8", "-I", str(ROOT / "docs")]
     assert Cog().main(["cog", *options, str(ROOT / page)]) == 0, "Run: make docs"
+
+
+def test_the_page_of_limits_has_every_total():
+    page = prose(ROOT / "docs" / "limits.md")
+    assert [each for each in vars(limits).values() if isinstance(each, limits.Limit) and each.what not in page] == []
 
 
 def test_no_commands_summary_is_cut_short():

@@ -14,6 +14,7 @@ from pydantic import BaseModel, JsonValue
 from ...checkpoints.errors import InputError
 from ...graph.access import Access, prepared
 from ...graph.fault_plan import with_faults
+from ...scenarios.limits import STORED_VALUES, SWEPT_AGENTS, count_values
 from ...scenarios.loading import load_scenario
 from ...scenarios.problems import plain_copy
 from ...scenarios.roster import cohorts_of
@@ -50,7 +51,7 @@ def arms_of(
     """The first has the first value of every key."""
     _check(overrides, vary, seeds, access)
     combinations = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
-    scenarios = [load_scenario(source, {"seed": 1, **overrides, **settings}) for settings in combinations]
+    scenarios = [_loaded(source, {"seed": 1, **overrides, **settings}, len(combinations)) for settings in combinations]
     if scenarios[0].seed + seeds > 2**63:
         raise InputError(f"{seeds:,} seeds from {scenarios[0].seed} go past the largest seed. Begin at a smaller one.")
     seated = any(scenario.models_named() for scenario in scenarios)
@@ -98,6 +99,16 @@ def _check(overrides: Mapping[str, object], vary: Mapping[str, Sequence[object]]
             f"That is {arms:,} arms and {arms * seeds:,} runs, and a sweep takes at most {MAX_ARMS:,} arms and "
             f"{MAX_RUNS:,} runs. Vary less, or use fewer seeds."
         )
+
+
+def _loaded(
+    source: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object], arms: int
+) -> Scenario:
+    """Return one arm's scenario. It is refused if so many of its size would be too much, before the rest are loaded."""
+    scenario, where = load_scenario(source, overrides), f"the sweep's {arms:,} arms, at the size of its largest"
+    SWEPT_AGENTS.check(arms * sum(group.count for _, group in scenario.groups()), where)
+    STORED_VALUES.check(arms * count_values(scenario.model_dump()), where)
+    return scenario
 
 
 def _resolved(scenario: Scenario, access: Access) -> dict[str, Any]:

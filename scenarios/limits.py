@@ -1,0 +1,253 @@
+"""Limits on totals. Each key's range allows a sane value, but their products can come to gigabytes or minutes.
+
+They are checked when a scenario is loaded or revised, and never by the schema, so a stored run opens whatever its size.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import accumulate
+
+from ..runtime.code import Code
+from .document import CHARS_PER_VALUE, MAX_DEPTH
+from .events import Event
+from .refusals import KeyPath, refusal
+from .schema import Scenario
+from .traders import TRADER_SETTINGS, TraderSettings
+
+NEWS_TICKS = 10
+"""Ticks for which every turn is shown a headline."""
+HEADLINE_CHARS = 200
+"""A headline counts once more for each so many characters."""
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something, with the words that a refusal and the manual use for it."""
+
+    most: int
+    what: str
+    fix: str
+
+    def check(self, found: int, where: str) -> None:
+        """Raise an `InputError` that begins with `where` if `found` is too many."""
+        if found > self.most:
+            raise refusal(f"{where}: {found:,} {self.what}; the limit is {self.most:,}. {self.fix}")
+
+
+BYTES = Limit(25_000_000, "bytes of scenario, event files and code", "A file counts each time that it is named.")
+VALUES = Limit(2_500_000, "values in the scenario, its event files and its overrides", "Each repeat counts. Use fewer.")
+EVENTS = Limit(200_000, "events in the scenario and its event files", "Use fewer.")
+PRICES = Limit(1_000_000, "days in all assets' price histories", "Cut the files to the days that you need.")
+READING = (BYTES, VALUES, EVENTS, PRICES)
+
+HOLDINGS = Limit(6_000_000, "holdings (agents times assets)", "Use fewer agents or assets.")
+QUOTES = Limit(
+    500_000, "quotes in a tick (market makers times assets times levels times 2)", "Lower `count` or `levels`."
+)
+TURNS = Limit(12_000, "turns in a tick", "A group of rule traders takes one for all its members.")
+MODEL_TURNS = Limit(2_000, "turns of model traders and own agents in a tick", "Lower their `count` or `activity`.")
+SCRIPTED = Limit(20_000, "scripted orders and cancels in a tick, for all members", "Spread them over more ticks.")
+SEARCHES = Limit(
+    200_000_000,
+    "pairs of an agent that looks up its open orders and any agent or quote",
+    "Use fewer block traders, spoofers, model traders, own agents or scripts that cancel.",
+)
+MESSAGE_CHARS = Limit(
+    2_000_000,
+    "characters that model traders and own agents may send in a tick",
+    "Lower messages.max_chars or messages.per_turn.",
+)
+QUESTIONS = Limit(1_000, "events that ask for approval in a tick", "Put them in an event file, which asks once.")
+HEADLINES = Limit(10_000, "headlines in a tick, weighted", "Spread them over more ticks.")
+IN_FORCE = Limit(
+    30_000, "events in force in a tick", "Spread them over more ticks, or shorten `duration` and `news_delay`."
+)
+RECENT = Limit(20_000, f"headlines in {NEWS_TICKS} ticks, weighted", "Spread them over more ticks.")
+RECENT_BY_TURNS = Limit(
+    500_000, f"pairs of a turn and a headline of the last {NEWS_TICKS} ticks", "Use fewer of either."
+)
+RECENT_BY_AGENTS = Limit(
+    500_000_000, f"pairs of an agent and a headline of the last {NEWS_TICKS} ticks", "Use fewer of either."
+)
+PLAYING = (
+    *(HOLDINGS, QUOTES, TURNS, MODEL_TURNS, SCRIPTED, SEARCHES, MESSAGE_CHARS, QUESTIONS),
+    *(HEADLINES, IN_FORCE, RECENT, RECENT_BY_TURNS, RECENT_BY_AGENTS),
+)
+
+STORED_VALUES = Limit(10_000_000, "values in all, with defaults filled in and each repeat counted", "Use fewer.")
+SWEPT_AGENTS = Limit(20_000_000, "agents in all", "Vary less, or split the sweep.")
+
+
+class Tally:
+    """Running totals of what has been read, so that reading stops at the first file or override that is too much."""
+
+    def __init__(self) -> None:
+        self._found: Counter[Limit] = Counter()
+
+    def add(self, limit: Limit, amount: int, where: str) -> None:
+        """Count `amount` more, and raise an `InputError` that begins with `where` if the total is over its limit."""
+        self._found[limit] += amount
+        limit.check(self._found[limit], where)
+
+
+def count_values(data: object) -> int:
+    """Return how many values a copy of plain data would hold, without making one.
+
+    A list or mapping that occurs many times counts each time, but is walked only once.
+    """
+    known: dict[int, tuple[int, object]] = {}  # each is kept, so that no other can take its id
+
+    def count(value: object, depth: int) -> int:
+        if isinstance(value, str):
+            return 1 + len(value) // CHARS_PER_VALUE
+        if not isinstance(value, list | tuple | Mapping) or depth > MAX_DEPTH:
+            return 1
+        if id(value) not in known:
+            known[id(value)] = 1, value  # what contains itself is refused as too deep, when it is copied
+            items = value.values() if isinstance(value, Mapping) else value
+            known[id(value)] = 1 + sum(count(item, depth + 1) for item in items), value
+        return known[id(value)][0]
+
+    return count(data, 0)
+
+
+def count_events(data: Mapping[str, object]) -> int:
+    """Return how many events a scenario has, before the far slower work of validating them."""
+    files = data.get("event_files")
+    parts = [data, *files] if isinstance(files, list) else [data]
+    return sum(
+        len(events) for part in parts if isinstance(part, dict) and isinstance(events := part.get("events"), list)
+    )
+
+
+def count_code(group: TraderSettings) -> int:
+    """Return the size of the copies of code that a group's settings hold."""
+    return sum(len(value.model_dump_json()) for _, value in group if isinstance(value, Code))
+
+
+def check_totals(scenario: Scenario, locate: Callable[[KeyPath], str], before: Scenario | None = None) -> None:
+    """Raise `InputError` for the first total that is over its limit. A fork may keep any that it had `before`."""
+    for limit, found, path, tick in _totals(scenario):
+        if found > limit.most and not (before and any(t[0] is limit and t[1] >= found for t in _totals(before))):
+            limit.check(found, locate(path) + (f", at tick {tick:,}" if tick else ""))
+
+
+def _totals(scenario: Scenario) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
+    """Yield each limit with the scenario's figure, the key to blame, and the busiest tick. Cheap ones come first."""
+    assets, groups = len(scenario.assets), scenario.groups()
+    agents = sum(group.count for _, group in groups)
+    yield PRICES, sum(len(history.dates) for history in scenario.histories.values()), ("assets",), None
+    yield HOLDINGS, agents * assets, ("traders",), None
+    quotes = {place: _active(group) * assets * 2 * _levels(group, place[0]) for place, group in groups}
+    yield QUOTES, *_blamed(quotes), None
+
+    turns, scripted = _scripts(scenario)
+    usual = {place: _turns(group) for place, group in groups if group.timetable() is None}
+    most_turns = sum(usual.values()) + _peak(turns)[0]
+    yield TURNS, most_turns, max(groups, key=lambda each: _turns(each[1]))[0], None
+    seats, seated = _blamed({place: _turns(group) for place, group in groups if group.solo and group.models_named()})
+    yield MODEL_TURNS, seats, seated, None
+    yield SCRIPTED, _peak(scripted)[0], ("traders",), _peak(scripted)[1]
+    searchers, searching = _blamed({place: _active(group) for place, group in groups if _searches_the_book(group)})
+    yield SEARCHES, searchers * (agents + sum(quotes.values())), searching, None
+    if scenario.messages:
+        yield MESSAGE_CHARS, seats * scenario.messages.per_turn * scenario.messages.max_chars, ("messages",), None
+    yield from _event_totals(scenario, most_turns, agents)
+
+
+def _event_totals(scenario: Scenario, turns: int, agents: int) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
+    outside = [event for file in scenario.event_files for event in file.events]
+    path = ("event_files",) if len(outside) > len(scenario.events) else ("events",)
+    events = [event for event in (*scenario.events, *outside) if event.tick <= scenario.ticks]
+    asking, tick = _peak(Counter(event.tick for event in events if event.needs_approval))
+    yield QUESTIONS, asking, path, tick
+
+    headlines = _headlines(scenario, events)
+    publishers = sum(_turns(group) for _, group in scenario.groups() if group.publishes)
+    most, tick = _peak(headlines)
+    yield HEADLINES, most + publishers, path, tick
+    most, tick = _most_at_once([(event.tick, _lasts(event), 1) for event in events])
+    yield IN_FORCE, most, path, tick
+    recent, tick = _most_at_once([(due, NEWS_TICKS, weight) for due, weight in headlines.items()])
+    published = publishers * min(NEWS_TICKS, scenario.ticks - 1)
+    for limit, readers in ((RECENT, 1), (RECENT_BY_TURNS, turns), (RECENT_BY_AGENTS, agents)):
+        yield limit, readers * (recent + published), ("traders",) if published > recent else path, tick
+
+
+def _active(group: TraderSettings) -> int:
+    """Return how many members take a turn in an average tick."""
+    return round(group.count * group.activity)
+
+
+def _turns(group: TraderSettings) -> int:
+    return _active(group) if group.solo else min(group.count, 1)
+
+
+def _levels(group: TraderSettings, section: str) -> int:
+    """Return the quotes that a member rests on each side of each book, itself or by the rule that it routes to."""
+    if routing := group.kind == "model" and getattr(group, "routing", None):
+        usual = TRADER_SETTINGS["market_maker"](kind="market_maker") if section == "market_makers" else group
+        group = routing.policy or usual
+    return getattr(group, "levels", 0) if group.kind == "market_maker" else 0
+
+
+def _searches_the_book(group: TraderSettings) -> bool:
+    """Return whether its members list their open orders, which takes a pass over every resting order."""
+    return group.kind in ("block", "spoofer", "model", "agent") or bool(getattr(group, "cancels", None))
+
+
+def _scripts(scenario: Scenario) -> tuple[Counter[int], Counter[int]]:
+    """Return, by tick, the turns of the groups that keep to a timetable, and their orders and cancels."""
+    turns: Counter[int] = Counter()
+    lines: Counter[int] = Counter()
+    for _, group in scenario.groups():
+        for tick, count in (group.timetable() or {}).items():
+            if tick <= scenario.ticks:
+                turns[tick] += _turns(group)
+                lines[tick] += _active(group) * count
+    return turns, lines
+
+
+def _headlines(scenario: Scenario, events: list[Event]) -> Counter[int]:
+    """Return the weight of each tick's headlines. One that names many assets gives a signal for each."""
+    assets_called: Counter[str] = Counter()
+    for asset in scenario.assets:
+        name = [word for word in _words(asset.name or "") if word != "the"]
+        assets_called.update({*_words(asset.symbol)[:1], *name[:1]})
+    weights: Counter[int] = Counter()
+    for event in events:
+        if event.news and (due := event.tick + event.news_delay) <= scenario.ticks:
+            named = sum(assets_called[word] for word in assets_called.keys() & _words(event.news))
+            weights[due] += min(max(named, 1), len(scenario.assets)) + len(event.news) // HEADLINE_CHARS
+    return weights
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.lower())
+
+
+def _lasts(event: Event) -> int:
+    """Return the ticks for which a run carries an event along, as a shock or as a headline that is yet to appear."""
+    return max(event.duration if event.is_shock else 1, event.news_delay + 1 if event.news else 1)
+
+
+def _most_at_once(spans: list[tuple[int, int, int]]) -> tuple[int, int | None]:
+    """Return the greatest weight that overlaps, and its tick. A span is a first tick, a length and a weight."""
+    changes: Counter[int] = Counter()
+    for first, length, weight in spans:
+        changes[first] += weight
+        changes[first + length] -= weight
+    ticks = sorted(changes)
+    return _peak(dict(zip(ticks, accumulate(changes[tick] for tick in ticks), strict=True)))
+
+
+def _peak(by_tick: Mapping[int, int]) -> tuple[int, int | None]:
+    tick = max(by_tick, key=by_tick.__getitem__, default=None)
+    return (0, None) if tick is None else (by_tick[tick], tick)
+
+
+def _blamed(by_group: Mapping[tuple[str, int], int]) -> tuple[int, KeyPath]:
+    """Return the total, and the place of the group that adds most to it."""
+    return sum(by_group.values()), max(by_group, key=by_group.__getitem__, default=())
