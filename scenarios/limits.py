@@ -5,9 +5,9 @@ They are checked when a scenario is loaded or revised, and never by the schema, 
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 
 from ..runtime.code import Code
 from .document import CHARS_PER_VALUE, MAX_DEPTH
@@ -39,8 +39,9 @@ class Limit:
 BYTES = Limit(25_000_000, "bytes of scenario, event files and code", "A file counts each time that it is named.")
 VALUES = Limit(2_500_000, "values in the scenario, its event files and its overrides", "Each repeat counts. Use fewer.")
 EVENTS = Limit(200_000, "events in the scenario and its event files", "Use fewer.")
+SCRIPT_LINES = Limit(200_000, "orders and cancels in all scripts", "Use fewer.")
 PRICES = Limit(1_000_000, "days in all assets' price histories", "Cut the files to the days that you need.")
-READING = (BYTES, VALUES, EVENTS, PRICES)
+READING = (BYTES, VALUES, EVENTS, SCRIPT_LINES, PRICES)
 
 HOLDINGS = Limit(6_000_000, "holdings (agents times assets)", "Use fewer agents or assets.")
 QUOTES = Limit(
@@ -113,13 +114,26 @@ def count_values(data: object) -> int:
     return count(data, 0)
 
 
-def count_events(data: Mapping[str, object]) -> int:
-    """Return how many events a scenario has, before the far slower work of validating them."""
-    files = data.get("event_files")
-    parts = [data, *files] if isinstance(files, list) else [data]
-    return sum(
-        len(events) for part in parts if isinstance(part, dict) and isinstance(events := part.get("events"), list)
-    )
+def count_entries(data: Mapping[str, object]) -> dict[Limit, int]:
+    """Return how many events and scripted lines a scenario has, before the far slower work of validating them."""
+
+    def listed(parts: Sequence[object], *keys: str) -> list[list[object]]:
+        found = (part.get(key) for part in parts if isinstance(part, Mapping) for key in keys)
+        return [value for value in found if isinstance(value, list)]
+
+    files = list(chain(*listed([data], "event_files")))
+    groups = list(chain(*listed([data], "traders", "market_makers")))
+    return {
+        EVENTS: sum(map(len, listed([data, *files], "events"))),
+        SCRIPT_LINES: sum(map(len, listed(groups, "orders", "cancels"))),
+    }
+
+
+def check_entries(data: Mapping[str, object], where: str, before: Mapping[Limit, int] | None = None) -> None:
+    """Raise `InputError` if a scenario has too many entries. A fork may keep as many as it had `before`."""
+    for limit, found in count_entries(data).items():
+        if not before or found > before[limit]:
+            limit.check(found, where)
 
 
 def count_code(group: TraderSettings) -> int:

@@ -15,7 +15,7 @@ from .extensions import MAX_EXTENSIONS, read_extensions
 from .fields import nearest
 from .history_files import fill_in_histories
 from .library import BUNDLED, bundled_names, bundled_text
-from .limits import BYTES, EVENTS, VALUES, Tally, check_totals, count_code, count_events, count_values
+from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_values
 from .overrides import apply_overrides
 from .problems import plain_copy, validate_located
 from .refusals import KeyPath, dotted, place, refusal, shorten
@@ -69,10 +69,11 @@ def load_scenario(
             data["name"] = Path(where).stem.encode(errors="replace").decode()[:_MAX_NAME]
     tally.add(VALUES, count_values(overrides), "overrides")
     origins.overrides = apply_overrides(Scenario, data, overrides or {})
+    check_entries(data, origins.where)
     _count_files(data, folder, origins, tally)
     for path, entry in _event_files(data):
         _fill_in(entry, path, folder, origins, tally)
-        EVENTS.check(count_events(data), origins.locate(path))
+        check_entries(data, origins.locate(path))
     fill_in_histories(data, folder, origins.locate)
     if data.get("extensions") is not None:
         try:
@@ -113,7 +114,7 @@ def _event_files(data: dict[str, Any]) -> list[tuple[KeyPath, dict[str, Any]]]:
 
 def _count_files(data: dict[str, Any], folder: Path, origins: _Origins, tally: Tally) -> None:
     """Count the sizes of the event files and extensions, before any of them is parsed or run."""
-    names = [(path, entry.get("file")) for path, entry in _event_files(data)]
+    names: list[tuple[KeyPath, Any]] = [(path, entry.get("file")) for path, entry in _event_files(data)]
     if isinstance(extensions := data.get("extensions"), list):
         names += [(("extensions", i), name) for i, name in enumerate(extensions[:MAX_EXTENSIONS])]
     for path, name in names:

@@ -14,6 +14,7 @@ from .document import MAX_DEPTH
 from .fields import SettingError, nearest
 from .limits import STORED_VALUES, count_values
 from .refusals import KeyPath, place, refusal, shorten
+from .schema import too_many_problems
 from .traders import TRADER_SETTINGS, TraderSettings
 
 MAX_PROBLEMS = 10
@@ -43,6 +44,8 @@ def validate_located(model: type[M], data: object, locate: Callable[[KeyPath], s
         try:
             return model.model_validate(data)
         except ValidationError as failure:
+            if problem := too_many_problems(failure):
+                raise refusal(f"{locate(())}: {problem}") from None
             errors = failure.errors(include_url=False)
         if not sum(_mend(model, data, error) for error in errors):
             break

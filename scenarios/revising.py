@@ -9,7 +9,7 @@ from ..checkpoints.errors import InputError
 from .addresses import with_addresses_marked
 from .changes import Stored, differences
 from .faults import Overload
-from .limits import BYTES, EVENTS, VALUES, Tally, check_totals, count_code, count_events, count_values
+from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_entries, count_values
 from .overrides import apply_overrides
 from .problems import validate_located
 from .refusals import KeyPath, dotted, refusal
@@ -35,10 +35,9 @@ def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Sce
     """The scenario for the ticks after `at`. A file that an override names is relative to the working folder."""
     VALUES.check(count_values(overrides), "overrides")
     data, tally = scenario.model_dump(mode="json"), Tally()
-    events = count_events(data)
+    entries = count_entries(data)
     paths = apply_overrides(Scenario, data, overrides)
-    if count_events(data) > events:
-        EVENTS.check(count_events(data), "overrides")
+    check_entries(data, "overrides", before=entries)
     try:
         changed = validate_located(Scenario, data, lambda path: f"override {dotted(path)}".strip())
     except InputError:

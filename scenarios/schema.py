@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
 from ..runtime.code import Code
@@ -25,6 +25,7 @@ T = TypeVar("T")
 
 MAX_GROUPS = 1_000
 MAX_TOTAL_EQUITY = 10**14
+_MOST_EXAMINED = 300_000
 
 
 class Asset(Settings):
@@ -61,6 +62,13 @@ class RegimeSettings(Settings):
     min_ticks: Whole = Field(10, ge=1, description="The fewest ticks for which a flag stays up, or down.")
 
 
+def too_many_problems(failure: ValidationError) -> str | None:
+    """Return a message if a failure is too large to look into. Pydantic lists all its errors or none, at 1 kB each."""
+    if (count := failure.error_count()) <= _MOST_EXAMINED:
+        return None
+    return f"{count:,} problems, too many to examine. Try it with only the first few entries of each long list."
+
+
 def of_its_kind(kinds: Mapping[str, type[BaseModel]], default: str | None = None) -> BeforeValidator:
     """An entry is read by the model that is registered for its `kind`."""
 
@@ -72,7 +80,12 @@ def of_its_kind(kinds: Mapping[str, type[BaseModel]], default: str | None = None
             raise SettingError((), f"missing key 'kind'. {nearest('', list(kinds))}")
         if not isinstance(kind, str) or kind not in kinds:
             raise SettingError(("kind",), f"unknown kind. {nearest(str(kind), list(kinds))}")
-        return kinds[kind].model_validate({**value, "kind": kind})
+        try:
+            return kinds[kind].model_validate({**value, "kind": kind})
+        except ValidationError as failure:
+            if problem := too_many_problems(failure):
+                raise SettingError((), problem) from None
+            raise
 
     return BeforeValidator(validate)
 

@@ -77,6 +77,11 @@ TOO_MUCH = {
         lambda: market(1, [group("agent", 1, factory=f"{code()}:build")] * 1_000),
         "bytes of scenario",
     ),
+    "900,000 orders": (
+        lambda: market(1, [group("script", 1, orders=[{}] * 100_000)] * 9),
+        "900,000 orders and cancels",
+    ),
+    "900,000 mistakes": (lambda: market(events=[dict.fromkeys("abcdefgh", 1)] * 100_000), "900,000 problems"),
     "long histories of 50 assets": (lambda: with_history(50, 21_000), "days in all assets' price histories"),
     "100,000 headlines in a tick": (lambda: market(events=news(100_000)), "at tick 1: 100,000 headlines in a tick"),
     "headlines delayed into one tick": (
