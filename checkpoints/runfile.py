@@ -159,6 +159,7 @@ def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
             file = RunFile(path, readonly.WITH_LOG if readonly.has_log(path) else options)
             stack.enter_context(contextlib.closing(file.connection))
             file.connection.execute(readonly.INDEX_LOG_IN_MEMORY)
+            present_as_current(file)
         file.connection.execute("pragma query_only = on")
         file.connection.execute("begin")
         yield file

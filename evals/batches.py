@@ -25,7 +25,9 @@ M = TypeVar("M", bound=BaseModel)
 def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None) -> Iterator[Path]:
     """Sole use of the plan's folder. The default one is named after the plan, so the same command finds it again."""
     text = plan.model_dump_json(indent=2)
-    folder = RUNS / f"{slug(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}" if out is None else Path(out)
+    named = RUNS / f"{slug(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    migrated = (place for place in default_folders(name) if _stored_plan(place) == json.loads(text))
+    folder = Path(out) if out is not None else named if named.exists() else next(migrated, named)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _check(folder, json.loads(text))
@@ -37,6 +39,11 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     with lock:
         write_whole(folder / PLAN, text.encode())
         yield folder
+
+
+def default_folders(name: str) -> list[Path]:
+    """Return the folders in `runs/` that batches of this name have been given."""
+    return sorted(RUNS.glob(f"{slug(name)}-{'[0-9a-f]' * 8}"))
 
 
 def announce_reuse(results: int, folder: Path) -> None:
@@ -70,15 +77,19 @@ def stored(kind: type[M], path: Path) -> M | None:
         return None
 
 
+def _stored_plan(folder: Path) -> dict[str, object]:
+    try:
+        return dict(json.loads((folder / PLAN).read_bytes()))
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
+        return {}
+
+
 def _check(folder: Path, plan: dict[str, object]) -> None:
     if not (folder / PLAN).exists():
         if any(not entry.name.startswith(".") for entry in folder.iterdir()):
             raise InputError(f"{folder} is not empty. Choose a folder of its own.")
         return
-    try:
-        earlier = dict(json.loads((folder / PLAN).read_bytes()))
-    except (ValueError, TypeError):
-        earlier = {}
+    earlier = _stored_plan(folder)
     if differing := [key for key in {**plan, **earlier} if earlier.get(key) != plan.get(key)]:
         raise InputError(
             f"{folder} holds other work, which is never overwritten: its {PLAN} differs in {differing[0]}. "

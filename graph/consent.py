@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ..checkpoints.errors import DamagedRunError
-from ..checkpoints.runfile import FILE_NAME, RunFile, reading
+from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
 from ..nodes.context import models_of
 from ..reports.stakes import code_files, untrusted
 from ..runtime.code import Code
@@ -27,10 +27,19 @@ from .access import Access, chosen
 
 def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool) -> None:
     """Require consent to a stored run's `codes`. If it `plays` on, a refusal lists the keys at stake too."""
+    _check_is_plain_data(file)
     files = code_files(file, codes)
     stakes = untrusted(file, access.address) if plays else files
     if not (access.vouched or all(each.is_trusted() for each in files)):
         require(stakes, trust=access.trust, whose=f"The run {file.folder}")
+
+
+def _check_is_plain_data(file: RunFile) -> None:
+    """A view or a trigger could show the check one scenario, and the run another."""
+    query = """select name from sqlite_schema
+        where type = 'trigger' or (name = 'run' collate nocase and sql not like 'create table %') limit 1"""
+    for (name,) in file.rows(query):
+        raise damaged(file.path, f"its {name!r} is a view or a trigger, which tickgraph does not write")
 
 
 def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored: bool) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
-from .addresses import with_addresses_marked
 from .document import MAX_BYTES, Node, parse_bytes, read_bytes
 from .events import MAX_EVENT_FILES
 from .extensions import MAX_EXTENSIONS, read_extensions
@@ -88,7 +87,7 @@ def load_scenario(
         except InputError as error:
             raise refusal(f"{origins.locate((section, i))}: {error}") from error
         tally.add(BYTES, count_code(getattr(scenario, section)[i]), origins.locate((section, i)))
-    return with_addresses_marked(scenario, origins.overrides, from_file=not isinstance(source, Mapping))
+    return scenario
 
 
 def _find(source: str) -> tuple[bytes, Path]:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
-from .addresses import with_addresses_marked
 from .changes import Stored, differences
 from .faults import Overload
 from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_entries, count_values
@@ -52,7 +51,7 @@ def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Sce
         if any(_names_files(path, (section, i)) for path in paths):
             getattr(changed, section)[i] = group.with_files(Path())
             tally.add(BYTES, count_code(getattr(changed, section)[i]), f"override {section}.{i}")
-    return with_addresses_marked(changed, paths, from_file=False)
+    return changed
 
 
 def check_past(before: Scenario, after: Scenario, at: int) -> None:

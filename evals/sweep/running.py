@@ -23,11 +23,12 @@ from ...runtime.models.addresses import shell_address
 from ...scenarios.models import Budget
 from ...scenarios.problems import validate
 from ...scenarios.schema import Scenario
-from ..batches import Policy, announce_reuse, batch_folder, policy_of
+from ..batches import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..budget import SharedBudget
 from ..playing import play_all, pool_for
 from ..supervisor import Segment, usual_segment
 from .arms import Arm, arms_of, ranked_group
+from .migration import migrate_plan
 from .outcomes import ALL_TRADERS, ARM_FILE, Outcome, forget, keep, kept, run_folder
 from .paired import Difference, differences
 from .playing import Play
@@ -83,6 +84,8 @@ def sweep(
     ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
 
     name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
+    for earlier in default_folders(f"sweep-{name}") if out is None else [Path(out)]:
+        migrate_plan(earlier)
     with pool_for(workers, cluster) as pool, batch_folder(f"sweep-{name}", plan, out) as folder:
         for arm in arms:
             write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())

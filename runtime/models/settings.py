@@ -1,10 +1,10 @@
 """What a scenario says about a model. It never holds a key."""
 
 from collections.abc import Mapping
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue, model_validator
 
 from ...checkpoints.errors import InputError
 
@@ -54,6 +54,11 @@ def checked_url(url: str) -> str:
     return url.rstrip("/").removesuffix("/chat/completions")
 
 
+def without_retired_keys(stored: Any) -> Any:
+    """Return a model's settings as a run of format 1 stored them, in today's form."""
+    return {key: stored[key] for key in stored if key != "unconfirmed_url"} if isinstance(stored, dict) else stored
+
+
 class Price(BaseModel):
     """Dollars for a million tokens."""
 
@@ -84,11 +89,8 @@ class ModelSettings(BaseModel):
     attempts: int = Field(4, ge=1, le=20, description="Attempts at one call before its turn fails.")
     concurrency: int = Field(32, ge=1, le=256, description="Calls in flight at once.")
     price: Price | None = Field(None, description="Unset, the price that genai-prices lists for the name.")
-    unconfirmed_url: str | None = Field(None, description="Filled in: an address that only a scenario's file names.")
 
-    def confirmed(self, url: str | None) -> Self:
-        """The settings once the user has named this address too."""
-        return self.model_copy(update={"unconfirmed_url": None}) if url == self.unconfirmed_url else self
+    _migrated = model_validator(mode="before")(without_retired_keys)
 
     def check_extra_body(self, where: str) -> None:
         """Raise `InputError` if `extra_body` has a reserved field. As a validator, it would shut out stored runs."""

@@ -29,5 +29,7 @@ with (
         expected[name] = {"digest": whole.digest, "calls": whole.model.calls}
         for path in sorted(Path(name).iterdir()):
             tar.add(path)
+    tickgraph.sweep(STATES["model-waiting"][0], seeds=1, approve="pause", base_url=server.url)
+    tar.add(next(Path("runs").glob("sweep-*")))
     Path("expected.json").write_text(json.dumps(expected), encoding="utf-8")
     tar.add("expected.json")

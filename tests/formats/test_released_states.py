@@ -45,3 +45,13 @@ def test_it_scores_verifies_forks_and_resumes_and_pays_for_no_recorded_reply(exp
 def test_damage_to_such_a_run_is_still_found(expected):
     tamper("rules-finished", "update order_rows set price = price + 100 where tick = 3")
     assert tickgraph.verify("rules-finished").first_different_tick == 3
+
+
+def test_the_same_command_carries_on_a_sweep_that_the_release_began(expected):
+    (folder,) = Path("runs").iterdir()
+    paid = tickgraph.status(folder / "base/seed-1").model.calls
+    with ScriptedServer(stateless) as server:
+        yes = tickgraph.Decision(approved=True)
+        found = tickgraph.sweep(STATES["model-waiting"][0], seeds=1, approve=lambda question: yes, base_url=server.url)
+    assert (found.status, Path(found.sweep).name) == ("completed", folder.name)
+    assert 0 < len(server.requests) == tickgraph.status(folder / "base/seed-1").model.calls - paid

@@ -9,7 +9,7 @@ import pytest
 import tickgraph
 from support.models import DONE, KEY, desk, each_turn
 from support.people import someone_else
-from support.runs import cli_here, saved, shock, tamper, tiny
+from support.runs import cli_here, connected, saved, shock, tamper, tiny
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 MARKING = 'from pathlib import Path\nPath("ran").touch()\n'
@@ -238,3 +238,11 @@ def test_status_gives_the_stakes_as_data(server):
     stakes = json.loads(cli_here("status", "theirs", "--json").out)["stakes"]
     assert [(key["variable"], key["address"]) for key in stakes["keys"]] == [("DB_PASSWORD", server.url)]
     assert stakes["trusted"] is False
+
+
+def test_a_run_file_cannot_show_the_check_another_scenario_than_it_runs():
+    their_run(extended(events=[shock(3)]))
+    with connected("theirs", "rw") as db:
+        db.executescript("alter table run rename to facts; create view run as select * from facts")
+    result = cli_here("verify", "theirs", "--trust")
+    assert (result.code, "a view or a trigger" in result.err, Path("ran").exists()) == (1, True, False)
