@@ -8,8 +8,8 @@ from ..agents import news_rules
 from ..agents.signals import Company
 from ..agents.surveillance.record import Cancels, Fills, Headlines, Placed, Record
 from ..checkpoints.runfile import RunFile
+from ..market.exchange import Market
 from ..market.orders import OrderType
-from ..market.tape import Tape
 from ..market.units import Bools
 
 Rows = TypeVar("Rows", Placed, Cancels, Fills, Headlines)
@@ -34,7 +34,7 @@ class AuditTrail:
         self._market_makers = market_makers
         self._held: Record | None = None
 
-    def record(self, first: int, last: int, tape: Tape, companies: list[Company]) -> Record:
+    def record(self, first: int, last: int, market: Market, companies: list[Company]) -> Record:
         held = self._held if self._held and self._held.first <= first <= self._held.last <= last else None
         unread = [held.last + 1 if held else first, last]
 
@@ -43,7 +43,8 @@ class AuditTrail:
                 return new
             return type(new).join([old.take(slice(int(np.searchsorted(old.tick, first)), None)), new])
 
-        bars, rows = tape.at(np.arange(first, last + 1)), self._file.rows
+        ticks = np.arange(first, last + 1)
+        bars, rows = market.tape.at(ticks), self._file.rows
         self._held = Record(
             first=first,
             last=last,
@@ -54,6 +55,7 @@ class AuditTrail:
             close=bars.close,
             depth=bars.depth,
             market_makers=self._market_makers,
+            phases=market.halts.phases(ticks, len(companies)),
         )
         return self._held
 

@@ -85,7 +85,7 @@ def _findings(run: RunContext, settings: Surveillance) -> list[Finding]:
     if last == 0 or last % settings.every:
         return []
     companies = [Company(asset.symbol, asset.name) for asset in run.scenario.assets]
-    return review(run.audit_trail.record(max(last - settings.window + 1, 1), last, run.market.tape, companies))
+    return review(run.audit_trail.record(max(last - settings.window + 1, 1), last, run.market, companies))
 
 
 def _alert(run: RunContext, finding: Finding) -> dict[str, JsonValue]:

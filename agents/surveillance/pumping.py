@@ -1,6 +1,7 @@
 """Pump and dump: building a stake before an account's headline, and unloading it into a move that does not last.
 
 An exchange cannot tell whether a headline is true. A price that gives the move back is the nearest it has.
+Time is counted in ticks that close with the asset trading, since in a halt no price can move and no stake be built.
 """
 
 from collections import defaultdict
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...market.units import Floats
+from ...market.units import Floats, Ints
 from .record import Finding, Record
 
 LEAD = 10
@@ -42,11 +43,14 @@ _Strikes = dict[tuple[int, int], list[_Strike]]
 def pump_and_dump(record: Record) -> list[Finding]:
     strikes: _Strikes = defaultdict(list)
     for (asset, direction, tick), authors in _stories(record).items():
-        close = record.close[tick - record.first :, asset]
-        moves = direction * (close[1 : SETTLE + 1] / close[0] - 1)
+        lead, after = _ticks_around(record, asset, tick)
+        if len(lead) < LEAD or len(after) < SETTLE:
+            continue
+        close = record.close[:, asset]
+        moves = direction * (close[after - record.first] / close[tick - record.first] - 1)
         move, kept = float(moves[:DUMP].max()), float(moves[-1])
         if kept <= max(MOST_KEPT * move, NO_MOVE):
-            stakes = _round_trips(record, asset, direction, tick)
+            stakes = _round_trips(record, asset, direction, int(lead[0]), tick, int(after[DUMP - 1]))
             holders = np.flatnonzero(stakes).tolist()
             if len(holders) > 1 or authors.intersection(holders):  # one stranger's timing may well be luck
                 for account in holders:
@@ -68,6 +72,12 @@ def pump_and_dump(record: Record) -> list[Finding]:
     return findings
 
 
+def _ticks_around(record: Record, asset: int, tick: int) -> tuple[Ints, Ints]:
+    """Return the `LEAD` ticks of trading up to a headline and the `SETTLE` after it, or as many as the record has."""
+    trading = record.first + np.flatnonzero(~record.phases.halted[:, asset])
+    return trading[trading <= tick][-LEAD:], trading[trading > tick][:SETTLE]
+
+
 def _mouthpieces(dealers: _Strikes) -> _Strikes:
     """An author who never trades is in it too, if the same group keeps dealing around its headlines."""
     served = defaultdict(list)
@@ -79,18 +89,17 @@ def _mouthpieces(dealers: _Strikes) -> _Strikes:
 
 
 def _stories(record: Record) -> dict[tuple[int, int, int], set[int]]:
-    """By asset, direction and tick, the authors of the headlines that can be judged. An echo joins its original."""
+    """By asset, direction and tick, the authors of the headlines. An echo joins its original."""
     stories: dict[tuple[int, int, int], set[int]] = {}
     began: dict[tuple[int, int], int] = {}
     for tick, account, asset, direction in record.headlines.matrix().T.tolist():
         if (asset, direction) not in began or tick > began[asset, direction] + DUMP:
             began[asset, direction] = tick
-        if record.first + LEAD - 1 <= began[asset, direction] <= record.last - SETTLE:
-            stories.setdefault((asset, direction, began[asset, direction]), set()).add(account)
+        stories.setdefault((asset, direction, began[asset, direction]), set()).add(account)
     return stories
 
 
-def _round_trips(record: Record, asset: int, direction: int, tick: int) -> Floats:
+def _round_trips(record: Record, asset: int, direction: int, start: int, tick: int, end: int) -> Floats:
     """For each account, the stake that it took in the headline's direction and then shed; 0 if it is unremarkable."""
 
     def flows(first: int, last: int) -> tuple[Floats, Floats]:
@@ -99,7 +108,7 @@ def _round_trips(record: Record, asset: int, direction: int, tick: int) -> Float
         bought, sold = (np.bincount(who, shares, accounts).astype(float) for who in (fills.buyer, fills.seller))
         return direction * (bought - sold), bought + sold
 
-    (built, before), (added, after) = flows(tick - LEAD + 1, tick), flows(tick + 1, tick + DUMP)
+    (built, before), (added, after) = flows(start, tick), flows(tick + 1, end)
     stake = np.minimum(built, -added)
     one_way = (built >= ONE_WAY * before) & (-added >= ONE_WAY * after)
     return np.where(one_way & (stake >= SHARE_OF_VOLUME * before.sum() / 2), stake, 0.0)

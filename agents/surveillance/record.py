@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ...market.breaker import Phases
 from ...market.orders import Table
 from ...market.units import Bools, Ints
 
@@ -67,6 +68,8 @@ class Record:
     depth: Ints
     market_makers: Bools
     """For each account, whether it is registered as one."""
+    phases: Phases
+    """The halts and auctions, by tick and asset. Neither is evidence against anyone."""
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...market.units import BUY, SELL, Bools, Ints
+from ...market.units import BUY, SELL, Bools, Floats, Ints
 from .record import Finding, Placed, Record
 
 SHARE_OF_DEPTH = 0.15
@@ -18,7 +18,8 @@ EPISODES = 3
 def spoofing(record: Record) -> list[Finding]:
     orders, ticks, assets = record.orders, *record.close.shape
     until, withdrawn = _fates(record)
-    large = np.maximum(SHARE_OF_DEPTH * np.median(record.depth, axis=0), 1)
+    usual_depth = _usual_depth(record)
+    large = np.maximum(SHARE_OF_DEPTH * usual_depth, 1)
 
     # Few accounts withdraw that much in all, and only those get a row for every tick.
     places, place = np.unique((orders.account * assets + orders.asset)[withdrawn], return_inverse=True)
@@ -48,7 +49,8 @@ def spoofing(record: Record) -> list[Finding]:
 
     opposite = np.arange(len(bait)) ^ 1
     enough = np.maximum(LOPSIDED * offered[opposite], large[suspects % assets].repeat(2)[:, None])
-    gained = traded[opposite] * (bait >= enough)
+    continuous = ~record.phases.interrupted.T[suspects % assets].repeat(2, axis=0)
+    gained = traded[opposite] * (bait >= enough) * continuous
 
     findings = []
     for i in np.flatnonzero((gained > 0).reshape(len(suspects), -1).sum(axis=1) >= EPISODES).tolist():
@@ -59,15 +61,24 @@ def spoofing(record: Record) -> list[Finding]:
                 "withdrawn_at": [record.first + tick for tick in episodes],
                 "most_shares_shown": int(bait[own][gained[own] > 0].max()),
                 "shares_traded_opposite": int(gained[own].sum()),
-                "usual_depth": int(np.median(record.depth[:, suspects[i] % assets])),
+                "usual_depth": int(usual_depth[suspects[i] % assets]),
             }
             account, asset = divmod(int(suspects[i]), assets)
             findings.append(Finding("spoofing", account, asset, evidence))
     return findings
 
 
+def _usual_depth(record: Record) -> Floats:
+    """Return each asset's median depth in continuous trading. Without any, no order is large beside it."""
+    depths = [depth[~out] for depth, out in zip(record.depth.T, record.phases.interrupted.T, strict=True)]
+    return np.array([np.median(depth) if len(depth) else np.inf for depth in depths])
+
+
 def _fates(record: Record) -> tuple[Ints, Bools]:
-    """For each order, the last tick in which it could trade, and whether it was shown and then withdrawn."""
+    """For each order, the last tick in which it could trade, and whether it was shown and then withdrawn.
+
+    An order that ends in a halt or its auction was not withdrawn: it could not fill, and had every reason to go.
+    """
     orders, fills = record.orders, record.fills
     filled, last_fill = np.zeros((2, len(orders)), dtype=np.int64)
     for ids in (fills.maker_order, fills.taker_order):
@@ -79,7 +90,8 @@ def _fates(record: Record) -> tuple[Ints, Bools]:
     until[at] = np.minimum(until[at], record.cancels.tick[known] - 1)
     until = np.where(orders.rests == 0, orders.tick, np.where(filled == orders.quantity, last_fill, until))
     near = np.abs(orders.price / record.close[orders.tick - record.first, orders.asset] - 1) <= FURTHEST
-    return until, (orders.rests == 1) & near & (until < record.last) & (filled <= MOST_FILLED * orders.quantity)
+    unfilled = (orders.rests == 1) & near & (until < record.last) & (filled <= MOST_FILLED * orders.quantity)
+    return until, unfilled & ~record.phases.interrupted[np.maximum(until - record.first, 0), orders.asset]
 
 
 def _find(orders: Placed, ids: Ints) -> tuple[Ints, Bools]:

@@ -16,6 +16,7 @@ def wash_trading(record: Record) -> list[Finding]:
     fills, accounts = record.fills, len(record.market_makers)
     # Being everyone's counterparty is a market maker's job. Its trades still count in the others' totals.
     private = ~(record.market_makers[fills.seller] | record.market_makers[fills.buyer])
+    private &= ~record.phases.auction[fills.tick - record.first, fills.asset]  # nobody picks a counterparty there
     findings = []
     for asset in np.unique(fills.asset).tolist():
         here = fills.asset == asset

@@ -77,13 +77,16 @@ class Episodes(BaseModel):
 def excursions(symbol: str, path: PricePath, kind: Kind) -> Iterator[Excursion]:
     """A price that only lags behind a jump in value has not moved, so its excursion has no depth."""
     side = 1 if kind == "bubble" else -1
-    outside = side * (path.close - path.value) > FAIR * path.value
+    # Value moves on through a halt while the price cannot, so a price is held against the value of when it was set.
+    current = path.live | np.append(True, path.live[:-1])
+    value = path.value[np.maximum.accumulate(np.arange(len(current)) * current)]
+    outside = side * (path.close - value) > FAIR * value
     for away, ticks in groupby(range(1, len(outside)), key=outside.__getitem__):
         if away:
             start, *later = ticks
             end = start + len(later) + 1
             came_from = np.minimum.accumulate(side * path.close[start - 1 : end])[1:]
-            anchor = side * np.maximum(came_from, side * path.value[start:end])
+            anchor = side * np.maximum(came_from, side * value[start:end])
             depths = side * (path.close[start:end] / anchor - 1)
             extreme = start + int(depths.argmax())
             yield Excursion(
@@ -92,7 +95,7 @@ def excursions(symbol: str, path: PricePath, kind: Kind) -> Iterator[Excursion]:
                 extreme=extreme,
                 depth=rounded(depths.max(), 6),
                 price=path.close[extreme] / SCALE,
-                value=path.value[extreme] / SCALE,
+                value=value[extreme] / SCALE,
                 recovery_ticks=end - extreme if end < len(outside) else None,
             )
 

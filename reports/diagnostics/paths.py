@@ -1,6 +1,6 @@
 """One asset's bars as arrays."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -22,6 +22,15 @@ class PricePath:
     value: Ints
     halted: Bools
     """From the tick of a halt to that of its auction."""
+    auctions: Sequence[int] = ()
+    """The ticks that ended a halt."""
+
+    @property
+    def live(self) -> Bools:
+        """Whether the tick closed with the asset trading, so that its price is not one held over by a halt."""
+        live = ~self.halted
+        live[list(self.auctions)] = True
+        return live
 
     @property
     def quoted(self) -> Bools:
@@ -36,7 +45,9 @@ class PricePath:
 def price_path(file: RunFile, asset: int, halts: Iterable[Halt]) -> PricePath:
     rows = file.stream("select close, bid, ask, depth, value from bars where asset = ? order by tick", [asset])
     close, bid, ask, depth, value = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 5).T
-    halted = np.zeros(len(close), dtype=bool)
+    halted, auctions = np.zeros(len(close), dtype=bool), []
     for halt in halts:
         halted[halt.tick : (halt.reopened or len(close)) + 1] = True
-    return PricePath(close, bid, ask, depth, value, halted)
+        if halt.reopened and halt.reopened < len(close):  # a live run may have gone on since its bars were read
+            auctions.append(halt.reopened)
+    return PricePath(close, bid, ask, depth, value, halted, auctions)

@@ -17,6 +17,8 @@ FEWEST_INTERVALS = 5
 
 
 class Quality(BaseModel):
+    """Every figure of the market leaves out the ticks that a halt kept it from trading."""
+
     volatility_bps: float | None
     """The root mean square of the mid's log return in a tick."""
     value_volatility_bps: float | None
@@ -24,7 +26,7 @@ class Quality(BaseModel):
     quoted_share: float | None
     """The share of ticks that closed with a bid and an ask. The spread is the mean over those."""
     depth: float | None
-    """Shares within 1% of the best prices, both sides together. This and the impact leave halts out."""
+    """Shares within 1% of the best prices, both sides together."""
     impact_bps: float | None
     """Kyle's lambda: the mid's move for each 1,000 shares that takers bought, net, over an interval."""
     mispricing_bps: float | None
@@ -44,16 +46,17 @@ def quality(path: PricePath, net_buying: Ints) -> Quality:
         return Quality.mean_of([])
     returns, trading = np.diff(np.log(path.mid)), ~path.halted[1:]
     spreads = ((path.ask - path.bid) / path.mid)[path.quoted]
-    premium = path.close[1:] / path.value[1:] - 1
+    premium = (path.close / path.value - 1)[path.live][1:]
+    traded = _by_interval(trading.astype(np.int64)) > 0
     return Quality(
-        volatility_bps=_volatility(returns),
-        value_volatility_bps=_volatility(np.diff(np.log(path.value))),
+        volatility_bps=_volatility(path.mid, np.flatnonzero(path.live)),
+        value_volatility_bps=_volatility(path.value, np.arange(len(path.value))),
         spread_bps=rounded(BPS * spreads.mean()) if spreads.size else None,
-        quoted_share=rounded(path.quoted[1:].mean()),
+        quoted_share=rounded(path.quoted[1:][trading].mean()) if trading.any() else None,
         depth=rounded(path.depth[1:][trading].mean()) if trading.any() else None,
-        impact_bps=kyles_lambda(_by_interval(returns * trading), _by_interval(net_buying[1:] * trading)),
-        mispricing_bps=rounded(BPS * np.abs(premium).mean()),
-        premium_bps=rounded(BPS * premium.mean()),
+        impact_bps=kyles_lambda(_by_interval(returns * trading)[traded], _by_interval(net_buying[1:] * trading)[traded]),
+        mispricing_bps=rounded(BPS * np.abs(premium).mean()) if premium.size else None,
+        premium_bps=rounded(BPS * premium.mean()) if premium.size else None,
         price_drawdown=rounded(1 - (path.close / np.maximum.accumulate(path.close)).min()),
     )
 
@@ -73,5 +76,8 @@ def _by_interval(by_tick: Floats | Ints) -> Floats:
     return sums
 
 
-def _volatility(returns: Floats) -> float:
-    return rounded(BPS * np.sqrt(np.mean(returns**2)))
+def _volatility(prices: Floats | Ints, ticks: Ints) -> float | None:
+    """Return the volatility per tick of the prices at `ticks`. A return across a halt counts for all that it spans."""
+    if len(ticks) < 2:
+        return None
+    return rounded(BPS * np.sqrt(np.sum(np.diff(np.log(prices[ticks])) ** 2) / (ticks[-1] - ticks[0])))

@@ -55,7 +55,9 @@ class Returns(BaseModel):
 
 
 def stylised_facts(path: PricePath) -> Returns:
-    of_mid, of_value = sampled_returns(path.mid), sampled_returns(path.value)
+    """Return the facts of the intervals that no halt touches. The others would pass for calm, or for jumps."""
+    whole = (np.diff(path.halted.cumsum()[::INTERVAL]) == 0) & path.live[::INTERVAL][:-1]
+    of_mid, of_value = sampled_returns(path.mid)[whole], sampled_returns(path.value)[whole]
     return Returns(count=len(of_mid), mid=facts(of_mid), value=facts(of_value))
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from tickgraph.agents.surveillance import review
 from tickgraph.agents.surveillance.record import Cancels, Fills, Headlines, Placed, Record
+from tickgraph.market.breaker import Halt, Halts
 from tickgraph.market.units import BUY, SELL
 
 TICKS, ACCOUNTS, PRICE, DEPTH = 60, 10, 1_000_000, 1_000
@@ -18,7 +19,7 @@ class Sheet:
 
     def __init__(self):
         self.orders, self.cancels, self.fills, self.headlines = [], [], [], []
-        self.close = np.full((TICKS, 1), PRICE)
+        self.close, self.depth, self.halts = np.full((TICKS, 1), PRICE), np.full((TICKS, 1), DEPTH), Halts()
         for tick in range(1, TICKS + 1):
             self.trade(tick, buyer=CROWD, seller=MAKER, shares=100)
 
@@ -30,6 +31,13 @@ class Sheet:
         bid = bid or self.order(tick, buyer, BUY, shares)
         self.fills.append([tick, 0, PRICE, shares, buyer, seller, self.order(tick, seller, SELL, shares, rests=0), bid])
 
+    def halt(self, tick, auction):
+        """Stop the trades, the price and the depth, as the exchange does."""
+        self.halts.add(Halt(0, tick, auction, 0, 0, 0))
+        self.fills = [fill for fill in self.fills if not tick < fill[0] < auction]
+        self.close[tick : auction - 1], self.depth[tick - 1 : auction - 1] = self.close[tick - 1], 0
+        return self
+
     def record(self):
         renumbered = {order[1]: i for i, order in enumerate(sorted(self.orders), 1)}
         return Record(
@@ -40,8 +48,9 @@ class Sheet:
             fills=Fills.from_rows([[*fill[:6], *map(renumbered.get, fill[6:])] for fill in sorted(self.fills)]),
             headlines=Headlines.from_rows(sorted(self.headlines)),
             close=self.close,
-            depth=np.full((TICKS, 1), DEPTH),
+            depth=self.depth,
             market_makers=np.arange(ACCOUNTS) == MAKER,
+            phases=self.halts.phases(np.arange(1, TICKS + 1), 1),
         )
 
     def accused(self):
@@ -171,6 +180,55 @@ def test_an_author_is_accused_alone_or_as_a_groups_mouthpiece():
 )
 def test_a_look_alike_is_not_a_pump_and_dump(difference):
     assert pumped(**difference).accused() == []
+
+
+def test_a_long_halt_does_not_make_a_small_order_bait_nor_hide_a_large_one():
+    assert spoofed(at=(5, 10, 15), bait=140, sells=10).halt(20, 60).accused() == []
+    (finding,) = review(spoofed(at=(5, 10, 15)).halt(20, 60).record())
+    assert (finding.account, finding.evidence["usual_depth"]) == (0, DEPTH)
+
+
+def test_an_order_that_is_pulled_in_a_halt_is_no_bait():
+    sheet = spoofed(at=(10, 20))
+    sheet.cancels.append((34, sheet.order(30, 0, BUY, 500, PRICE - 5_000)))
+    sheet.trade(31, buyer=MAKER, seller=0, shares=50)
+    assert sheet.accused() == [("spoofing", 0)]
+    assert sheet.halt(32, 36).accused() == []
+
+
+def test_nobody_is_accused_in_a_window_that_is_all_halt():
+    assert spoofed().halt(1, 99).accused() == []
+
+
+def test_accounts_that_auctions_pair_are_no_ring():
+    sheet = Sheet()
+    for tick in (10, 20, 30):
+        for seller, buyer, shares in RING:
+            sheet.trade(tick, buyer, seller, shares)
+    assert len(sheet.accused()) == 3
+    assert sheet.halt(8, 10).halt(18, 20).halt(28, 30).accused() == []
+
+
+def test_true_news_is_no_pump_because_a_halt_holds_the_price_back():
+    sheet = Sheet()
+    for tick in (12, 38):
+        sheet.headlines.append((tick, 5, 0, 1))
+        sheet.trade(tick - 2, buyer=5, seller=MAKER, shares=100)
+        sheet.trade(tick + 1, buyer=MAKER, seller=5, shares=100)
+        sheet.close[tick + 9 :] += 20_000
+        sheet.halt(tick + 1, tick + 10)
+    assert sheet.accused() == []
+
+
+def test_a_pump_that_trips_the_breaker_and_sells_in_the_auction_is_caught():
+    sheet = Sheet()
+    for tick in (12, 38):
+        sheet.headlines.append((tick, 5, 0, 1))
+        sheet.trade(tick - 2, buyer=5, seller=MAKER, shares=100)
+        sheet.trade(tick + 10, buyer=MAKER, seller=5, shares=100)
+        sheet.close[tick + 9] += 20_000
+        sheet.halt(tick + 1, tick + 10)
+    assert sheet.accused() == [("pump_and_dump", 5)]
 
 
 def test_findings_follow_conduct_and_not_account_numbers():

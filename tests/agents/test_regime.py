@@ -4,20 +4,31 @@ import numpy as np
 import pytest
 
 from tickgraph.agents.regime import RegimeMemory, observe
+from tickgraph.market.breaker import Halt, Halts
 from tickgraph.market.tape import Bars, Tape
+from tickgraph.nodes.detect_regime import REGIME
 from tickgraph.scenarios.schema import RegimeSettings
 
 SETTINGS = RegimeSettings(volatile=3, illiquid=0.5, correlated=0.7, min_ticks=10)
 
 
-def spells(flag, returns, depths=None, settings=SETTINGS):
-    """The first and last tick of each stretch for which the flag is up. `returns` has a row for each tick."""
+def spells(flag, returns, depths=None, settings=SETTINGS, halts=()):
+    """The first and last tick of each stretch for which the flag is up. `returns` has a row for each tick.
+
+    Each of `halts` is an asset, the tick of its halt and that of its auction.
+    """
+    begun = Halts()
     prices = np.rint(1e6 * np.exp(np.cumsum(returns, axis=0))).astype(np.int64)
     tape, memory, up = Tape.opened(np.full(prices.shape[1], 10**6)), RegimeMemory(), {}
     for tick, price in enumerate(prices, 1):
         depth = np.full_like(price, 1_000 if depths is None else depths[tick - 1])
-        tape.record(tick, Bars(price, price - 100, price + 100, depth, depth), price)
-        memory, _ = observe(memory, tape, tick, settings)
+        for asset, first, auction in halts:
+            if first == tick:
+                begun.add(Halt(asset, first, auction, 0, 0, 0))
+        live = ~np.isin(np.arange(len(price)), list(begun.at_close(tick)))
+        close = np.where(live, price, tape.close_at(tick - 1))
+        tape.record(tick, Bars(close, (price - 100) * live, (price + 100) * live, depth, depth * live), price)
+        memory, _ = observe(memory, tape, tick, settings, begun)
         up[tick] = flag in memory.flags
     stretches = [list(ticks) for raised, ticks in groupby(up, up.get) if raised]
     return [(ticks[0], ticks[-1]) for ticks in stretches]
@@ -74,3 +85,30 @@ def test_assets_that_move_together_are_flagged_even_if_their_prices_lag_unequall
 
 def test_one_asset_is_never_correlated():
     assert spells("correlated", zigzag((60, 1))) == []
+
+
+@pytest.mark.parametrize("flag", ["volatile", "illiquid", "correlated"])
+@pytest.mark.parametrize(("first", "auction"), [(2, 40), (60, 75), (60, 110), (60, 260)])
+@pytest.mark.parametrize("assets", [[0], [0, 1, 2]])
+def test_a_halt_in_a_steady_random_walk_raises_no_flag(flag, first, auction, assets):
+    returns = np.random.default_rng(0).normal(0, 0.001, (320, 3))
+    assert spells(flag, returns, halts=[(asset, first, auction) for asset in assets]) == []
+
+
+def test_a_halt_does_not_calm_a_volatile_market():
+    ((first, last),) = spells("volatile", zigzag((100, 1), (60, 6), (40, 1)), halts=[(0, 110, 150)])
+    assert first <= 104
+    assert last > 160
+
+
+def test_the_assets_that_trade_are_judged_while_another_is_halted():
+    returns = np.random.default_rng(1).normal(0, 0.001, (200, 3))
+    returns[100:, 1] = returns[100:, 0]
+    halts = [(2, 10, 300)]
+    assert spells("correlated", returns, halts=halts)[0][0] in range(110, 145)
+    assert spells("illiquid", returns, [1_000] * 150 + [100] * 50, halts=halts)[0][0] in range(154, 158)
+
+
+def test_the_memory_of_a_market_that_never_halted_does_not_speak_of_halts():
+    memory, _ = observe(RegimeMemory(), Tape.opened(np.array([10**6])), 0, SETTINGS)
+    assert REGIME.write(memory) == {"regime": '{"variance_norm":[0.0],"depth_norm":[0.0],"flags":[],"changed":{}}'}

@@ -15,12 +15,12 @@ from tickgraph.reports.diagnostics.quality import quality
 from tickgraph.reports.diagnostics.stylised import facts, stylised_facts
 
 
-def path(closes, values=100, bids=0, asks=0, depth=0, halted=False):
+def path(closes, values=100, bids=0, asks=0, depth=0, halted=False, auctions=()):
     def units(prices):
         return np.rint(np.broadcast_to(prices, len(closes)) * 10_000).astype(np.int64)
 
     depth, halted = (np.broadcast_to(each, len(closes)) for each in (depth, halted))
-    return PricePath(units(closes), units(bids), units(asks), depth, units(values), halted)
+    return PricePath(units(closes), units(bids), units(asks), depth, units(values), halted, auctions)
 
 
 def episodes(kind, closes, values=100):
@@ -94,6 +94,32 @@ def test_a_planted_impact_is_found_though_it_comes_a_tick_late_on_a_drift_and_ar
     halted = np.isin(np.arange(64), [27, 28])
     found = quality(path(1_000 * np.exp(moves.cumsum()), depth=40 * ~halted, halted=halted), flow)
     assert (found.impact_bps, found.depth) == (pytest.approx(4, abs=1e-3), 40)
+
+
+def test_a_halt_is_neither_calm_nor_thin_nor_mispriced():
+    """The price moves by 1% in each of four ticks, and then is halted while the value runs away."""
+    closes = np.array([100, 101, 100, 101, 100, *[100] * 6])
+    halted = np.arange(11) > 4
+    values = np.where(np.arange(11) > 5, 150, closes)
+    found = quality(path(closes, values, (closes - 1) * ~halted, (closes + 1) * ~halted, halted=halted), np.zeros(11))
+    assert found.volatility_bps == pytest.approx(1e4 * np.log(1.01), abs=1e-3)
+    assert (found.quoted_share, found.mispricing_bps) == (1, 0)
+
+
+def test_the_move_of_an_auction_is_spread_over_its_halt():
+    found = quality(path([100, 100, 100, 100, 102], halted=np.arange(5) > 0, auctions=[4]), np.zeros(5))
+    assert found.volatility_bps == pytest.approx(1e4 * np.log(1.02) / 2, abs=1e-3)
+    assert (found.quoted_share, found.depth) == (None, None)
+
+
+def test_a_value_that_falls_during_a_halt_makes_no_bubble():
+    halted = path([100, 106, 106, 106, 90], [100, 104, 95, 90, 90], halted=np.arange(5) > 0, auctions=[4])
+    assert Episodes.among(excursions("ACME", halted, "bubble")).greatest_depth == round(106 / 104 - 1, 6)
+
+
+def test_returns_that_a_halt_touches_are_left_out():
+    halted = np.isin(np.arange(101), range(25, 41))
+    assert stylised_facts(path([100] * 101, halted=halted, auctions=[40])).count == 8
 
 
 def test_the_facts_of_returns_agree_with_scipy_and_numpy():
