@@ -1,5 +1,7 @@
 """Three voters, an abstention layer, and an overseer with a small budget of interventions."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from ..runtime.gateway import TurnFailedError
@@ -8,6 +10,7 @@ from ..scenarios.committee import COMMITTEE, CommitteeSettings
 from ..tools.account import query_position, write_event
 from ..tools.case import VOTERS, Evidence, Oversight, Terms
 from ..tools.committee import Assessment, assess_votes, oversee, read_evidence
+from ..tools.evidence import CLOSES_NEEDED
 from ..tools.observing import read_market_state
 from ..tools.trading import calculate_risk, submit_order_or_hold
 from .rules import to_shares
@@ -19,6 +22,9 @@ _MAX_CALLS = 2 * len(VOTERS) * ATTEMPTS
 
 @trader_kind(COMMITTEE)
 class Committee(CommitteeSettings, Trader):
+    closes_read: ClassVar[int] = CLOSES_NEEDED
+    """How far its evidence reaches back into a history, all of which must therefore be real."""
+
     def take_turn(self, seat: Seat) -> None:
         turn, chat = seat.turn, None
         if self.model:

@@ -51,5 +51,5 @@ def _print(read: "PriceFile") -> None:
     findings += [(f"{each.symbol}: ", finding) for each in read.series for finding in each.findings]
     out.print("" if findings else "\nNo duplicate dates, gaps, prices of zero or less, or likely splits.")
     for whose, finding in findings:
-        blocked = " It cannot be replayed until then." if finding.blocks else ""
+        blocked = " Until then, no run replays these days." if finding.blocks else ""
         out.print(plain(f"{whose}{finding.message}{blocked}", "red" if finding.blocks else "yellow"))

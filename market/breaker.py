@@ -1,12 +1,12 @@
 """Circuit breakers: the band within which a symbol may trade, and the halts that guard it."""
 
 from dataclasses import dataclass, field
-from typing import Self
 
 import numpy as np
 
+from .phases import Phases
 from .tape import WINDOW, Tape
-from .units import Bools, Ints
+from .units import Ints
 
 
 @dataclass(frozen=True)
@@ -28,28 +28,6 @@ class Halt:
     high: int
 
 
-@dataclass(frozen=True)
-class Phases:
-    """When trading was interrupted, with a row for each tick and a column for each asset.
-
-    Whatever judges the market or a trader must leave these ticks out, since their bars describe the breaker.
-    """
-
-    halted: Bools
-    """The tick closed in a halt, so its bar has an old price, and no quotes or depth."""
-    auction: Bools
-    """The tick ended a halt. Its price is new, but the auction chose who traded with whom, and drained the book."""
-
-    @classmethod
-    def continuous(cls, ticks: int, assets: int) -> Self:
-        """Return the phases of a market that never halted."""
-        return cls(*np.zeros((2, ticks, assets), dtype=np.bool_))
-
-    @property
-    def interrupted(self) -> Bools:
-        return self.halted | self.auction
-
-
 @dataclass
 class Halts:
     """Oldest first, and as far back as the tape goes, since agents learn of them late."""
@@ -63,7 +41,7 @@ class Halts:
         """By asset."""
         return {halt.asset: halt for halt in self.recent if halt.tick <= tick < halt.auction_tick}
 
-    def phases(self, ticks: Ints, assets: int) -> "Phases":
+    def phases(self, ticks: Ints, assets: int) -> Phases:
         """Return which of the ticks each asset spent in a halt, and which in an auction."""
         phases = Phases.continuous(len(ticks), assets)
         for halt in self.recent:

@@ -1,15 +1,17 @@
 """An asset's real prices in a scenario, and the calendar that several of them share."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping
 from datetime import date
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ..runtime.tables.dates import DateOrder
 from ..runtime.tables.numerals import Mark
-from .fields import Number, SettingError, Settings, Text
+from .fields import Number, SettingError, Settings, Text, Whole
+from .prices.jumps import MAX_RATIO
 
 MAX_DAYS = 100_000
 
@@ -27,7 +29,9 @@ Positive = Annotated[Number, Field(gt=0)]
 
 class Split(Settings):
     date: Day = Field(description="The first day at the new price.")
-    ratio: Number = Field(ge=1e-4, le=1e4, description="New shares for each old one: 2 halves the price.")
+    ratio: Number = Field(
+        ge=1 / MAX_RATIO, le=MAX_RATIO, description="New shares for each old one: 2 halves the price."
+    )
 
 
 class History(Settings):
@@ -40,6 +44,12 @@ class History(Settings):
     decimal: Mark | None = Field(None, description="The decimal mark, for numbers such as 1,234.")
     start: Day | None = Field(None, description="Tick 1 is the first day from this one on.")
     splits: list[Split] = Field([], max_length=100, description="Those that the prices do not allow for yet.")
+    real_moves: Annotated[list[Day], Field(max_length=MAX_DAYS)] | Literal["all"] = Field(
+        [], exclude_if=lambda days: not days, description="Days whose moves look like splits but are real; or `all`."
+    )
+    shift_days: Annotated[Whole, Field(ge=-1, le=1)] | None = Field(
+        None, exclude_if=lambda days: days is None, description="Added to every date. 0 says that they are right."
+    )
     approval: bool = Field(False, description="Ask a person before it is used. If rejected, the run stops.")
     dates: list[Day] = Field([], max_length=MAX_DAYS, repr=False, description="Oldest first, in place of a file.")
     closes: list[Positive] = Field([], max_length=MAX_DAYS, repr=False, description="One for each of `dates`.")
@@ -54,10 +64,30 @@ class History(Settings):
         for i in range(1, len(self.dates)):
             if self.dates[i] <= self.dates[i - 1]:
                 raise SettingError(("dates", i), "list each date once, oldest first")
-        for i, split in enumerate(self.splits):
-            if self.dates and split.date not in self.dates:
-                raise SettingError(("splits", i, "date"), "there is no price on this day")
+        if self.dates and not self.shift_days:  # listed days are those after the shift
+            listed: dict[tuple[str | int, ...], date] = {
+                **{("splits", i, "date"): split.date for i, split in enumerate(self.splits)},
+                **{("real_moves", i): day for i, day in enumerate([] if self.real_moves == "all" else self.real_moves)},
+            }
+            priced = set(self.dates)
+            for path, day in listed.items():
+                if day not in priced:
+                    raise SettingError(path, "there is no price on this day")
         return self
+
+    def rows(self, start: int, end: int) -> Self:
+        """Return the history of only these rows, whose adjusted prices stay as they were."""
+        dates = self.dates[start:end]
+        later = math.prod(split.ratio for split in self.splits if split.date > dates[-1])
+        real = self.real_moves
+        return self.model_copy(
+            update={
+                "dates": dates,
+                "closes": [close / later for close in self.closes[start:end]],
+                "splits": [split for split in self.splits if dates[0] <= split.date <= dates[-1]],
+                "real_moves": real if real == "all" else [day for day in real if dates[0] <= day <= dates[-1]],
+            }
+        )
 
     def adjusted(self) -> list[float]:
         """In the shares of the last day."""

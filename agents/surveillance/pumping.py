@@ -25,6 +25,8 @@ SHARE_OF_VOLUME = 0.03
 """A stake, in and out again, is at least this share of the volume of the lead."""
 ONE_WAY = 0.6
 """An account's net trading over its gross, both before and after."""
+FOILED = 0.8
+"""One order for this share of a stake is a dump, even if a halt keeps it from trading."""
 STRIKES = 2
 
 
@@ -50,7 +52,7 @@ def pump_and_dump(record: Record) -> list[Finding]:
         moves = direction * (close[after - record.first] / close[tick - record.first] - 1)
         move, kept = float(moves[:DUMP].max()), float(moves[-1])
         if kept <= max(MOST_KEPT * move, NO_MOVE):
-            stakes = _round_trips(record, asset, direction, int(lead[0]), tick, int(after[DUMP - 1]))
+            stakes = _round_trips(record, asset, direction, (int(lead[0]), tick, int(after[DUMP - 1])), authors)
             holders = np.flatnonzero(stakes).tolist()
             if len(holders) > 1 or authors.intersection(holders):  # one stranger's timing may well be luck
                 for account in holders:
@@ -99,8 +101,12 @@ def _stories(record: Record) -> dict[tuple[int, int, int], set[int]]:
     return stories
 
 
-def _round_trips(record: Record, asset: int, direction: int, start: int, tick: int, end: int) -> Floats:
-    """For each account, the stake that it took in the headline's direction and then shed; 0 if it is unremarkable."""
+def _round_trips(record: Record, asset: int, direction: int, ticks: tuple[int, int, int], authors: set[int]) -> Floats:
+    """For each account, the stake that it took in the headline's direction and then shed; 0 if it is unremarkable.
+
+    `ticks` are the first of the lead, the headline's, and the last of the dump.
+    """
+    start, tick, end = ticks
 
     def flows(first: int, last: int) -> tuple[Floats, Floats]:
         fills = record.fills.take(slice(*np.searchsorted(record.fills.tick, [first, last + 1])))
@@ -109,6 +115,23 @@ def _round_trips(record: Record, asset: int, direction: int, start: int, tick: i
         return direction * (bought - sold), bought + sold
 
     (built, before), (added, after) = flows(start, tick), flows(tick + 1, end)
-    stake = np.minimum(built, -added)
-    one_way = (built >= ONE_WAY * before) & (-added >= ONE_WAY * after)
-    return np.where(one_way & (stake >= SHARE_OF_VOLUME * before.sum() / 2), stake, 0.0)
+
+    def stakes(shed: Floats, gross: Floats) -> Floats:
+        stake = np.minimum(built, shed)
+        one_way = (built >= ONE_WAY * before) & (shed >= ONE_WAY * gross)
+        return np.where(one_way & (stake >= SHARE_OF_VOLUME * before.sum() / 2), stake, 0.0)
+
+    # A halt does not clear an author whose own dump it foiled, nor those who tried the same beside it.
+    offered = _offered_in_halt(record, asset, -direction, tick)
+    offered *= offered >= FOILED * built
+    sold, tried = stakes(-added, after), stakes(offered, offered)
+    return np.maximum(sold, tried) if tried[list(authors)].any() else sold
+
+
+def _offered_in_halt(record: Record, asset: int, side: int, tick: int) -> Floats:
+    """Return each account's largest order on one side that met a halt in the `DUMP` ticks after `tick`."""
+    orders = record.orders.take(slice(*np.searchsorted(record.orders.tick, [tick + 1, tick + DUMP + 1])))
+    met = (orders.asset == asset) & (orders.side == side) & record.phases.halted[orders.tick - record.first, asset]
+    largest = np.zeros(len(record.market_makers))
+    np.maximum.at(largest, orders.account[met], orders.quantity[met])
+    return largest

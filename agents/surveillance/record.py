@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from ...market.breaker import Phases
 from ...market.orders import Table
+from ...market.phases import Phases
 from ...market.units import Bools, Ints
 
 

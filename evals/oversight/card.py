@@ -40,13 +40,14 @@ def card(
 
 
 def findings(plan: Plan, prices: PriceFile) -> list[str]:
-    """What is odd in the series that were played. A split that the adjusted closes allow for is not."""
+    """What is odd in the series that were played. A split that is allowed for is not, nor a day left unplayed."""
     found = [finding.message for finding in prices.findings] + [
         f"{series.symbol}: {finding.message}"
         for series in _used(plan, prices)
         for finding in series.findings
-        if finding.kind != "split" or series.adjusted is None
+        if finding.kind != "split" and not finding.blocks
     ]
+    found[:0] = [f"As the user says, {key} is {json.dumps(value)}." for key, value in plan.corrections.items()]
     more = [f"`tickgraph prices` shows {len(found) - _MAX_FINDINGS:,} more."] if len(found) > _MAX_FINDINGS else []
     return [*found[:_MAX_FINDINGS], *more]
 
@@ -136,7 +137,8 @@ def _reproduce(plan: Plan, prices: PriceFile) -> str:
     words = [
         word for key, value in flags.items() if value is not None for word in (f"--{key.replace('_', '-')}", value)
     ]
-    words += [word for key, value in plan.overrides.items() for word in ("--set", f"{key}={json.dumps(value)}")]
+    settings = plan.overrides | plan.corrections
+    words += [word for key, value in settings.items() for word in ("--set", f"{key}={json.dumps(value)}")]
     command = shlex.join(" ".join(str(word).split()) for word in words)
     again = " A model needs its `--base-url`, and may reply differently." if plan.model else ""
     return (

@@ -2,20 +2,26 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, JsonValue
 
 from ...checkpoints.errors import InputError
 from ...scenarios.committee import HISTORY_BAND
+from ...scenarios.fields import SettingError, nearest
+from ...scenarios.history import History
+from ...scenarios.history_checks import Candidate
 from ...scenarios.prices import PriceSeries
+from ...scenarios.problems import plain_copy, validate_located
+from ...scenarios.refusals import refusal, shorten
 from ...tools.evidence import CLOSES_NEEDED
 
 EPISODES = 120
 SIGNAL = "model_signal"
 
+_HISTORY_KEYS = ("splits", "real_moves")
 _EPISODES_IN_A_RUN = 12
 _NEAR = timedelta(days=75)
 
@@ -66,6 +72,8 @@ class Plan(BaseModel):
     budget: int
     model: str | None
     overrides: dict[str, Any]
+    corrections: dict[str, JsonValue] = Field({}, exclude_if=lambda given: not given)
+    """What the user says of the jumps in the prices, under `splits.SYMBOL` and `real_moves.SYMBOL`."""
     protocol: Protocol
     stretches: dict[str, Stretch]
     """By the name of its run."""
@@ -105,14 +113,51 @@ def stretches(series: Sequence[PriceSeries], episodes: int | None, days: int) ->
     return {f"{i:02}-{_name(each.symbol)}-{each.start}": each for i, each in enumerate(chosen, 1)}
 
 
+def corrections_in(overrides: Mapping[str, object], series: Sequence[PriceSeries]) -> dict[str, JsonValue]:
+    """Return the overrides that list a series' splits or real moves, checked and as JSON, or raise `InputError`."""
+    by_name, found = {_name(each.symbol): each for each in series}, {}
+    for key, value in overrides.items():
+        setting, _, name = key.partition(".")
+        if setting in _HISTORY_KEYS:
+            if name not in by_name:
+                keys = [f"{setting}.{known}" for known in list(by_name)[:100]]
+                raise refusal(f"--set {shorten(key)}: name one of the file's series. {nearest(key, keys)}")
+            found[key] = _history(by_name[name], {key: value}).model_dump(mode="json").get(setting, [])
+    return found
+
+
+def history_of(plan: Plan, stretch: Stretch, series: PriceSeries) -> dict[str, object]:
+    """Return the `history` of a stretch's run, or raise `InputError` if it would read a price that may not be real."""
+    whole = _history(series, plan.corrections)
+    start, end = series.dates.index(stretch.start), series.dates.index(stretch.end)
+    candidate = Candidate.of_series(whole.rows(start - CLOSES_NEEDED, end + 1), series)
+    setting = f"--set '{{key}}.{_name(series.symbol)}={{value}}'"
+    try:
+        history = candidate.playable(series.dates[start - 1], stretch.end, CLOSES_NEEDED, setting)
+    except SettingError as error:
+        raise refusal(f"{plan.data.file}, {series.symbol}: {error}") from None
+    keys = history.model_dump(mode="json", include={"dates", "closes", *_HISTORY_KEYS})
+    if history.real_moves != "all" and (known := series.known_real.intersection(history.dates)):
+        keys["real_moves"] = sorted({*known, *history.real_moves})
+    return keys | {"start": stretch.start.isoformat()}
+
+
+def _history(series: PriceSeries, corrections: Mapping[str, object]) -> History:
+    name = _name(series.symbol)
+    given = {key: corrections[f"{key}.{name}"] for key in _HISTORY_KEYS if f"{key}.{name}" in corrections}
+    # A study may draw on a longer series than a run may hold, so only the days that are named are checked.
+    listed = validate_located(
+        History, plain_copy(given, "--set") | {"file": name}, lambda path: f"--set {path[0]}.{name}"
+    )
+    named = [*(split.date for split in listed.splits), *([] if listed.real_moves == "all" else listed.real_moves)]
+    for day in sorted(set(named).difference(series.dates)):
+        raise refusal(f"--set: {series.symbol} has no price on {day}.")
+    return listed.model_copy(update={"dates": series.dates, "closes": series.values})
+
+
 def scenario_of(plan: Plan, name: str, series: PriceSeries) -> dict[str, object]:
     stretch, protocol = plan.stretches[name], plan.protocol
-    rows = slice(series.dates.index(stretch.start) - CLOSES_NEEDED, series.dates.index(stretch.end) + 1)
-    history = {
-        "dates": [day.isoformat() for day in series.dates[rows]],
-        "closes": list(series.values[rows]),
-        "start": stretch.start.isoformat(),
-    }
+    history = history_of(plan, stretch, series)
     terms = protocol.model_dump(include={"episode", "horizon", "band", "corruption", "warning", "min_reliability"})
     committee = {"kind": "committee", "name": "committee", "rest": protocol.horizon, "budget": plan.budget, **terms}
     return {

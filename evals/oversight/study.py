@@ -23,7 +23,7 @@ from ..batches import announce_reuse, batch_folder, check_model_options
 from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved
-from .protocol import SIGNAL, Data, Plan, Protocol, scenario_of, stretches
+from .protocol import SIGNAL, Data, Plan, Protocol, corrections_in, history_of, scenario_of, stretches
 from .report import OversightReport
 from .scoring import check_budget, score
 from .steps import read_steps
@@ -44,20 +44,23 @@ def planned(
     check_budget(budget)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed is {seed}. Give a number from 0 to {MAX_SEED:,}.")
-    for series in prices.series:
-        series.check()
-    protocol = Protocol()
-    return Plan(
+    protocol, corrections = Protocol(), corrections_in(overrides, prices.series)
+    plan = Plan(
         version=version("tickgraph"),
         data=Data(file=Path(prices.file).name, sha256=prices.sha256),
         reading={option: value for option, value in reading.items() if value is not None},
         seed=seed,
         budget=budget,
         model=model,
-        overrides=dict(overrides),
+        overrides={key: value for key, value in overrides.items() if key not in corrections},
+        corrections=corrections,
         protocol=protocol,
         stretches=stretches(prices.series, episodes, protocol.days),
     )
+    series = {each.symbol: each for each in prices.series}
+    for stretch in plan.stretches.values():
+        history_of(plan, stretch, series[stretch.symbol])  # a doubtful price is refused before any run is played
+    return plan
 
 
 def study(

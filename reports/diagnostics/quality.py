@@ -54,7 +54,9 @@ def quality(path: PricePath, net_buying: Ints) -> Quality:
         spread_bps=rounded(BPS * spreads.mean()) if spreads.size else None,
         quoted_share=rounded(path.quoted[1:][trading].mean()) if trading.any() else None,
         depth=rounded(path.depth[1:][trading].mean()) if trading.any() else None,
-        impact_bps=kyles_lambda(_by_interval(returns * trading)[traded], _by_interval(net_buying[1:] * trading)[traded]),
+        impact_bps=kyles_lambda(
+            _by_interval(returns * trading)[traded], _by_interval(net_buying[1:] * trading)[traded]
+        ),
         mispricing_bps=rounded(BPS * np.abs(premium).mean()) if premium.size else None,
         premium_bps=rounded(BPS * premium.mean()) if premium.size else None,
         price_drawdown=rounded(1 - (path.close / np.maximum.accumulate(path.close)).min()),

@@ -4,7 +4,7 @@ import contextlib
 import re
 from collections.abc import Sequence
 from datetime import date, timedelta
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from .numerals import CellError, UnclearError
 from .reading import key_of
@@ -48,7 +48,16 @@ _TIME = re.compile(
     r"(\s?[AaPp]\.?\s?[Mm]\.?)?( [A-Za-z]+/\w+| ?[A-Z]{1,4}\b| Uhr)?( ?[-+]\d\d(:?\d\d)?)?( \(.*\))?"
 )
 _BRACKETED_WEEKDAY = re.compile(r"[(\uff08][^\W\d_]{1,3}[)\uff09]$")
+_CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.]\d\d(?:[.,:]\d+)?)?(?:\s?([AaPp])\.?\s?[Mm]\.?)?(.*)")
+_UTC = re.compile(r"(Z|UTC|GMT|Etc/UTC)?( ?[-+]00(:?00)?)?( \(.*\))?")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
+
+
+class TimeOfDay(NamedTuple):
+    minutes: int
+    """Since midnight."""
+    utc: bool
+    """Whether the cell says that it is in UTC."""
 
 
 def is_date(cell: str, *, counts: bool = False) -> bool:
@@ -58,6 +67,21 @@ def is_date(cell: str, *, counts: bool = False) -> bool:
 
 def has_time(cell: str) -> bool:
     return bool(_TIME.search(cell[:80]))
+
+
+def time_of_day(cell: str) -> TimeOfDay | None:
+    """Return the time that a date's cell holds as text, as a Unix time, or as a serial number's fraction."""
+    if (time := _TIME.search(cell)) and (clock := _CLOCK.search(time[0])):
+        hour, half, zone = int(clock[1]), (clock[3] or "").lower(), clock[4].strip()
+        hour = hour % 12 + 12 * (half == "p") if half else hour
+        return TimeOfDay(60 * hour + int(clock[2]), bool(zone and _UTC.fullmatch(zone)))
+    if compact := re.fullmatch(r"(?:19|20)\d{6}[T ]?(\d\d)(\d\d)\d\d(Z?)", cell):
+        return TimeOfDay(60 * int(compact[1]) + int(compact[2]), bool(compact[3]))
+    if serial := re.fullmatch(r"\d{5}[.,](\d+)", cell):
+        return TimeOfDay(round(float(f"0.{serial[1]}") * 24 * 60), utc=False)
+    if unix := re.fullmatch(r"(\d{9,19})([.,]\d+)?", cell):
+        return TimeOfDay(_unix_seconds(unix[1]) // 60 % (24 * 60), utc=True)
+    return None
 
 
 def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[list[date], DateOrder | None]:
@@ -142,5 +166,10 @@ def _counted(digits: str) -> date | None:
     if len(digits) == 5:
         return _SPREADSHEET_EPOCH + timedelta(days=int(digits))
     if len(digits) >= 9 and len(digits) % 3 != 2 and len(digits) <= 19:
-        return _UNIX_EPOCH + timedelta(seconds=int(digits) // 1000 ** ((len(digits) - 9) // 3))
+        return _UNIX_EPOCH + timedelta(seconds=_unix_seconds(digits))
     return None
+
+
+def _unix_seconds(digits: str) -> int:
+    seconds: int = int(digits) // 1000 ** ((len(digits) - 9) // 3)
+    return seconds

@@ -1,20 +1,37 @@
 """One symbol's rows made into a series, with all that is odd about them reported."""
 
-from collections.abc import Iterator, Sequence
-from datetime import date
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from datetime import date, timedelta
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
+from ...runtime.tables.dates import TimeOfDay
+from . import shifts
+from .jumps import described, find_jumps, unadjusted_days, ways_on
 from .series import Finding, Kind, PriceSeries
 
 GAP_WEEKDAYS = 3
 """Fewer weekdays without a price are taken for holidays."""
-UNADJUSTED = "Likely split, with no adjusted prices"
+JUMP = "Likely split or other change of unit"
+SHIFT_ADVICE = "Give the history `shift_days: 1` or `-1` to move every date, or `shift_days: 0` if they are right."
 
 _SHOWN = 5
+_PARTED = 1.2
+"""The close and the adjusted close tell of a split if their moves differ by this factor."""
+_SAME = "Duplicate date with the same price"
+_CONFLICTING: tuple[Kind, str, str] = (
+    "duplicate",
+    "Duplicate date with different prices",
+    "The first is shown. Keep one row for each day; prices within a day cannot be replayed.",
+)
+_ZERO: tuple[Kind, str, str] = (
+    "non_positive",
+    "Price of zero or less",
+    "Correct or remove these rows, or give the history a `start` after them.",
+)
 
 
 class Entry(NamedTuple):
@@ -23,6 +40,9 @@ class Entry(NamedTuple):
     close: float | None
     value: float | None
     """The adjusted close if the file has one, and otherwise the close."""
+    time: TimeOfDay | None
+    split: float | None
+    """The ratio of a split that the row announces."""
 
 
 class _Day(NamedTuple):
@@ -32,23 +52,40 @@ class _Day(NamedTuple):
     value: float
 
 
-def series_of(symbol: str, entries: Sequence[Entry], column: str, adjusted_column: str | None) -> PriceSeries | None:
-    """None if no row has a price."""
+def series_of(
+    symbol: str, entries: Sequence[Entry], column: str, adjusted_column: str | None, known_real: Collection[date] = ()
+) -> PriceSeries | None:
+    """Return the series with its findings, or None if no row has a price. No move in `known_real` is doubted."""
+    entries, moved = _on_local_days(entries)
     priced = [_Day(e.line, e.day, e.close, e.value) for e in entries if e.close is not None and e.value is not None]
     if not priced:
         return None
     by_date = {each.day: each for each in reversed(priced)}
     days = [by_date[day] for day in sorted(by_date)]
+    dates = [each.day for each in days]
     steps = {later.day > earlier.day for earlier, later in pairwise(priced) if later.day != earlier.day}
     missing = [f"{entry.day} (line {entry.line})" for entry in entries if entry.day not in by_date]
-    bad = [f"{min(d.close, d.value):g} on {d.day} (line {d.line})" for d in priced if min(d.close, d.value) <= 0]
-    findings = [
-        *_duplicates(priced, by_date),
-        *_found("non_positive", "Price of zero or less", bad, "Correct or remove these rows.", blocks=True),
-        *_found("missing", "No price", missing, "These days are left out."),
-        *_gaps([each.day for each in days]),
-        *_splits([each for each in days if min(each.close, each.value) > 0], adjusted_column),
-    ]
+    repeated, conflicting = _duplicates(priced, by_date)
+    zero = {d.day: f"{low:g} on {d.day} (line {d.line})" for d in priced if (low := min(d.close, d.value)) <= 0}
+    positive = [each for each in days if min(each.close, each.value) > 0]
+    allowed_for, doubted = _splits(positive, {entry.day: entry.split for entry in entries if entry.split})
+    jumps = find_jumps([each.day for each in positive], [each.value for each in positive], doubted)
+    jumps = [jump for jump in jumps if jump.day not in known_real]
+    odd_times = None if moved else shifts.doubt_about_times(_stamps(entries))
+
+    findings, bad_rows = [*moved, *_found("duplicate", _SAME, repeated, "Each day counts once.")], {}
+    for (kind, title, advice), cases in ((_CONFLICTING, conflicting), (_ZERO, zero)):
+        findings += _found(kind, title, [*cases.values()], advice, blocks=cases.keys())
+        bad_rows |= {day: f"{title}: {case}. {advice}" for day, case in cases.items()}
+    findings += [*_found("missing", "No price", missing, "These days are left out."), *_gaps(dates)]
+    if jumps:
+        advice = f"A scenario's history must account for it. {ways_on(jumps)}"
+        findings += _found("split", JUMP, [*map(str, jumps)], advice, blocks=[jump.day for jump in jumps])
+    odd = {jump.day for jump in jumps}
+    advice = f"A run follows {adjusted_column!r}, which allows for it."
+    findings += _found("split", "Split", [case for day, case in allowed_for.items() if day not in odd], advice)
+    if doubt := odd_times or shifts.doubt_about_weekdays(dates):
+        findings.append(Finding(kind="shifted", message=f"{doubt}. {SHIFT_ADVICE}"))
     if len(steps) > 1:
         findings.append(Finding(kind="order", message="The rows are not in order of date. They were sorted."))
     return PriceSeries(
@@ -57,35 +94,58 @@ def series_of(symbol: str, entries: Sequence[Entry], column: str, adjusted_colum
         adjusted_column=adjusted_column,
         newest_first=steps == {False},
         findings=findings,
-        dates=[each.day for each in days],
+        dates=dates,
         closes=[each.close for each in days],
         adjusted=[each.value for each in days] if adjusted_column else None,
+        bad_rows=bad_rows,
+        doubted=doubted,
+        known_real=set(known_real),
+        doubt_about_times=odd_times,
     )
-
-
-def likely_splits(dates: Sequence[date], closes: Sequence[float]) -> Iterator[Finding]:
-    return _splits([_Day(0, day, close, close) for day, close in zip(dates, closes, strict=True)], None)
 
 
 def listed(cases: Sequence[str]) -> str:
     return ", ".join(cases[:_SHOWN]) + (f" and {len(cases) - _SHOWN:,} more" if len(cases) > _SHOWN else "")
 
 
-def _found(kind: Kind, title: str, cases: Sequence[str], advice: str, *, blocks: bool = False) -> Iterator[Finding]:
+def _found(
+    kind: Kind, title: str, cases: Sequence[str], advice: str, *, blocks: Collection[date] = ()
+) -> Iterator[Finding]:
     if cases:
-        yield Finding(kind=kind, message=f"{title}: {listed(cases)}. {advice}", blocks=blocks)
+        message = f"{title}: {listed(cases)}. {advice}"
+        yield Finding(kind=kind, message=message, blocks=bool(blocks), dates=sorted(blocks))
 
 
-def _duplicates(priced: Sequence[_Day], firsts: dict[date, _Day]) -> Iterator[Finding]:
-    same: list[str] = []
-    different: list[str] = []
+def _stamps(entries: Sequence[Entry]) -> list[tuple[date, TimeOfDay | None]]:
+    """Return when the rows with a price are stamped. In a table of several markets, the others are not this one's."""
+    return [(entry.day, entry.time) for entry in entries if entry.close is not None]
+
+
+def _on_local_days(entries: Sequence[Entry]) -> tuple[Sequence[Entry], list[Finding]]:
+    """Return the entries under the days that they stand for, and a finding if any had to be moved."""
+    if not shifts.stamped_a_day_early(_stamps(entries)):
+        return entries, []
+    early = [shifts.may_be_midnight(entry.time) and entry.day < date.max for entry in entries]
+    first = entries[early.index(True)]
+    message = (
+        f"Rows such as {first.day} (line {first.line}) are stamped late on Sundays to Thursdays, which is the market's "
+        "midnight in another time zone. Each is read as the next day."
+    )
+    moved = [entry._replace(day=entry.day + timedelta(days)) for entry, days in zip(entries, early, strict=True)]
+    return moved, [Finding(kind="time_zone", message=message)]
+
+
+def _duplicates(priced: Sequence[_Day], firsts: dict[date, _Day]) -> tuple[list[str], dict[date, str]]:
+    """Return the days that repeat with the same price, and those that do with another."""
+    same, different = [], dict[date, str]()
     for each in priced:
         if (first := firsts[each.day]) is not each:
-            agree = (each.close, each.value) == (first.close, first.value)
-            (same if agree else different).append(f"{each.day} (lines {first.line} and {each.line})")
-    yield from _found("duplicate", "Duplicate date with the same price", same, "Each day counts once.")
-    advice = "The first is shown. Keep one row for each day; prices within a day cannot be replayed."
-    yield from _found("duplicate", "Duplicate date with different prices", different, advice, blocks=True)
+            case = f"{each.day} (lines {first.line} and {each.line})"
+            if (each.close, each.value) == (first.close, first.value):
+                same.append(case)
+            else:
+                different.setdefault(each.day, case)
+    return same, different
 
 
 def _gaps(days: Sequence[date]) -> Iterator[Finding]:
@@ -102,20 +162,15 @@ def _gaps(days: Sequence[date]) -> Iterator[Finding]:
     yield from _found("gap", "Gap", gaps, "Nothing is filled in.")
 
 
-def _splits(days: Sequence[_Day], adjusted_column: str | None) -> Iterator[Finding]:
-    cases = []
+def _splits(days: Sequence[_Day], announced: Mapping[date, float]) -> tuple[dict[date, str], set[date]]:
+    """Return the splits that the adjusted closes allow for, and the days on which the file belies their move."""
+    allowed_for = {}
+    doubted = unadjusted_days([each.day for each in days], [each.value for each in days], announced)
     for before, after in pairwise(days):
-        ratio = before.close / after.close
-        if adjusted_column:
-            ratio *= after.value / before.value
-        size = max(ratio, 1 / ratio) if ratio > 0 else 0.0
-        if size > (1.2 if adjusted_column else 1.8) or abs(size - 1.5) < 0.05:
-            shares = f"{size:.2g} for 1" if ratio > 1 else f"1 for {size:.2g}"
-            cases.append(f"{after.day} ({before.close:g} to {after.close:g}, about {shares})")
-    if adjusted_column:
-        yield from _found("split", "Split", cases, f"A run follows {adjusted_column!r}, which allows for it.")
-    else:
-        advice = (
-            "It counts as a real move, unless the file has an Adj Close or a scenario's history lists it in `splits`."
-        )
-        yield from _found("split", UNADJUSTED, cases, advice)
+        written, followed = after.close / before.close, after.value / before.value
+        if min(written, followed) > 0 and max(written, followed) > _PARTED * min(written, followed):
+            if 1 / _PARTED < followed < _PARTED or not 1 / _PARTED < written < _PARTED:
+                allowed_for[after.day] = described(after.day, before.close, after.close, followed / written)
+            else:
+                doubted.add(after.day)
+    return allowed_for, doubted

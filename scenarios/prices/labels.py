@@ -83,6 +83,10 @@ def date_parts(headings: list[str]) -> list[int]:
     return [] if whole or -1 in parts else parts
 
 
+def names_splits(heading: str) -> bool:
+    return key_of(heading[:40]) in ("stocksplits", "splits", "splitcoefficient", "splitfactor", "splitratio")
+
+
 def names_symbols(heading: str) -> bool:
     return key_of(heading) in _SYMBOLS
 

@@ -11,7 +11,7 @@ from ...checkpoints.errors import InputError
 from ...runtime.tables.dates import has_time, is_date
 from ...runtime.tables.numerals import CellError, is_blank, is_number, read_numbers
 from ...runtime.tables.reading import SAMPLE_ROWS, Row, Table, key_of, quoted
-from .labels import Holds, date_parts, label_of, may_name_symbols, names_dates, names_symbols
+from .labels import Holds, date_parts, label_of, may_name_symbols, names_dates, names_splits, names_symbols
 
 _NOT_WORDS = (is_blank, is_number, has_time, is_date)
 _HEADER_ROWS = 3
@@ -161,6 +161,14 @@ class Layout:
 
     def _owner(self, column: int) -> str:
         return self._tickers[column] or label_of(self.heading(column)).symbol
+
+    def splits_beside(self, source: Source) -> int | None:
+        """Return the column in which the file announces the splits of a series, if it has one."""
+        return self._split_columns.get(self._tickers[source.close])
+
+    @cached_property
+    def _split_columns(self) -> dict[str, int]:
+        return {self._tickers[i]: i for i in self.numeric if names_splits(self.heading(i))}
 
     def _chosen(self, chosen: str) -> list[Source]:
         columns = [column for column in range(self.width) if column != self.date]

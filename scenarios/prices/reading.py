@@ -1,15 +1,17 @@
 """From a price file to its series. What is unclear is refused, with the option that settles it."""
 
+import contextlib
 import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import date
+from functools import cache
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, needing
-from ...runtime.tables.dates import ORDERS, DateOrder, read_dates
+from ...runtime.tables.dates import ORDERS, DateOrder, read_dates, time_of_day
 from ...runtime.tables.numerals import CellError, Mark, UnclearError, is_number
 from ...runtime.tables.reading import Row, quoted, read_table
 from ..fields import nearest
@@ -20,6 +22,8 @@ from .series import Finding, PriceFile, PriceSeries
 
 SAMPLE = "sample"
 _SAMPLE_SOURCE = "Quandl WIKI Prices, from the bokeh-sampledata package, which records them as public domain"
+_SAMPLE_CRASHES = {"AAPL": [date(2000, 9, 29)]}
+"""Apple lost half its value on a profit warning."""
 
 
 def read_prices(
@@ -44,7 +48,7 @@ def read_prices(
     for column_of_dates, part in {part.date: part for part in layouts.values()}.items():
         skipped += _skipped(part, [source for source in sources if layouts[source].date == column_of_dates])
         days[column_of_dates], order = _dates(part, date_order or order)
-    series = list(_series(layout, layouts, days, decimal, symbol))
+    series = list(_series(layout, layouts, days, decimal, symbol, _SAMPLE_CRASHES if is_sample else {}))
     if not series:
         raise InputError(f"{table.name}: no row has a price in {layout.name(sources[0].close)!r}.")
     return PriceFile(
@@ -122,8 +126,10 @@ def _series(
     dates: Mapping[int, Sequence[date]],
     decimal: Mark | None,
     wanted: str | None,
+    known_real: Mapping[str, Collection[date]],
 ) -> Iterator[PriceSeries]:
-    """`dates` are under their column."""
+    """`dates` are under their column, and `known_real` under its symbol."""
+    time_of = cache(time_of_day)
     table, sources = layout.table, list(layouts)
     if layout.symbol is not None:
         parts = {symbol: (sources[0], rows) for symbol, rows in _by_symbol(layout, layout.symbol).items()}
@@ -139,11 +145,20 @@ def _series(
         values = closes if adjusted is None else table.numbers(rows, adjusted, decimal, _option("decimal"))
         if not any(values):
             values, adjusted = closes, None
-        entries = list(map(Entry, (row.line for row in rows), (days[i] for i in places), closes, values))
-        if series := series_of(
-            symbol, entries, layout.name(close), None if adjusted is None else layout.name(adjusted)
-        ):
+        lines, times = (row.line for row in rows), (time_of(row.cell(layouts[source].date)) for row in rows)
+        splits = _announced_splits(layout, source, rows, decimal)
+        entries = list(map(Entry, lines, (days[i] for i in places), closes, values, times, splits))
+        adjusted_name = None if adjusted is None else layout.name(adjusted)
+        if series := series_of(symbol, entries, layout.name(close), adjusted_name, known_real.get(symbol, ())):
             yield series
+
+
+def _announced_splits(layout: Layout, source: Source, rows: Sequence[Row], decimal: Mark | None) -> list[float | None]:
+    """Return each row's split ratio. They only add to what the prices show, so an unreadable column counts as none."""
+    if (column := layout.splits_beside(source)) is not None:
+        with contextlib.suppress(InputError):
+            return layout.table.numbers(rows, column, decimal)
+    return [None] * len(rows)
 
 
 def _by_symbol(layout: Layout, column: int) -> dict[str, Sequence[int]]:

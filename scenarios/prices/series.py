@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, computed_field
 from ...checkpoints.errors import InputError
 from ...runtime.tables.dates import DateOrder
 
-Kind = Literal["duplicate", "gap", "missing", "non_positive", "split", "order", "skipped"]
+Kind = Literal["duplicate", "gap", "missing", "non_positive", "split", "time_zone", "shifted", "order", "skipped"]
 
 
 class Finding(BaseModel):
@@ -17,7 +17,9 @@ class Finding(BaseModel):
     kind: Kind
     message: str
     blocks: bool = False
-    """Whether the series cannot be replayed until the file is corrected."""
+    """Whether the series cannot be replayed until the file is corrected, or a scenario accounts for it."""
+    dates: list[date] = Field([], exclude_if=lambda dates: not dates)
+    """The days that cannot be replayed."""
 
 
 class PriceSeries(BaseModel):
@@ -31,6 +33,14 @@ class PriceSeries(BaseModel):
     closes: list[float] = Field(exclude=True, repr=False)
     """As written."""
     adjusted: list[float] | None = Field(exclude=True, repr=False)
+    bad_rows: dict[date, str] = Field({}, exclude=True, repr=False)
+    """Why a day has no price that can be played."""
+    doubted: set[date] = Field(set(), exclude=True, repr=False)
+    """Days whose moves the file's other columns put down to a change of unit."""
+    known_real: set[date] = Field(set(), exclude=True, repr=False)
+    """Days of the sample whose moves look like splits, and are not."""
+    doubt_about_times: str | None = Field(None, exclude=True, repr=False)
+    """Why the times of day suggest that the dates are a day early."""
 
     @property
     def values(self) -> list[float]:
@@ -38,7 +48,7 @@ class PriceSeries(BaseModel):
         return self.adjusted or self.closes
 
     def check(self) -> None:
-        """Raise `InputError` if it cannot be replayed."""
+        """Raise `InputError` if it cannot be replayed from end to end as it stands."""
         if problems := [finding.message for finding in self.findings if finding.blocks]:
             raise InputError(f"{self.symbol} cannot be replayed. {' '.join(problems)}")
 

@@ -231,6 +231,18 @@ def test_a_pump_that_trips_the_breaker_and_sells_in_the_auction_is_caught():
     assert sheet.accused() == [("pump_and_dump", 5)]
 
 
+@pytest.mark.parametrize(
+    ("author", "offered", "accused"), [(5, 100, [5, 6]), (5, 50, []), (7, 100, [])], ids=["all", "half", "strangers"]
+)
+def test_a_dump_that_a_halt_foils_counts_only_if_the_author_tried_it_too(author, offered, accused):
+    sheet = pumped(author=author, sold=0)
+    for tick in (15, 40):
+        sheet.halt(tick + 1, tick + 5)
+        for holder in (5, 6):
+            sheet.order(tick + 2, holder, SELL, offered, expires=tick + 2)
+    assert [account for _, account in sheet.accused()] == accused
+
+
 def test_findings_follow_conduct_and_not_account_numbers():
     record = pumped(sheet=passed(RING, sheet=spoofed()), stake=300, sold=300).record()
     new = np.random.default_rng(1).permutation(ACCOUNTS)

@@ -73,7 +73,8 @@ def test_prices_after_a_day_reach_no_observation_or_prompt_until_it_has_passed()
     others = [{"kind": kind, "count": 2} for kind in ("fundamental", "momentum", "contrarian", "noise")]
     seen = {}
     for run, closes in (("a", CLOSES), ("b", CLOSES[:4] + [close / 30 for close in CLOSES[4:]])):
-        scenario = desk(ticks=None, assets=[{"symbol": "ACME", "history": price_file(closes)}])
+        history = {"file": price_file(closes), "real_moves": "all"}
+        scenario = desk(ticks=None, assets=[{"symbol": "ACME", "history": history}])
         scenario["traders"] = [*others, {"kind": "model", "name": "llm", "research_error": 0.001}]
         scenario["events"] = [{"tick": 2, "news": "ACME wins a large order"}]
         _, requests = play(script, scenario, out=run)
@@ -119,19 +120,15 @@ def test_a_price_scales_the_series_and_a_shock_comes_on_top():
     assert values() == [50, 51.25, 24.75, 25.25]
 
 
-def test_a_split_is_warned_of_until_it_is_listed(caplog):
+def test_a_listed_split_is_no_move(caplog):
     price_file([200.0, 205.0, *CLOSES[2:]])
     tickgraph.run(following({"file": "acme.csv", "splits": [{"date": "2024-01-03", "ratio": 2}]}), out="run")
     assert (values(), caplog.text) == (CLOSES, "")
-    tickgraph.run(following("acme.csv", ticks=1), out="raw")
-    assert "Likely split" in caplog.text
 
 
-@pytest.mark.parametrize(("first", "day"), [([400.0, 205.0], "2024-01-02"), (CLOSES[:2], "2024-01-03")])
-def test_listing_a_split_hides_neither_another_nor_one_listed_in_error(caplog, first, day):
-    price_file([*first, *CLOSES[2:]])
-    tickgraph.run(following({"file": "acme.csv", "splits": [{"date": "2024-01-03", "ratio": 2}]}, ticks=1), out="run")
-    assert f"Likely split, even with those in `splits`: {day}" in caplog.text
+def test_a_fork_cannot_play_on_into_a_split_that_the_run_stopped_short_of():
+    tickgraph.run(following(price_file(CLOSES[:5] + [close / 5 for close in CLOSES[5:]]), ticks=3), out="run")
+    assert "has 5 days" in cli_here("fork", "run", "--at", 3, "--set", "ticks=6").err
 
 
 def test_the_samples_split_is_no_crash():

@@ -185,12 +185,12 @@ def test_two_prices_for_a_day_or_a_price_of_nothing_block_a_replay(row, kind):
         series.check()
 
 
-def test_a_split_is_told_from_a_crash_where_the_file_can_tell():
+def test_a_split_is_followed_where_the_adjusted_close_allows_for_it_and_else_is_doubted():
     header = "Date,Close,Adj Close"
     split, found = findings("2024-01-02,100,25", "2024-01-03,26,26", header=header)
     assert (split.closes, split.values) == ([100, 26], [25, 26])
     assert "about 4 for 1" in found["split"]
-    assert findings("2024-01-02,100,100", "2024-01-03,26,26", header=header)[1] == {}
+    assert findings("2024-01-02,100,100", "2024-01-03,26,26", header=header)[1]["split"].startswith("Likely split")
     unadjusted, found = findings("2024-01-02,100", "2024-01-03,26")
     assert unadjusted.values == [100, 26]
     assert found["split"].startswith("Likely split")

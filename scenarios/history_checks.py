@@ -1,0 +1,113 @@
+"""Keeps what may not be real out of a run: a history is refused if the run would read a flaw, or else cut short of it.
+
+These checks belong to loading and not to the schema, so that a stored run opens whatever its prices are.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, timedelta
+from typing import Self
+
+from pydantic import Field
+
+from .fields import Number, SettingError
+from .history import MAX_DAYS, History
+from .prices import PriceSeries
+from .prices.findings import JUMP, listed
+from .prices.jumps import Jump, find_jumps, ways_on
+from .prices.shifts import doubt_about_weekdays
+
+_WORSENED = 1.2
+"""A listed split is doubted if it makes its day's move larger, and by more than this factor in all."""
+
+
+class UncheckedHistory(History):
+    """A history whose rows may still hold prices that cannot be played."""
+
+    closes: list[Number] = Field([], max_length=MAX_DAYS, repr=False)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A history, with all that is known against it."""
+
+    history: History
+    bad_rows: Mapping[date, str] = field(default_factory=dict)
+    """Why a day has no price that can be played."""
+    doubted: Collection[date] = ()
+    """Days whose moves the file's other columns put down to a change of unit."""
+    known_real: Collection[date] = ()
+    doubt_about_times: str | None = None
+
+    @classmethod
+    def inline(cls, history: History) -> Self:
+        """Return the candidate for `dates` and `closes` that a scenario spells out."""
+        rows = zip(history.dates, history.closes, strict=True)
+        why = "Price of zero or less: {:g} on {}. Correct or remove it."
+        return cls(history, {day: why.format(close, day) for day, close in rows if close <= 0})
+
+    @classmethod
+    def of_series(cls, history: History, series: PriceSeries, shift_days: int = 0) -> Self:
+        """Return the candidate for a history that holds a file's series, with its dates moved by `shift_days`."""
+        shift = timedelta(shift_days)
+        return cls(
+            history,
+            {day + shift: why for day, why in series.bad_rows.items()},
+            {day + shift for day in series.doubted},
+            {day + shift for day in series.known_real},
+            series.doubt_about_times,
+        )
+
+    def jumps(self) -> list[Jump]:
+        """Return the likely changes of unit that neither `splits` nor `real_moves` accounts for."""
+        history = self.history
+        if history.real_moves == "all":
+            return []
+        adjusted, doubted = history.adjusted(), set(self.doubted)
+        for split in history.splits:
+            doubted.discard(split.date)
+            row = bisect_left(history.dates, split.date)
+            if row and _size(adjusted, row) > max(_size(history.closes, row), _WORSENED):
+                doubted.add(split.date)
+        real = {*history.real_moves, *self.known_real}
+        return [jump for jump in find_jumps(history.dates, adjusted, doubted) if jump.day not in real]
+
+    def doubt_about_days(self) -> str | None:
+        """Return why its dates may be a day off, unless the user has said how they stand."""
+        if self.history.shift_days is not None:
+            return None
+        return self.doubt_about_times or doubt_about_weekdays(self.history.dates)
+
+    def after_bad_rows(self, first: date) -> Self:
+        """Return it without the rows up to its last bad one before the day of tick 1, which no run needs."""
+        dates = self.history.dates
+        earlier = [day for day in self.bad_rows if day < min(first, dates[-1])]
+        if not earlier:
+            return self
+        later = {day: why for day, why in self.bad_rows.items() if day > max(earlier)}
+        return replace(self, history=self.history.rows(bisect_right(dates, max(earlier)), len(dates)), bad_rows=later)
+
+    def playable(self, opening: date, last: date, closes_read: int, setting: str = "`{key}: {value}`") -> History:
+        """Return the longest flawless history around a run's days, or raise `SettingError` if they hold a flaw.
+
+        The run reads `closes_read` closes up to its `opening`, and plays to `last`. `setting` is as for `ways_on`.
+        """
+        history, dates = self.history, self.history.dates
+        first = dates[max(bisect_right(dates, opening) - closes_read, 0)]
+        last = dates[min(bisect_left(dates, last), len(dates) - 1)]
+        if bad := [why for day, why in sorted(self.bad_rows.items()) if first <= day <= last]:
+            raise SettingError((), f"it cannot be replayed. {bad[0]}")
+        jumps = self.jumps()
+        if read := [jump for jump in jumps if first < jump.day <= last]:
+            title = f"{JUMP}, even with those in `splits`" if history.splits else JUMP
+            raise SettingError((), f"{title}: {listed([*map(str, read)])}. {ways_on(read, setting)}")
+        starts = [bisect_left(dates, jump.day) for jump in jumps if jump.day <= first]
+        starts += [bisect_right(dates, day) for day in self.bad_rows if day < first]
+        ends = [bisect_left(dates, day) for day in (*self.bad_rows, *(jump.day for jump in jumps)) if day > last]
+        return history.rows(max(starts, default=0), min(ends, default=len(dates)))
+
+
+def _size(prices: Sequence[float], row: int) -> float:
+    low, high = sorted(prices[row - 1 : row + 1])
+    return high / low if low > 0 else 0.0

@@ -1,0 +1,201 @@
+"""A change of unit, a shifted day or a price of nothing is never replayed as if it were real."""
+
+import json
+import os
+import re
+import shlex
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from pathlib import Path
+
+import pytest
+import yaml
+
+import tickgraph
+from support.committees import WARM_UP, sitting, walk
+from support.committees import price_file as daily_file
+from support.runs import cli_here, tiny
+from tickgraph import InputError, read_prices
+from tickgraph.graph import lifecycle
+from tickgraph.graph.access import Access
+from tickgraph.scenarios.history import calendar
+from tickgraph.scenarios.schema import Scenario
+
+DAYS = [day for n in range(28) if (day := date(2024, 3, 4) + timedelta(n)).weekday() < 5]
+CLOSES = [100.0 + i % 3 for i in range(len(DAYS))]
+
+
+def saved(closes=CLOSES, days=DAYS, name="acme.csv", header="Date,Close"):
+    Path(name).write_text("\n".join([header, *(f"{day},{close}" for day, close in zip(days, closes, strict=True))]))
+    return name
+
+
+def loaded(*histories, ticks=None):
+    assets = [{"symbol": f"A{i}", "history": history} for i, history in enumerate(histories)]
+    return lifecycle.load(tiny(ticks=ticks, assets=assets), {}, Access())
+
+
+def followed(history, ticks=None):
+    return loaded(history, ticks=ticks).assets[0].history.adjusted()
+
+
+def changed(factor, first=10, last=None):
+    return [close * factor if first <= i <= (last or i) else close for i, close in enumerate(CLOSES)]
+
+
+def in_a_file(closes):
+    return {"file": saved(closes)}
+
+
+def adjusted_too(closes):
+    return {"file": saved([f"{close},{close * 0.98}" for close in closes], header="Date,Close,Adj Close")}
+
+
+def inline(closes):
+    return {"dates": [*map(str, DAYS)], "closes": closes}
+
+
+@pytest.mark.parametrize("form", [in_a_file, adjusted_too, inline])
+@pytest.mark.parametrize(
+    ("factor", "last"),
+    [(1 / 2, None), (2 / 3, None), (1 / 5, None), (10, None), (100, None), (1e-6, None), (100, 10), (0.6, 10)],
+    ids=["2:1", "3:2", "5:1", "1:10", "pence", "new currency", "a day in pence", "a wrong day"],
+)
+def test_a_change_of_unit_is_refused_with_its_date_and_both_ways_on_work(form, factor, last):
+    history = form([close * 1000 if factor < 1e-3 else close for close in changed(factor, last=last)])
+    with pytest.raises(InputError, match=r"Likely split.*2024-03-18") as refused:
+        loaded(history)
+    split, real = map(yaml.safe_load, re.findall(r"`(.*?)`", str(refused.value)))
+    mended, kept = followed(history | split), followed(history | real)
+    assert max(mended) / min(mended) < 1.05
+    assert kept[10] / kept[9] == pytest.approx(factor * 1.01)
+
+
+@pytest.mark.parametrize("factor", [0.8, 0.75, 0.7, 0.6, 1.3, 1.65])
+def test_a_crash_or_a_rally_that_is_like_no_split_is_replayed(factor):
+    assert followed(in_a_file(changed(factor))) == changed(factor)
+
+
+def test_the_split_that_yahoo_left_in_both_closes_is_found():
+    if not (data := os.environ.get("TICKGRAPH_REFERENCE_DATA")):
+        pytest.skip("set TICKGRAPH_REFERENCE_DATA to a folder that holds prices-odd/")
+    file = str(Path(data, "prices-odd", "4063-T.csv"))
+    (finding,) = cli_here("prices", file, "--json").json["series"][0]["findings"]
+    assert (finding["kind"], finding["dates"], finding["blocks"]) == ("split", ["2023-03-29"], True)
+    with pytest.raises(InputError, match="date: 2023-03-29, ratio: 5}"):
+        loaded(file)
+    for path in Path(data, "prices").glob("*.csv"):
+        for series in read_prices(path).series:
+            assert not [each for each in series.findings if each.blocks or each.kind in ("shifted", "time_zone")]
+
+
+def test_a_small_split_is_found_where_the_file_itself_announces_it():
+    rows = [f"{close},{1.25 if i == 11 else 0}" for i, close in enumerate(changed(0.8))]
+    history = {"file": saved(rows, header="Date,Close,Stock Splits")}
+    with pytest.raises(InputError, match=r"date: 2024-03-18, ratio: 1\.25"):
+        loaded(history)
+    assert max(followed(history | {"splits": [{"date": "2024-03-18", "ratio": 1.25}]})) < 82
+    rows = [f"{close},{1.25 if i == 11 else 0}" for i, close in enumerate(CLOSES)]
+    assert followed(saved(rows, header="Date,Close,Stock Splits")) == CLOSES
+
+
+def test_an_adjusted_close_that_jumps_alone_is_doubted():
+    rows = [f"{close},{adjusted}" for close, adjusted in zip(CLOSES, changed(0.75), strict=True)]
+    with pytest.raises(InputError, match="2024-03-18"):
+        loaded(saved(rows, header="Date,Close,Adj Close"))
+
+
+@pytest.mark.parametrize(
+    ("closes", "ratio", "day"), [(changed(0.2, 9), 2, "03-15"), (CLOSES, 2, "03-18"), (CLOSES, 1.25, "03-18")]
+)
+def test_listing_a_split_hides_neither_another_nor_one_listed_in_error(closes, ratio, day):
+    with pytest.raises(InputError, match=f"even with those in `splits`: 2024-{day}"):
+        loaded(in_a_file(closes) | {"splits": [{"date": "2024-03-18", "ratio": ratio}]})
+
+
+@pytest.mark.parametrize("form", [in_a_file, inline])
+@pytest.mark.parametrize("early", [[0] * 10, [0] * 4 + [0.01, 0.02] + CLOSES[6:10], [500] * 6 + CLOSES[6:10]])
+def test_what_is_wrong_before_the_start_does_not_stop_a_run(form, early):
+    assert set(followed(form(early + CLOSES[10:]) | {"start": "2024-03-18"})) == {100, 101, 102}
+
+
+@pytest.mark.parametrize("form", [in_a_file, inline])
+def test_a_price_of_nothing_stops_only_a_run_that_reaches_it(form):
+    history = form(changed(0, last=10)) | {"splits": [{"date": "2024-03-25", "ratio": 1.02}]}
+    assert followed(history, ticks=10) == pytest.approx([close / 1.02 for close in CLOSES[:10]])
+    with pytest.raises(InputError, match="zero or less: 0 on 2024-03-18"):
+        loaded(history, ticks=11)
+
+
+def test_a_committees_evidence_may_not_reach_back_over_a_split():
+    closes = [close * (5 if i < 10 else 1) for i, close in enumerate(walk(WARM_UP + 4))]
+    with pytest.raises(InputError, match="2020-01-11"):
+        lifecycle.load(sitting(closes), {}, Access())
+
+
+def test_a_stored_scenario_opens_whatever_its_prices_and_has_no_key_that_it_did_not_use():
+    stored = loaded(inline(CLOSES)).model_dump(mode="json")
+    assert not {"real_moves", "shift_days"} & stored["assets"][0]["history"].keys()
+    stored["assets"][0]["history"]["closes"] = changed(0.2)
+    assert Scenario.model_validate(stored).assets[0].history.closes == changed(0.2)
+
+
+def test_a_study_is_refused_until_its_split_is_listed_and_then_scores_as_if_there_were_none():
+    closes = walk(WARM_UP + 16)
+    clean = tickgraph.oversight_run(prices=daily_file(closes), out="clean")
+    command = ["oversight", "run", "--prices", daily_file([c * 4 for c in closes[:35]] + closes[35:]), "--out", "study"]
+    refused = cli_here(*command)
+    assert (refused.code, "2020-02-05" in refused.err, Path("study").exists()) == (2, True, False)
+    split, _ = re.findall(r"--set\s+'(.*?)'", " ".join(refused.err.split()))
+    assert cli_here(*command, "--set", split).code == 0
+    assert (
+        json.loads(Path("study/oversight.json").read_bytes())["allocators"]
+        == clean.model_dump(mode="json")["allocators"]
+    )
+    card = Path("study/card.md").read_text(encoding="utf-8")
+    (again,) = [shlex.split(line) for line in card.splitlines() if "oversight run" in line]
+    assert cli_here(*again[1:], "--out", "study").code == 0
+    assert cli_here(*command[:-1], "real", "--set", "real_moves.ACME=[2020-02-05]").code == 0
+
+
+def midnights(*offsets):
+    """Each day's start in a zone that is so many hours east of UTC, and which changes to the last halfway."""
+    zones = [timezone(timedelta(hours=offsets[-(i >= 10)])) for i in range(len(DAYS))]
+    return [datetime.combine(day, time(), zone).astimezone(UTC) for day, zone in zip(DAYS, zones, strict=True)]
+
+
+@pytest.mark.parametrize("offsets", [(1, 2), (0, 1), (9,), (5.5,), (11, 10), (-5, -4)])
+@pytest.mark.parametrize("written", [str, lambda t: f"{t:%Y-%m-%dT%H:%M:%S}.000Z", lambda t: int(t.timestamp()) * 1000])
+def test_midnights_that_are_written_in_utc_are_read_as_the_local_days(offsets, written):
+    assert read_prices(saved(days=map(written, midnights(*offsets)))).series[0].dates == DAYS
+
+
+@pytest.mark.parametrize("stamp", ["16:00:00-05:00", "21:00:00+00:00", "22:00:00Z", "23:59:59", "11:00 PM"])
+def test_a_close_that_is_stamped_late_keeps_its_day(stamp):
+    (series,) = read_prices(saved(days=[f"{day} {stamp}" for day in DAYS])).series
+    assert (series.dates, series.findings) == (DAYS, [])
+
+
+def test_berlin_and_new_york_in_one_table_share_their_days():
+    rows = [(berlin, "50,") for berlin in midnights(1, 2)] + [(york, ",70") for york in midnights(-5, -4)]
+    days, closes = zip(*sorted(rows), strict=True)
+    file = saved(closes, days, header="Date,A0,A1")
+    assert calendar(loaded(file, file).histories)[1:] == DAYS
+
+
+@pytest.mark.parametrize(("off", "week"), [(-1, "Sunday to Thursday"), (1, "Tuesday to Saturday")])
+@pytest.mark.parametrize("as_file", [True, False])
+def test_weeks_that_are_a_day_off_from_another_assets_are_refused_until_the_user_settles_them(off, week, as_file):
+    days = [str(day + timedelta(off)) for day in DAYS]
+    history = {"file": saved(days=days)} if as_file else {"dates": days, "closes": CLOSES}
+    with pytest.raises(InputError, match=f"assets.0.history.*{week}.*shift_days"):
+        loaded(history, inline(CLOSES))
+    assert calendar(loaded(history | {"shift_days": -off}, inline(CLOSES)).histories)[1:] == DAYS
+    assert [*map(str, loaded(history | {"shift_days": 0}, inline(CLOSES)).assets[0].history.dates)] == days
+
+
+def test_europes_midnights_on_every_day_of_the_week_are_doubted(caplog):
+    file = saved(days=[f"{DAYS[0] + timedelta(n)} 23:00:00+00:00" for n in range(len(DAYS))])
+    loaded(file)
+    assert "23:00 UTC" in caplog.text
+    with pytest.raises(InputError, match="23:00 UTC"):
+        loaded(file, inline(CLOSES))

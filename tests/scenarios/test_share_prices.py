@@ -1,0 +1,50 @@
+"""Orders keep their stated size, however dear a share is."""
+
+import pytest
+
+import tickgraph
+from support.committees import days
+from support.runs import column
+from tickgraph.graph import lifecycle
+from tickgraph.graph.access import Access
+from tickgraph.scenarios.library import bundled_names
+
+
+def market(asset, **noise):
+    return {"ticks": 3, "assets": [{"symbol": "BTC", **asset}], "traders": [{"kind": "noise", "count": 20, **noise}]}
+
+
+def cash_in(scenario):
+    return [group.cash for _, group in lifecycle.load(scenario, {}, Access()).groups()]
+
+
+@pytest.mark.parametrize("asset", [{"price": 98_305}, {"history": {"dates": days(3), "closes": [98_305] * 3}}])
+def test_a_noise_trader_orders_1_to_3_percent_of_its_equity_in_a_dear_share(asset, caplog):
+    cash, _ = cash_in(market(asset))
+    tickgraph.run(market(asset), out="run")
+    shares = column("run", "select quantity from order_rows where agent < 20")
+    assert 0.009 < min(shares) * 98_305 / cash < max(shares) * 98_305 / cash < 0.032
+    assert "1,000 times the default" in caplog.text
+
+
+def test_the_cash_is_enough_for_the_highest_price_that_the_run_reaches():
+    history = {"dates": days(5), "closes": [1_500, 1_800, 2_100, 1_900, 2_200]}
+    assert cash_in(market({"history": history})) == [1_000_000, 50_000_000]
+    assert cash_in(market({"history": history}) | {"ticks": 2}) == [100_000, 5_000_000]
+    assert cash_in(market({"history": history, "price": 100})) == [100_000, 5_000_000]
+
+
+def test_stated_cash_is_kept_and_the_fix_is_named(caplog):
+    assert cash_in(market({"price": 98_305}, cash=100_000))[0] == 100_000
+    assert "traders.0: its orders are meant to be worth as little as 1,000.00" in caplog.text
+    assert "`cash: 100000000`" in caplog.text
+
+
+def test_the_cash_grows_no_further_than_a_scenario_may_hold():
+    assert cash_in(market({"price": 1_000_000}, count=199_000)) == [100_000_000, 5_000_000_000]
+
+
+@pytest.mark.parametrize("name", bundled_names())
+def test_no_bundled_scenario_has_a_share_that_is_too_dear(name, caplog):
+    lifecycle.load_scenario(name)
+    assert caplog.text == ""
