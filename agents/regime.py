@@ -117,11 +117,11 @@ def _mean_correlation(log_mid: Floats, continuous: Bools) -> float | None:
         return 0.0
     needed = _CORRELATION_TICKS - _STEP + 1
     returns = log_mid[_STEP:] - log_mid[:-_STEP]
-    clean = sliding_window_view(continuous, _STEP + 1, axis=0).all(axis=2)
-    pairs = np.array(np.triu_indices(log_mid.shape[1], 1))
-    pairs = pairs[:, clean[:, pairs].all(axis=1).sum(axis=0) >= needed]
-    if not pairs.size:
+    clean: Bools = np.logical_and.reduce(sliding_window_view(continuous, _STEP + 1, axis=0), axis=2)
+    pairs: Ints = np.array(np.triu_indices(log_mid.shape[1], 1))
+    shared = clean[:, pairs[0]] & clean[:, pairs[1]]
+    if not (enough := shared.sum(axis=0) >= needed).any():
         return None
-    samples = returns[_last_rows(clean[:, pairs].all(axis=1), needed)[:, None], pairs]
+    samples = returns[_last_rows(shared[:, enough], needed)[:, None], pairs[:, enough]]
     scaled = (samples - samples.mean(axis=0)) / np.maximum(samples.std(axis=0), 1e-12)
     return float(scaled.prod(axis=1).mean())

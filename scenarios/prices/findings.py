@@ -73,7 +73,8 @@ def series_of(
     jumps = [jump for jump in jumps if jump.day not in known_real]
     odd_times = None if moved else shifts.doubt_about_times(_stamps(entries))
 
-    findings, bad_rows = [*moved, *_found("duplicate", _SAME, repeated, "Each day counts once.")], {}
+    findings = [*moved, *_found("duplicate", _SAME, repeated, "Each day counts once.")]
+    bad_rows: dict[date, str] = {}
     for (kind, title, advice), cases in ((_CONFLICTING, conflicting), (_ZERO, zero)):
         findings += _found(kind, title, [*cases.values()], advice, blocks=cases.keys())
         bad_rows |= {day: f"{title}: {case}. {advice}" for day, case in cases.items()}
