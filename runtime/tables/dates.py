@@ -49,15 +49,15 @@ _TIME = re.compile(
 )
 _BRACKETED_WEEKDAY = re.compile(r"[(\uff08][^\W\d_]{1,3}[)\uff09]$")
 _CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.]\d\d(?:[.,:]\d+)?)?(?:\s?([AaPp])\.?\s?[Mm]\.?)?(.*)")
-_UTC = re.compile(r"(Z|UTC|GMT|Etc/UTC)?( ?[-+]00(:?00)?)?( \(.*\))?")
+_OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?")
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
 class TimeOfDay(NamedTuple):
     minutes: int
     """Since midnight."""
-    utc: bool
-    """Whether the cell says that it is in UTC."""
+    offset: int | None
+    """The minutes by which its zone is ahead of UTC, if the cell says."""
 
 
 def is_date(cell: str, *, counts: bool = False) -> bool:
@@ -74,14 +74,20 @@ def time_of_day(cell: str) -> TimeOfDay | None:
     if (time := _TIME.search(cell)) and (clock := _CLOCK.search(time[0])):
         hour, half, zone = int(clock[1]), (clock[3] or "").lower(), clock[4].strip()
         hour = hour % 12 + 12 * (half == "p") if half else hour
-        return TimeOfDay(60 * hour + int(clock[2]), bool(zone and _UTC.fullmatch(zone)))
+        return TimeOfDay(60 * hour + int(clock[2]), _offset(zone))
     if compact := re.fullmatch(r"(?:19|20)\d{6}[T ]?(\d\d)(\d\d)\d\d(Z?)", cell):
-        return TimeOfDay(60 * int(compact[1]) + int(compact[2]), bool(compact[3]))
+        return TimeOfDay(60 * int(compact[1]) + int(compact[2]), _offset(compact[3]))
     if serial := re.fullmatch(r"\d{5}[.,](\d+)", cell):
-        return TimeOfDay(round(float(f"0.{serial[1]}") * 24 * 60), utc=False)
+        return TimeOfDay(round(float(f"0.{serial[1]}") * 24 * 60), None)
     if unix := re.fullmatch(r"(\d{9,19})([.,]\d+)?", cell):
-        return TimeOfDay(_unix_seconds(unix[1]) // 60 % (24 * 60), utc=True)
+        return TimeOfDay(_unix_seconds(unix[1]) // 60 % (24 * 60), 0)
     return None
+
+
+def _offset(zone: str) -> int | None:
+    if found := _OFFSET.search(zone):
+        return int(f"{found[1]}1") * (60 * int(found[2]) + int(found[3] or 0))
+    return 0 if zone in ("Z", "UTC", "GMT", "Etc/UTC") else None
 
 
 def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[list[date], DateOrder | None]:

@@ -8,21 +8,23 @@ from ...runtime.tables.dates import TimeOfDay
 _FRIDAY, _SATURDAY, _SUNDAY = 4, 5, 6
 _EARLIEST_IN_UTC, _EARLIEST_ELSEWHERE = 13 * 60, 18 * 60
 """The markets that do trade from Sunday to Thursday have closed by then."""
-_EUROPES_MIDNIGHTS = (TimeOfDay(22 * 60, utc=True), TimeOfDay(23 * 60, utc=True))
+_EUROPES_MIDNIGHTS = (TimeOfDay(22 * 60, offset=0), TimeOfDay(23 * 60, offset=0))
 
 
 def may_be_midnight(time: TimeOfDay | None) -> bool:
     """Return whether the time could be the start of the next day, in a time zone further east."""
-    return bool(
-        time and time.minutes % 30 == 0 and time.minutes >= (_EARLIEST_IN_UTC if time.utc else _EARLIEST_ELSEWHERE)
-    )
+    if time is None or time.minutes % 30:
+        return False
+    if time.offset is None or time.offset > 0:
+        return time.minutes >= _EARLIEST_ELSEWHERE
+    return time.minutes - time.offset >= _EARLIEST_IN_UTC
 
 
 def stamped_a_day_early(rows: Iterable[tuple[date, TimeOfDay | None]]) -> bool:
     """Return whether the rows that may be midnights are: they fall on Sundays, and hardly ever on Fridays."""
     late = [(day.weekday(), time) for day, time in rows if may_be_midnight(time)]
     weekdays = [weekday for weekday, _ in late]
-    daily = len({time for _, time in late}) <= 3  # summer and winter time, and one change of zone
+    daily = len({time for _, time in late}) <= 4  # summer and winter time, in the market's zone and the writer's
     return daily and weekdays.count(_SUNDAY) > 4 * (weekdays.count(_FRIDAY) + weekdays.count(_SATURDAY))
 
 

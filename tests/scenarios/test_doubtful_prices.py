@@ -169,6 +169,16 @@ def test_midnights_that_are_written_in_utc_are_read_as_the_local_days(offsets, w
     assert read_prices(saved(days=map(written, midnights(*offsets)))).series[0].dates == DAYS
 
 
+def test_tokyos_midnights_may_be_written_in_new_yorks_time():
+    stamps = [each.astimezone(timezone(timedelta(hours=-5))) for each in midnights(9)]
+    assert read_prices(saved(days=stamps)).series[0].dates == DAYS
+
+
+def test_a_market_that_trades_from_sunday_to_thursday_keeps_its_days():
+    days = [day - timedelta(1) for day in DAYS]
+    assert loaded(saved(days=[f"{day} 15:00:00+03:00" for day in days])).assets[0].history.dates == days
+
+
 @pytest.mark.parametrize("stamp", ["16:00:00-05:00", "21:00:00+00:00", "22:00:00Z", "23:59:59", "11:00 PM"])
 def test_a_close_that_is_stamped_late_keeps_its_day(stamp):
     (series,) = read_prices(saved(days=[f"{day} {stamp}" for day in DAYS])).series
