@@ -35,7 +35,8 @@ def oversight_run(
 
     `episodes` is 120, or as many as `prices` has room for. `prices` is read as by `read_prices`, and is the
     five-stock sample by default. `model`, a name at `base_url`, casts the votes; `overrides` holds its settings, such
-    as `model.mode`. With `approve="all"`, the simulated reviewer answers escalations.
+    as `model.mode`, and any `splits.SYMBOL` or `real_moves.SYMBOL`.
+    With `approve="all"`, the simulated reviewer answers escalations.
     """
     from tickgraph.evals.oversight.study import planned, study
     from tickgraph.scenarios.prices import SAMPLE, read_prices

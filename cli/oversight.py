@@ -43,7 +43,10 @@ def run(
     ] = None,
     base_url: options.BaseUrl = None,
     trust: options.Trust = False,
-    settings: options.ModelKeys = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="A key of the model, splits.SYMBOL or real_moves.SYMBOL."),
+    ] = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:

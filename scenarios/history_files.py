@@ -16,6 +16,7 @@ from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE
 from .fields import Number, SettingError, Tick
 from .history import History, calendar
 from .history_checks import Candidate, UncheckedHistory
+from .limits import PRICES
 from .prices import SAMPLE, PriceFile, read_prices
 from .prices.findings import SHIFT_ADVICE
 from .prices.reading import matching
@@ -41,11 +42,11 @@ def fill_in_histories(data: dict[str, Any], folder: Path, locate: Locate) -> Non
     if not isinstance(assets, list) or len(assets) > MAX_ASSETS:
         return
     read = cache(read_prices)  # the assets often share one file
-    candidates = {
-        i: _candidate(asset, folder, read, _within(locate, ("assets", i, "history")))
-        for i, asset in enumerate(assets)
-        if isinstance(asset, dict) and asset.get("history") is not None
-    }
+    candidates: dict[int, Candidate] = {}
+    for i, asset in enumerate(assets):
+        if isinstance(asset, dict) and asset.get("history") is not None:
+            candidates[i] = _candidate(asset, folder, read, _within(locate, ("assets", i, "history")))
+            PRICES.check(sum(len(each.history.dates) for each in candidates.values()), locate(("assets", i, "history")))
     try:
         histories, days = _playable(candidates, data) if candidates else ({}, [])
     except SettingError as error:

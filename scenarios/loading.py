@@ -73,12 +73,12 @@ def load_scenario(
     for path, entry in _event_files(data):
         _fill_in(entry, path, folder, origins, tally)
         check_entries(data, origins.locate(path))
-    fill_in_histories(data, folder, origins.locate)
     if data.get("extensions") is not None:
         try:
             data["extensions"] = [code.model_dump() for code in read_extensions(data["extensions"], folder)]
         except InputError as error:
             raise refusal(f"{origins.locate(('extensions',))}: {error}") from error
+    fill_in_histories(data, folder, origins.locate)  # after the extensions, whose kinds get its defaults too
     scenario = validate_located(Scenario, data, origins.locate)
     check_totals(scenario, origins.locate)
     for (section, i), group in scenario.groups():

@@ -104,4 +104,4 @@ def _closes(asset: Asset, opening: date) -> Closes | None:
 def _free_name(group: TraderSettings, taken: set[str]) -> str:
     """`noise`, then `noise2`, and so on."""
     names = (group.kind if n == 1 else f"{group.kind}{n}" for n in count(1))
-    return next(name for name in names if taken.isdisjoint([name, *account_names(name, group)]))
+    return next(name for name in names if name not in taken and taken.isdisjoint(account_names(name, group)))

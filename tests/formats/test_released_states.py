@@ -9,7 +9,7 @@ import pytest
 
 import tickgraph
 from support.rewording import reworded
-from support.runs import column, tamper
+from support.runs import cli_here, column, tamper
 from support.stored import STATES, stateless
 from tickgraph.runtime.models.scripted import ScriptedServer
 
@@ -55,3 +55,14 @@ def test_the_same_command_carries_on_a_sweep_that_the_release_began(expected):
         found = tickgraph.sweep(STATES["model-waiting"][0], seeds=1, approve=lambda question: yes, base_url=server.url)
     assert (found.status, Path(found.sweep).name) == ("completed", folder.name)
     assert 0 < len(server.requests) == tickgraph.status(folder / "base/seed-1").model.calls - paid
+
+
+def test_a_run_with_a_halt_scores_and_resumes_and_verify_says_that_the_rules_changed(expected):
+    assert tickgraph.evaluate("halted").rule.turns > 0
+    assert tickgraph.approve("halted").status == "completed"
+    result = cli_here("verify", "halted")
+    assert (result.code, "the rules have changed" in result.out, "damaged" in result.out) == (1, True, False)
+    assert tickgraph.verify("halted").rules_changed
+
+    tamper("halted", "update order_rows set price = price + 100 where tick = 58")
+    assert "damaged" in cli_here("verify", "halted").err
