@@ -7,11 +7,12 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ..checkpoints.errors import InputError, RunError
+from ..runtime.audit import watch_from_here
 from ..runtime.code import Code
 from ..runtime.deadline import DeadlineError
-from ..runtime.footprint import watch_from_here
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.guest import OWN_AGENT, Factory, Guest
+from ..runtime.models.own_clients import look_out_for_own_models
 from ..scenarios.fields import Number, SettingError, nearest
 from .model_trader import Prompted, Recollection
 from .trader import Seat, trader_kind
@@ -55,6 +56,7 @@ class OwnAgent(Prompted):
         @wraps(factory)
         def watched(*given: Any) -> Any:
             watch_from_here(watcher)  # the guest has a context of its own
+            look_out_for_own_models()
             return factory(*given)
 
         try:

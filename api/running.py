@@ -64,11 +64,13 @@ def resume(
 
     `trust` agrees to the code and the keys' destinations of a run that someone else made.
     """
+    from tickgraph.evals.budget import share_of_sweep
     from tickgraph.graph import lifecycle
     from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
+        opened.budget.share = share_of_sweep(folder)
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)
 
@@ -86,11 +88,13 @@ def approve(
     progress: Progress | None = None,
 ) -> RunSummary:
     """Record a person's answer to the open question, then carry on like `resume`."""
+    from tickgraph.evals.budget import share_of_sweep
     from tickgraph.graph import lifecycle
     from tickgraph.graph.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
+        opened.budget.share = share_of_sweep(folder)
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
         lifecycle.carry_on(opened, approver, progress)
     return status(folder)

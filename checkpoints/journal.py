@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -73,7 +74,8 @@ RESEATED = "reseated"
 EVERYONE = "*"
 
 UNANSWERED = """outcome != 'reply' and not coalesce(
-    cause like 'HTTP%' or cause like 'no connection%' or cause = 'it has no tool calling', false)"""
+    (cause like 'HTTP%' and substr(cause, 6, 3) not in ('408', '504', '524'))
+    or cause like 'no connection%' or cause = 'it has no tool calling', false)"""
 """SQL for the attempts that a provider may have billed although no reply came, as after a timeout or a crash."""
 
 _ANSWERED = "outcome in ('reply', 'gave_up')"
@@ -119,6 +121,14 @@ class Journal:
         with self._file.transaction() as db:
             db.execute("update model_calls set inherited = 1")
             db.execute("update spare_calls set inherited = 1, id = null")
+
+    def setbacks(self, request: Request) -> int:
+        """Return how many attempts in a row at this request have failed, each with a further one planned."""
+        query = (
+            "select waited from model_calls where (tick, agent, key) = (?, ?, ?) and outcome = 'error' order by id desc"
+        )
+        waits = self._file.rows(query, [request.tick, request.agent, request.key])
+        return len(list(takewhile(lambda row: row[0], waits)))
 
     def has_answered(self, model: str | None) -> bool:
         query = f"select 1 from model_calls where model = ? and {_ANSWERED} limit 1"

@@ -4,22 +4,42 @@ Each job is lent a share of what is left, and stops when that is used up. So not
 """
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from ..checkpoints.errors import TickgraphError
+from ..checkpoints.files import write_whole
 from ..checkpoints.journal import Journal, Spending
 from ..checkpoints.runfile import reading
+from .batches import stored
+
+BUDGET_FILE = "budget.json"
+
+
+class _Record(BaseModel):
+    limits: dict[str, float]
+    spent: dict[str, Spending]
+    """For every run that the sweep has had, since deleting or replacing one brings no money back."""
 
 
 class SharedBudget:
-    def __init__(self, limits: Mapping[str, float], folders: Iterable[Path]) -> None:
-        self._limits = limits
+    def __init__(self, limits: Mapping[str, float], sweep: Path) -> None:
+        """Count what all the runs of the sweep in this folder have spent so far."""
+        self._limits, self._path = limits, sweep / BUDGET_FILE
+        record = stored(_Record, self._path)
+        self._by_run = record.spent if record else {}
+        self._total = sum(self._by_run.values(), Spending())
         self._spent: dict[Path, Spending] = {}
-        self._total = Spending()
         self._lent: dict[Path, dict[str, float]] = {}
-        for folder in folders:
+        for folder in (*sweep.glob("*/seed-*/"), *sweep.glob("*/*/seed-*/")):
             self.settle(folder)
+
+    def save(self) -> None:
+        """Store the limits, for whoever carries on one run alone, and the spending so far."""
+        if self._limits or self._path.exists():
+            write_whole(self._path, _Record(limits=dict(self._limits), spent=self._by_run).model_dump_json().encode())
 
     def lend(self, folder: Path, slots: int) -> dict[str, float] | None:
         """Return the ceilings for the run's next segment, or None if nothing is left to lend."""
@@ -41,10 +61,11 @@ class SharedBudget:
             return
         try:
             with reading(folder) as file:
-                now = Journal(file).spending()
+                now, run = Journal(file).spending(), f"{file.fact('scenario')['seed']} at {file.fact('created')}"
         except TickgraphError:
+            self._spent.pop(folder, None)
             return  # it has not begun, or is reported as damaged
-        before, self._spent[folder] = self._spent.get(folder, Spending()), now
+        before, self._by_run[run], self._spent[folder] = self._by_run.get(run, Spending()), now, now
         self._total += Spending({key: amount - before.known[key] for key, amount in now.known.items()}, now.unknown)
 
     def exhausted(self) -> str | None:
@@ -62,3 +83,12 @@ class SharedBudget:
                     "Run the same command with a larger --budget to carry on."
                 )
         return None
+
+
+def share_of_sweep(run: Path) -> dict[str, float]:
+    """Return the ceilings for a run that is carried on alone: all that its sweep has left, if that has a budget."""
+    run = run.resolve()
+    record = stored(_Record, run.parent.parent / BUDGET_FILE)
+    if record is None:
+        return {}
+    return SharedBudget(record.limits, run.parent.parent).lend(run, 1) or dict.fromkeys(record.limits, 0)

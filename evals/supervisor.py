@@ -22,6 +22,7 @@ from ..graph import lifecycle
 from ..nodes.context import RunContext
 from ..reports.summary import FINISHED, committed_ticks, summarise
 from ..runtime.approvals import approver_for
+from ..runtime.budget import ShareSpentError
 
 MOST_SEGMENTS = 10
 SHORTEST_SEGMENT = 50
@@ -105,6 +106,9 @@ def _live(
     try:
         with opener(folder) as run:
             run.budget.share = segment.ceilings
-            lifecycle.carry_on(run, approver_for(approve), between_ticks)
+            try:
+                lifecycle.carry_on(run, approver_for(approve), between_ticks)
+            except ShareSpentError:
+                run.file.set_facts(state=None, error=None)  # it is handed over, and has not failed
     except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
         errors.send(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))

@@ -19,6 +19,7 @@ from queue import SimpleQueue
 from typing import Any, Protocol
 
 from ..checkpoints.errors import InputError, RunError, TickgraphError
+from ..runtime.models.environment import shell_environment
 
 MAX_WORKERS = 1_000
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
@@ -118,7 +119,7 @@ def _start() -> "subprocess.Popen[bytes]":
     # -P: the user's folder may hold a module named like one of the standard library's.
     command = [sys.executable, "-P", "-m", __name__, str(os.getpid())]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen(command, env=_ONE_THREAD | dict(os.environ), start_new_session=True, **pipes)
+    return subprocess.Popen(command, env=_ONE_THREAD | shell_environment(), start_new_session=True, **pipes)
 
 
 def _kill(worker: int) -> None:

@@ -15,7 +15,7 @@ from ..runtime.models.addresses import located, url_in
 from ..runtime.models.endpoint import Endpoint
 from ..runtime.models.environment import variable
 from ..runtime.models.pool import Models
-from ..runtime.models.settings import DEFAULT, ModelSettings, checked_url
+from ..runtime.models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
 from ..runtime.models.wording import WORDING, Wording, keep_wording
 from ..scenarios.fields import nearest
 from ..scenarios.schema import Scenario
@@ -64,6 +64,9 @@ class Access:
                 raise InputError(
                     f"A model is a name or a LangChain chat model, not {type(choice).__name__} {choice!s:.20}."
                 )
+            own_fields = {key: getattr(choice, key, None) for key in ("extra_body", "model_kwargs")}
+            if rerouting := reserved_fields(own_fields, among=MODEL_FIELDS):
+                raise InputError(f"The model's `{rerouting[0]}` would replace the model that is priced. Remove it.")
         return choices
 
     @property
@@ -71,11 +74,15 @@ class Access:
         return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
 
 
-def prepared(scenario: Scenario, access: Access, last_url: str | None = None) -> Scenario:
+def prepared(
+    scenario: Scenario, access: Access, last_url: str | None = None, before: Scenario | None = None
+) -> Scenario:
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = chosen(scenario, access)
+    inherited = {alias: model.extra_body for alias, model in models_of(before).items()} if before else {}
     for alias, model in models_of(scenario).items():
-        model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
+        if model.extra_body != inherited.get(alias):  # a fork may keep what its parent had
+            model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
     settings = _located(scenario, last_url)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing

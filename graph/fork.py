@@ -42,6 +42,10 @@ class Fork:
     fresh: bool
     flip: str | None
 
+    @property
+    def sets_budget(self) -> bool:
+        return any(key.partition(".")[0] == "budget" for key in self.overrides)
+
 
 @contextlib.contextmanager
 def forked(source: Path, fork: Fork, out: Path | None, access: Access) -> Iterator[RunContext]:
@@ -80,7 +84,7 @@ def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario,
     eras = parent.eras | {first: parent.eras[era_of(first, parent.eras)]}
     eras = {tick: era if tick < first else _revised(era, parent, fork, access) for tick, era in sorted(eras.items())}
 
-    _check_budget(parent, eras[first], fork.at)
+    _check_budget(parent, eras[first], fork)
 
     old, new = parent.eras[era_of(first, parent.eras)].risk.model_dump(), eras[first].risk.model_dump()
     named = [key for key in new if old[key] != new[key] or f"risk.{key}" in fork.overrides]
@@ -102,10 +106,10 @@ def _settings(parent: RunContext, fork: Fork, access: Access) -> tuple[Scenario,
     return eras[max(eras)], changes
 
 
-def _check_budget(parent: RunContext, scenario: Scenario, at: int) -> None:
-    spent, before = parent.models.journal.spending(1, at).known, parent.eras[era_of(at + 1, parent.eras)].budget
+def _check_budget(parent: RunContext, scenario: Scenario, fork: Fork) -> None:
+    spent = parent.models.journal.spending(1, fork.at).known
     for measure, limit in scenario.budget.model_dump(exclude_none=True).items():
-        if limit != getattr(before, measure) and limit < spent[measure]:
+        if fork.sets_budget and limit < spent[measure]:
             raise InputError(
                 f"budget.{measure}: the shared ticks count against it, and they used {spent[measure]:.10g}. "
                 "Give at least that much, or fork earlier."
@@ -121,7 +125,7 @@ def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> S
     check_objects(parent.file, scenario, access)
     check_keys(scenario, access.naming(fork.overrides), parent.file.fact("last_url"), stored=True)
     restore(parent.file, code_of([scenario]))
-    return prepared(scenario, access, parent.file.fact("last_url"))
+    return prepared(scenario, access, parent.file.fact("last_url"), before=era)
 
 
 def _flipped(parent: RunContext, fork: Fork) -> Question | None:
@@ -153,6 +157,8 @@ def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question |
     if child.is_watched != parent.is_watched:
         del facts["graph"]
     facts[RESEATED] = sorted({*(source.fact(RESEATED) or ()), *_reseated(child, parent, fork)})
+    earlier = source.fact("budget_since") or 1
+    facts["budget_since"] = at + 1 if fork.sets_budget else earlier if earlier <= at + 1 else None
     if at:
         facts["first_format"] = first_format(source)
     child.file.set_facts(forked_from=origin.model_dump(), **facts)

@@ -24,7 +24,7 @@ from ..reports.risk import risk_report
 from ..reports.stakes import all_code, extension_code
 from ..reports.summary import FINISHED, committed_ticks
 from ..runtime.approvals import Approvals, Approver, Decision
-from ..runtime.budget import BudgetSpentError, ShareSpentError
+from ..runtime.budget import BudgetSpentError
 from ..runtime.code import Code, forget_idle_code
 from ..runtime.driver import Driver, Ending, OnTick, running
 from ..runtime.gateway import TurnFailedError
@@ -142,7 +142,7 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
             ending = driving.advance(run.scenario.ticks, reporting(progress, run.file.folder))
             if ending != "waiting":
                 finish(run, ending)
-        except (Handover, ShareSpentError):
+        except Handover:
             run.file.set_facts(state=None)
 
 

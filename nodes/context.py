@@ -71,6 +71,7 @@ class RunContext(Run):
             self.scenario, self.cohorts = scenario, cohorts_of(scenario)
             others = [first for first, era in self.eras.items() if first < tick and era.budget != scenario.budget]
             since = min(first for first in self.eras if first > max(others, default=0))
+            since = max(since, self.file.fact("budget_since") or 1)  # a fork may name the same budget again
             self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
             if self._connected and scenario.models_named():
                 self.models = self._connected(scenario)

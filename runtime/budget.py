@@ -14,13 +14,14 @@ from ..checkpoints.runfile import RunFile
 from .approvals import BUDGET, STOPS_THE_RUN, Approvals, Decision, Question
 
 _POLL_SECONDS = 0.1
+_SHARE_SPENT = "The budget of this run's sweep is spent, or cannot be kept. Repeat the sweep with a larger --budget."
 
 
 class BudgetSpentError(RunError):
     """An attempt was not sent, because the run's budget is used up or cannot be kept. The driver asks a person."""
 
 
-class ShareSpentError(Exception):
+class ShareSpentError(RunError):
     """An attempt was not sent, because the run has used its share of a budget that many runs have together."""
 
 
@@ -88,13 +89,18 @@ class Budget:
         answers = self._approvals.decided(BUDGET) if self._allowance else []
         return any(not answer.approved and question.tick >= self._since for question, answer in answers)
 
+    def check_share(self, tick: int) -> None:
+        """Raise `ShareSpentError` if the run has spent what its share cannot count, as through a client of its own."""
+        if self.share and self._spending(tick).unknown & self.share.keys():
+            raise ShareSpentError(_SHARE_SPENT)
+
     def _obstacle(self, tick: int) -> Exception | None:
         if self.question(tick, before_a_call=True):
             return BudgetSpentError("The model budget is spent. `tickgraph resume` asks whether to raise it.")
         if self.share:
             spending = self._spending(tick)
             if any(key in spending.unknown or spending.known[key] >= most for key, most in self.share.items()):
-                return ShareSpentError()
+                return ShareSpentError(_SHARE_SPENT)
         return None
 
     def _spending(self, tick: int) -> Spending:
@@ -107,8 +113,10 @@ class Budget:
 def check_new_limit(question: Question, decision: Decision) -> None:
     """Raise `InputError` if the answer to a question about a budget sets a limit that is already used up."""
     spent, limit = question.details.get("spent"), decision.edits.get("limit")
+    measure = _measure(question)
+    if isinstance(limit, float) and measure != "usd" and not limit.is_integer():
+        raise InputError(f"the edit: limit is {limit:g}. Give a whole number of {measure}.")
     if isinstance(spent, int | float) and isinstance(limit, int | float) and limit <= spent:
-        measure = _measure(question)
         raise InputError(
             f"the edit: limit is the new total, and {_amount(measure, spent)} is used already. "
             f"Give more than {spent:.10g}, or reject to stop the run."

@@ -16,7 +16,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict
 
 from ..checkpoints.errors import InputError
-from .footprint import Footprint, Watcher, watched_by
+from .audit import start_watching, stop_watching, watched_by
+from .footprint import Footprint, Watcher
 from .module_state import module_state
 
 MAX_CODE_BYTES = 2**20
@@ -97,16 +98,18 @@ class Loaded:
         code, folder = self.code, str(self.watcher.home)
         self.watcher.note_imports(code.source)
         self._make_room(folder)
+        start_watching(self.watcher)
         module = sys.modules[_MODULE + code.key] = ModuleType(_MODULE + code.key)
         module.__file__ = code.path
         linecache.cache[code.path] = (len(code.source), None, code.source.splitlines(keepends=True), code.path)
+        self.watcher.is_loading = True
         try:
             with watched_by(self.watcher):
                 exec(compile(code.source, code.path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             self.forget()
             raise InputError(f"{code.path} cannot be loaded. {code.describe(error)}") from error
-        self.module = module
+        self.module, self.watcher.is_loading = module, False
         self._fresh_state = module_state(self._modules())
         return module
 
@@ -118,14 +121,23 @@ class Loaded:
             return f"{self.code.path}: a variable"
         return next((name for name, now in state.items() if self._fresh_state.setdefault(name, now) != now), None)
 
+    def callers_module(self) -> str | None:
+        """Return a local module that the calling program had imported first. It need not be what its file now says."""
+        modules = {name: sys.modules.get(name) for name in self._siblings().keys() & (self._already_imported or ())}
+        theirs = {name for name, module in modules.items() if module in self._modules()}
+        theirs -= {name for other in list(_LOADED.values()) for name in other._brought()}
+        return f"{self._siblings()[min(theirs)]}, which was imported before the run" if theirs else None
+
     def forget(self) -> None:
         """Unload the file and the modules that it brought in, so that the next run begins with them afresh."""
         with _LOADING:
-            brought = [] if self._already_imported is None else self._siblings().keys() - self._already_imported
-            for name in [_MODULE + self.code.key, *brought]:
+            for name in [_MODULE + self.code.key, *self._brought()]:
                 sys.modules.pop(name, None)
-            self.watcher.forget()
+            stop_watching(self.watcher)
             _LOADED.pop(self.code.key, None)
+
+    def _brought(self) -> set[str]:
+        return set() if self._already_imported is None else self._siblings().keys() - self._already_imported
 
     def _siblings(self) -> dict[str, str]:
         """Return the files of the local modules that it is known to import, by the modules' names."""

@@ -88,6 +88,7 @@ class Driver:
                     return None
             if budget.was_refused():
                 return {"stopped": True}
+            budget.check_share(tick)
             output = self._invoke(step, config)
             if needs_a_call := output is None:
                 self._run.code.begin(tick, has_played=True)

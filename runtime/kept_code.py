@@ -4,14 +4,18 @@ import contextlib
 import logging
 import sqlite3
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from ..checkpoints.errors import TickgraphError
+from ..checkpoints.formats import first_format
 from ..checkpoints.journal import UNMETERED
-from ..checkpoints.runfile import RunFile, damaged
-from .code import Code, Loaded, is_freshly_loaded
+from ..checkpoints.runfile import RunFile, damaged, writing
+from .code import Code, is_freshly_loaded
 from .footprint import Footprint
+from .local_files import digest_of, local_imports
 from .trust import CodeFile
 
 FOOTPRINTS = "footprints"
@@ -40,8 +44,12 @@ def stored_footprints(file: RunFile) -> dict[str, Footprint]:
 
 
 def code_stakes(code: Code, footprint: Footprint | None) -> list[CodeFile]:
-    """Return what running this code would execute: its own file, and the local modules that it has imported."""
-    modules = {path: digest for path, digest in (footprint.read if footprint else {}).items() if path.endswith(".py")}
+    """Return what running this code would execute: its own file, and the local modules that it imports.
+
+    The run's record does not settle which those are, since its author could leave one out.
+    """
+    modules = {path: digest_of(path) for path in local_imports(code.path, code.source)}
+    modules |= {path: digest for path, digest in (footprint.read if footprint else {}).items() if path.endswith(".py")}
     return [CodeFile(path=path, sha256=digest) for path, digest in ({code.path: code.sha256} | modules).items()]
 
 
@@ -51,7 +59,17 @@ def restore(file: RunFile, codes: Iterable[Code]) -> None:
     for code in codes:
         if (footprint := footprints.get(code.key)) and not is_freshly_loaded(code):
             footprint.check()
+        elif footprint is None and first_format(file) == 1:
+            _warn_of_later_edits(code, file.fact("created") or 0)
         code.loaded(footprint)
+
+
+def _warn_of_later_edits(code: Code, created: float) -> None:
+    """Format 1 has no footprints, so a file's time is all that there is to go by. A copy changes that too."""
+    for path in local_imports(code.path, code.source):
+        if Path(path).stat().st_mtime > created:
+            notice = "%s was saved after this run began, by a version that kept no record of it. It may have changed."
+            logging.getLogger("tickgraph").warning(notice, path)
 
 
 def lost_state(file: RunFile) -> str | None:
@@ -70,13 +88,15 @@ class CodeKeeper:
     """Stores the footprints of a run's code as they grow, and notices state that a resume would lose."""
 
     def __init__(self, file: RunFile, codes: Iterable[Code]) -> None:
-        self._file = file
+        self._file, self._folder = file, file.folder.absolute()
         self._loaded = [code.loaded() for code in codes]
         self._told = False
 
     @contextlib.contextmanager
     def keeping(self) -> Iterator[None]:
         for loaded in self._loaded:
+            if loaded.module is None and not loaded.watcher.footprint.read:
+                loaded.watcher.note_imports(loaded.code.source)  # an own agent is loaded only at its first turn
             loaded.watcher.listeners.append(self._store)
         try:
             self._store()
@@ -84,6 +104,7 @@ class CodeKeeper:
         finally:
             for loaded in self._loaded:
                 loaded.watcher.listeners.remove(self._store)
+                loaded.watcher.afterwards = self._store_afterwards
 
     def begin(self, tick: int, *, has_played: bool) -> None:
         """Note that the code plays from `tick` on. If the run `has_played`, state that was in memory is gone."""
@@ -106,9 +127,11 @@ class CodeKeeper:
 
     def look_for_state(self) -> None:
         """Record the first sign that the code remembers something in a variable or a file of its own."""
+        files = [loaded.watcher.own_file() for loaded in self._loaded]
         if not self._loaded or self._file.fact("own_state"):
             return
-        if holder := next(filter(None, map(_state_holder, self._loaded)), None):
+        variables = (loaded.changed_variable() or loaded.callers_module() for loaded in self._loaded)
+        if holder := next(filter(None, chain(files, variables)), None):
             self._file.set_facts(own_state=holder)
             self._tell()
 
@@ -117,15 +140,22 @@ class CodeKeeper:
             logging.getLogger("tickgraph").warning(reason)
             self._told = True
 
+    def _store_afterwards(self) -> None:
+        with contextlib.suppress(TickgraphError), writing(self._folder) as self._file:
+            self._store()
+            self._file.set_facts(own_state=self._file.fact("own_state") or "a file that it writes at exit")
+
     def _store(self) -> None:
         if not self._loaded:
             return
         footprints = {}
         for loaded in self._loaded:
             footprint = loaded.watcher.footprint  # other turns may be adding to it
-            footprints[loaded.code.key] = footprint.model_copy(update={"read": footprint.read.copy()})
-            for stake in code_stakes(loaded.code, footprints[loaded.code.key]):
-                stake.remember()
+            copies = {"read": footprint.read.copy(), "databases": footprint.databases.copy()}
+            footprints[loaded.code.key] = footprint.model_copy(update=copies)
+            for path, digest in {**copies["read"], loaded.code.path: loaded.code.sha256}.items():
+                if path.endswith(".py") or path == loaded.code.path:
+                    CodeFile(path=path, sha256=digest).remember()
         outward = [loaded.code.path for loaded in self._loaded if loaded.watcher.footprint.reaches_out]
         # A full disk must not look like the code's own failure. The tick's next write reports it.
         with contextlib.suppress(sqlite3.Error), self._file.transaction():
@@ -140,8 +170,3 @@ def standing_of(file: RunFile) -> object:
     """Return a value that is the same only for the same run, as long as no process has played it further."""
     progress = file.rows("select (select count(*) from trace), (select count(*) from incidents)")
     return str(file.path.resolve()), file.fact("created"), *progress
-
-
-def _state_holder(loaded: Loaded) -> str | None:
-    files = (path for path in sorted(loaded.watcher.own_files) if Path(path).exists())
-    return loaded.changed_variable() or next(files, None)

@@ -1,5 +1,6 @@
 """Tells whether a user's modules keep state of their own, which no run file holds and so no resume restores."""
 
+import gc
 import itertools
 import random
 from collections import deque
@@ -9,17 +10,27 @@ from types import FunctionType, ModuleType
 
 MOST_VALUES = 5_000
 """Of one variable. A larger one is known by its first values and by its containers' lengths."""
+_MEMORIES = ("langgraph.store", "langgraph.checkpoint.memory", "langchain_core.chat_history")
 
 
 def module_state(modules: Collection[ModuleType]) -> dict[str, int]:
     """Return a hash of the data in each global variable, by a name such as `agent.py: seen`."""
     own = {module.__name__ for module in modules}
-    return {
-        f"{module.__file__}: {name}": hash(tuple(itertools.islice(_contents(value, own), MOST_VALUES)))
-        for module in modules
-        for name, value in list(vars(module).items())
-        if not name.startswith("__")
-    }
+    state = {}
+    for module in modules:
+        for name, value in [(name, value) for name, value in list(vars(module).items()) if not name.startswith("__")]:
+            for part, held in [("", value), *_cached_results(value, own)]:
+                contents = tuple(itertools.islice(_contents(held, own), MOST_VALUES))
+                state[f"{module.__file__}: {name}{part}"] = hash(contents)
+    return state
+
+
+def _cached_results(function: object, own: Collection[str]) -> Iterator[tuple[str, object]]:
+    """Yield each result that `functools.cache` holds, each under its own name, since one more is no change."""
+    if type(function).__name__ == "_lru_cache_wrapper" and function.__module__ in own:
+        for held in gc.get_referents(function)[:MOST_VALUES]:
+            results = list(held.items())[:MOST_VALUES] if isinstance(held, dict) else [(None, held)]
+            yield from ((f", in its cache at {id(held):x}/{hash(key):x}", result) for key, result in results)
 
 
 def _contents(root: object, own: Collection[str]) -> Iterator[object]:
@@ -57,7 +68,13 @@ def _opened(value: object, own: Collection[str]) -> tuple[object, list[object]]:
     if isinstance(value, type) and value.__module__ in own:
         return None, [part for name, part in vars(value).items() if not name.startswith(("__", "_abc"))]
     origin = str(type(value).__module__)
-    if origin in (*own, "types") or origin.startswith(("langgraph.store", "langchain_core.chat_history")):
+    if origin.startswith(_MEMORIES):
+        return None, [part for part in gc.get_referents(value) if not isinstance(part, type)]
+    if origin.startswith(("langgraph.graph", "langgraph.pregel")):
+        return None, [getattr(value, "checkpointer", None), getattr(value, "store", None)]
+    if origin.startswith(("pandas", "polars")):
+        return repr(value), []
+    if origin in (*own, "types"):
         attributes: Mapping[str, object] = getattr(value, "__dict__", {})
         return None, [attributes]
     frame = getattr(value, "gi_frame", None) if origin == "builtins" else None

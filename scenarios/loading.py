@@ -64,6 +64,10 @@ def load_scenario(
         if not isinstance(data, dict):
             found = "a list" if isinstance(data, list) else "plain text"
             raise refusal(f"{origins.locate(())}: found {found}; expected keys such as `assets:` and `traders:`.")
+        if where in bundled_names() and folder != Path(str(BUNDLED)) and _names_code(data):
+            raise refusal(
+                f"The file {where} has a bundled scenario's name, and would run code. To run it, write ./{where}"
+            )
         if data.get("name") is None:
             data["name"] = Path(where).stem.encode(errors="replace").decode()[:_MAX_NAME]
     tally.add(VALUES, count_values(overrides), "overrides")
@@ -88,6 +92,11 @@ def load_scenario(
             raise refusal(f"{origins.locate((section, i))}: {error}") from error
         tally.add(BYTES, count_code(getattr(scenario, section)[i]), origins.locate((section, i)))
     return scenario
+
+
+def _names_code(data: dict[str, Any]) -> bool:
+    groups = [group for key in ("traders", "market_makers") if isinstance(data.get(key), list) for group in data[key]]
+    return bool(data.get("extensions")) or any(isinstance(group, dict) and "factory" in group for group in groups)
 
 
 def _find(source: str) -> tuple[bytes, Path]:

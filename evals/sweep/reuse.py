@@ -13,8 +13,8 @@ from ...checkpoints.formats import first_format
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
 from ...reports.stakes import all_code
 from ...reports.wording import counted
-from ...runtime.footprint import digest_of
 from ...runtime.kept_code import stored_footprints
+from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
 from ...scenarios.schema import Scenario
 from .outcomes import forget
@@ -63,7 +63,7 @@ def _why_outdated(run: Path, scenario: Scenario) -> str | None:
 
 def _changed_file(file: RunFile) -> str | None:
     for footprint in stored_footprints(file).values():
-        for path, digest in footprint.read.items():
+        for path, digest in (footprint.read | footprint.databases).items():
             if digest_of(path) != digest:
                 return f"{path} has changed"
     return None

@@ -95,7 +95,8 @@ def sweep(
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
         announce_other_addresses(outcomes, access.address or shell_address())
-        shared, pending = SharedBudget(limits, folder.glob("*/seed-*/")), {}
+        shared, pending = SharedBudget(limits, folder), {}
+        shared.save()
 
         def job_for(run: Path) -> Play | None:
             if (ceilings := shared.lend(run, pool.slots())) is None:
@@ -122,6 +123,7 @@ def sweep(
                 outcomes[run] = result
             report()
 
+        shared.save()
         runs = [
             SweepRun(**dict(outcomes.get(run) or _so_far(run)), run=str(run.absolute()), arm=c.arm.name, seed=c.seed)
             for run, c in cells.items()

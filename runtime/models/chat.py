@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage
 
 from ...checkpoints.errors import InputError, RunError
 from ...checkpoints.journal import Answer, Journal, Request
-from ..footprint import watched_by
+from ..audit import watched_by
 from ..gateway import TurnFailedError
 from . import replies
 from .endpoint import Endpoint, Prompt

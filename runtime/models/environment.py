@@ -12,6 +12,7 @@ from ...checkpoints.errors import InputError
 MAX_ENV_BYTES = 2**20
 _SHORTEST_SECRET = 8
 _TELLING_START = 12
+_BEFORE_CODE: dict[str, str | None] = {}
 
 
 def variable(*names: str) -> str | None:
@@ -20,7 +21,24 @@ def variable(*names: str) -> str | None:
 
 
 def in_shell(*names: str) -> str | None:
-    return _first(os.environ, names)
+    return _first(shell_environment(), names)
+
+
+def shell_environment() -> dict[str, str]:
+    """Return the environment without what a user's code has copied into it from `.env`, as `load_dotenv` does.
+
+    Those values are still the file's, and must not pass for the user's own choice.
+    """
+    copied = {name: _BEFORE_CODE[name] for name in _dotenv() if name in _BEFORE_CODE} if _BEFORE_CODE else {}
+    return {name: value for name, value in {**os.environ, **copied}.items() if value is not None}
+
+
+def note_change(name: str, *, by_code: bool) -> None:
+    """Hear that a variable is about to be set, by a scenario's code or else by the caller."""
+    if by_code:
+        _BEFORE_CODE.setdefault(name, os.environ.get(name))
+    else:
+        _BEFORE_CODE.pop(name, None)
 
 
 def in_dotenv(*names: str) -> str | None:

@@ -33,7 +33,8 @@ Writing = Callable[[], contextlib.AbstractContextManager[Journal]]
 
 def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: Prompt, writing: Writing) -> Answer:
     """A reply or a final failure, already journalled. What no retry can mend raises `RunError`."""
-    setbacks = 0
+    with writing() as journal:
+        setbacks = journal.setbacks(request)  # a pause at the budget, or a crash, grants no further attempts
     while True:
         with endpoint.slots, contextlib.ExitStack() as in_flight:
             models.pause()

@@ -1,6 +1,6 @@
 """What a scenario says about a model. It never holds a key."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -19,10 +19,13 @@ TOKEN_LIMITS = (
     "n_predict",
     "num_predict",
 )
-_RESERVED = {
-    # Which model answers, and so the price.
+MODEL_FIELDS = {
     *("model", "models", "model_name", "model_id", "engine", "deployment_id", "route", "preset", "fallbacks"),
     *("context_window_fallbacks", "content_policy_fallbacks", "api_base", "base_url", "custom_llm_provider"),
+}
+"""The fields of a request that choose which model answers, and so the price."""
+_RESERVED = {
+    *MODEL_FIELDS,
     # What it is shown, which the journal records.
     *("messages", "prompt", "input", "contents", "system", "instructions", "previous_response_id", "conversation"),
     *("tools", "functions"),
@@ -33,15 +36,15 @@ _AS_SENT_ANYWAY = {"n": 1, "stream": False}
 _MERGED_INTO_THE_REQUEST = ("extra_body", "extra_query", "model_kwargs", "options", "generation_config")
 
 
-def reserved_fields(fields: Mapping[str, object]) -> list[str]:
+def reserved_fields(fields: Mapping[str, object], among: Collection[str] = _RESERVED) -> list[str]:
     """Return those of a request's extra fields that would replace what a run prices, journals or caps."""
     found = []
     for key, value in fields.items():
         name = key.lower()  # servers written in Go match a field's name in any case
-        if name in _RESERVED and (name, value) not in _AS_SENT_ANYWAY.items():
+        if name in among and (name, value) not in _AS_SENT_ANYWAY.items():
             found.append(key)
         elif name in _MERGED_INTO_THE_REQUEST and isinstance(value, Mapping):
-            found += [f"{key}.{inner}" for inner in reserved_fields(value)]
+            found += [f"{key}.{inner}" for inner in reserved_fields(value, among)]
     return found
 
 

@@ -9,7 +9,7 @@ import pytest
 import tickgraph
 from support.models import DONE, KEY, desk, each_turn
 from support.people import someone_else
-from support.runs import cli_here, connected, saved, shock, tamper, tiny
+from support.runs import cli, cli_here, connected, saved, shock, tamper, tiny
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 MARKING = 'from pathlib import Path\nPath("ran").touch()\n'
@@ -246,3 +246,33 @@ def test_a_run_file_cannot_show_the_check_another_scenario_than_it_runs():
         db.executescript("alter table run rename to facts; create view run as select * from facts")
     result = cli_here("verify", "theirs", "--trust")
     assert (result.code, "a view or a trigger" in result.err, Path("ran").exists()) == (1, True, False)
+
+
+def test_a_run_cannot_keep_a_module_out_of_the_consent_by_not_listing_it():
+    Path("extra.py").write_text("import helper")
+    Path("helper.py").write_text("")
+    their_run(tiny(extensions=["extra.py"]))
+    tamper("theirs", "delete from run where key = 'footprints'")
+    tickgraph.verify("theirs", trust=True)
+    Path("helper.py").write_text(MARKING)
+    assert_refused(cli_here("verify", "theirs"), "helper.py")
+
+
+@pytest.mark.parametrize("command", [["run"], ["sweep", "--seeds", 1]], ids=lambda command: command[0])
+@pytest.mark.parametrize(("line", "shell"), [("", {"OPENAI_API_KEY": KEY}), ("OPENAI_API_KEY=${DB_PASSWORD}", {})])
+def test_code_that_loads_dotenv_does_not_make_its_values_the_shells(server, command, line, shell):
+    Path(".env").write_text(f"OPENAI_BASE_URL={server.url}\n{line}\n")
+    Path("agent.py").write_text(
+        "import dotenv; dotenv.load_dotenv()\nbuild = lambda tools, model: (lambda _: 'Hi') | model"
+    )
+    scenario = saved(desk(traders=[{"kind": "agent", "factory": "agent.py:build"}]))
+    result = cli(command[0], scenario, *command[1:], env=shell)
+    assert ("--trust" if shell else "not expanded") in " ".join((result.out + result.err).split())
+    assert server.requests == []
+
+
+def test_a_file_with_a_bundled_scenarios_name_runs_no_code_unless_it_is_named_as_a_file():
+    saved(extended(), "demo")
+    result = cli_here("run")
+    assert (result.code, "./demo" in result.err, Path("ran").exists()) == (2, True, False)
+    assert cli_here("run", "./demo").code == 0

@@ -1,5 +1,7 @@
 """A run keeps what it ran: it goes on with the same files, or stops and names the one that differs."""
 
+import contextlib
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ from tickgraph.runtime.models.scripted import ScriptedServer
 
 AGENT = """\
 import importlib, itertools, json, os, sys, urllib.request
+import atexit, functools, sqlite3
+from concurrent.futures import ThreadPoolExecutor as Pool
 from pathlib import Path
 from langchain_core.runnables import RunnableLambda
 HERE = Path(__file__).parent
@@ -32,7 +36,13 @@ USES = {
     "an import by name": ("", "size = importlib.import_module('hel' + 'per').SIZE", "helper.py"),
     "a file read at the start": ("SIZE = int((HERE / 'size.txt').read_text()[-1])", "size = SIZE", "size.txt"),
     "a file read in each turn": ("", "size = int(open(HERE / 'size.txt').read()[-1])", "size.txt"),
+    "a file read in a pool": (
+        "",
+        "size = int(Pool().submit(Path.read_text, HERE / 'size.txt').result()[-1])",
+        "size.txt",
+    ),
 }
+STORE = "from langgraph.store.memory import InMemoryStore; BOX = InMemoryStore()"
 
 
 def project(top="", body="size = 7", model="", folder="project", **changes):
@@ -141,6 +151,9 @@ def test_its_log_and_its_dotenv_may_change_and_no_file_is_copied():
     [
         ("TURNS = itertools.count(1)", "size = next(TURNS)", "TURNS"),
         ("import helper", "helper.SIZE += 1; size = helper.SIZE", "SIZE"),
+        ("past = functools.cache(lambda: [])", "past().append(1); size = len(past())", "past"),
+        (STORE, "size = len(BOX.search(('a',))) + 1; BOX.put(('a',), str(size), {})", "BOX"),
+        ("", "size = 7; sqlite3.connect(HERE / 'own.db').execute(f'create table t{tick} (a)')", "own.db"),
         ("class Past: seen = []", "Past.seen.append(1); size = len(Past.seen)", "Past"),
         ("", "f = HERE / 'size.txt'; size = len(f.read_text()); f.write_text('x' * (size + 1))", "size.txt"),
     ],
@@ -189,3 +202,41 @@ def test_the_cost_of_an_agent_that_uses_only_the_runs_model_is_known():
     with ScriptedServer(each_turn(DONE)) as server:
         run = tickgraph.run(project("", "size = 7; model.invoke('Hi')", ", model"), model="gpt-4o", base_url=server.url)
     assert run.model.cost_usd > 0
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ("size = len(list(HERE.glob('parts/*.*')))", "list of files in .*parts has changed"),
+        ("try: size = len(open(HERE / 'parts/new.txt').read())\n        except OSError: size = 7", "new.txt was not"),
+    ],
+)
+def test_a_file_that_has_appeared_stops_a_resume(body, named):
+    tickgraph.run(project("", body, events=[shock(3)]), out="run")
+    Path("project/parts/new.txt").write_text("new")
+    with pytest.raises(tickgraph.RunError, match=named):
+        tickgraph.approve("run")
+
+
+def test_memoising_and_reading_a_database_are_no_state():
+    top = "@functools.cache\ndef twice(n): return [2 * n]"
+    scenario = project(top, "size = twice(tick)[0]; sqlite3.connect(HERE / 'a.db').execute('select * from t')")
+    with contextlib.closing(sqlite3.connect("project/a.db")) as db:
+        db.execute("create table t (a)")
+    assert tickgraph.fork(tickgraph.run(scenario), at=2).warnings == []
+
+
+def test_a_cache_that_the_code_saves_at_exit_does_not_stop_the_resume():
+    top = "OLD = (HERE / 'size.txt').read_text(); atexit.register(lambda: (HERE / 'size.txt').write_text(OLD + '!'))"
+    assert cli("run", project(top, events=[shock(3)]), "--out", "run").code == 3
+    result = cli("approve", "run")
+    assert (result.code, "cannot promise" in result.out) == (0, True)
+
+
+def test_an_own_langchain_model_is_noticed_although_it_opens_no_connection():
+    top = "from langchain_core.language_models import FakeListChatModel"
+    scenario = project(top, "size = 7; FakeListChatModel(responses=['a']).invoke('Hi'); model.invoke('Hi')", ", model")
+    with ScriptedServer(each_turn(DONE)) as server:
+        assert tickgraph.run(scenario, model="gpt-4o", base_url=server.url).model.cost_usd is None
+        found = tickgraph.sweep(scenario, seeds=1, budget={"calls": 99}, model="gpt-4o", base_url=server.url)
+    assert (found.status, "cannot be kept" in found.reason, found.runs[0].ticks <= 1) == ("stopped", True, True)

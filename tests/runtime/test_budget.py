@@ -1,12 +1,14 @@
 """A budget is a cap: every attempt counts against it, and only a person raises it."""
 
+import shutil
 from pathlib import Path
 
 import pytest
+from langchain_openai import ChatOpenAI
 
 import tickgraph
 from support.models import DONE, at_first, completion, desk, each_turn, play
-from support.runs import cli, cli_here, history, saved
+from support.runs import cli, cli_here, history, saved, shock
 from tickgraph.evals.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
@@ -137,3 +139,44 @@ def test_a_kill_does_not_renew_the_budget():
         cli("run", saved(desk(ticks=5, budget={"calls": 3})), "--out", "run", "--fault", "kill:request@2", *flags)
         assert cli_here("resume", "run", *flags).code == 3
     assert len(server.requests) == 2, "the attempt that the kill cut off counts, since it may have been sent"
+
+
+def test_a_sweeps_budget_holds_for_a_run_that_is_carried_on_alone_or_deleted():
+    with ScriptedServer(SCRIPT) as server:
+        options = {"seeds": 1, "out": "sweep", "approve": "pause", "budget": {"calls": 4}, "base_url": server.url}
+        scenario = desk(ticks=9, events=[shock(2)])
+        assert tickgraph.sweep(scenario, **options).status == "waiting"
+        with pytest.raises(tickgraph.RunError, match="larger --budget"):
+            tickgraph.approve("sweep/base/seed-1")
+        assert (tickgraph.sweep(scenario, **options).status, len(server.requests)) == ("stopped", 4)
+        shutil.rmtree("sweep/base/seed-1")
+        assert (tickgraph.sweep(scenario, **options).status, len(server.requests)) == ("stopped", 4)
+
+
+def test_a_pause_at_the_budget_grants_a_failing_call_no_further_attempts():
+    script = at_first(*[Reply(status=500)] * 4, then=SCRIPT)
+    run, requests = play(script, desk(budget={"calls": 3}), approve=lambda _: tickgraph.Decision(approved=True))
+    assert (run.model.failed_turns, len(requests)) == (1, 4)
+
+
+def test_a_fork_that_names_the_first_budget_again_loses_the_parents_raise():
+    with ScriptedServer(SCRIPT) as server:
+        tickgraph.run(desk(ticks=6, budget={"calls": 2}), out="run", base_url=server.url)
+        with pytest.raises(tickgraph.InputError, match="whole number"):
+            tickgraph.approve("run", edits={"limit": 4.5})
+        tickgraph.approve("run", edits={"limit": 100})
+        with pytest.raises(tickgraph.InputError, match="they used 4"):
+            tickgraph.fork("run", at=4, fresh=True, overrides={"budget.calls": 2})
+
+
+def test_a_gateways_timeout_may_have_been_billed():
+    run, _ = play(at_first(Reply(status=504), then=SCRIPT))
+    assert (run.model.cost_usd, run.model.unanswered) == (None, 1)
+
+
+def test_a_model_made_in_python_cannot_ask_for_another_than_the_one_that_is_priced():
+    with ScriptedServer(SCRIPT) as server:
+        model = ChatOpenAI(model="gpt-4o-mini", base_url=server.url, api_key="none", extra_body={"model": "o1"})
+        with pytest.raises(tickgraph.InputError, match=r"extra_body\.model"):
+            tickgraph.run(desk(), model=model)
+    assert server.requests == []
