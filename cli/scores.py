@@ -3,14 +3,16 @@
 from pathlib import Path
 
 from ..evals.evaluation import Evaluation
-from ..evals.evaluators import METRICS
+from ..evals.evaluators import KINDS, METRICS
 from ..evals.scores import BASES, Count, Scores, Split
+from ..reports.cuts import clipped
 from ..reports.summary import FINISHED
 from ..reports.wording import counted
 from .terminal import out, plain, print_table
 
 MAX_AGENTS = 15
 MAX_REASONS = 4
+MAX_REASON_CHARS = 200
 
 _COLUMNS = {
     "tool_selection_accuracy": "tools",
@@ -74,6 +76,8 @@ def _print_agents(result: Evaluation) -> None:
         shown = f"{min(len(rows), MAX_AGENTS)} of {len(result.by_agent):,}"
         _heading("By agent", f"{shown}: models, then rules at fault; --json has all")
         _print_rows("agent", rows[:MAX_AGENTS])
+        if len(rows) > MAX_AGENTS:
+            out.print(plain(f"and {len(rows) - MAX_AGENTS:,} more models or rules at fault", "dim"))
 
 
 def _print_worst(result: Evaluation) -> None:
@@ -86,7 +90,9 @@ def _print_worst(result: Evaluation) -> None:
         out.print(plain(f"tick {turn.tick}, {turn.agent}: ") + plain(turn.kind, "red") + plain(alike, "dim"))
         hidden = len(turn.reasons) - MAX_REASONS
         for reason in [*turn.reasons[:MAX_REASONS], *([f"and {hidden} more"] if hidden > 0 else [])]:
-            out.print(plain(f"  {' '.join(reason.split()):.200}"))
+            out.print(plain(f"  {clipped(' '.join(reason.split()), MAX_REASON_CHARS)}"))
+    if rest := result.faulty_turns() - sum(turn.alike for turn in result.worst_turns if turn.kind in KINDS):
+        out.print(plain(f"and {counted(rest, 'more turn')} with a violation, none graver than these", "dim"))
 
 
 def _print_thresholds(result: Evaluation) -> None:

@@ -49,7 +49,6 @@ def market_rubric(file: RunFile) -> Rubric:
     if last_tick and not tools:
         raise damaged(file.path, "it has no list of its tools")
     cohorts = dict(file.rows("select name, id from cohorts"))
-    names = {number: name for name, number in cohorts.items()}
 
     @cache
     def seats() -> dict[str, int]:
@@ -103,7 +102,6 @@ def market_rubric(file: RunFile) -> Rubric:
         procedure=lambda actor, role: procedure(cohort_of(actor), role),
         facts=lambda tick, actor: facts(tick, groups[era_of(tick, eras)][cohort_of(actor)]["delay"][1]),
         check=check_orders,
-        cohort=lambda agent: names.get(seats().get(agent, -1)),
         untraced=lambda: _interpreter_scores(file, eras),
     )
 

@@ -134,6 +134,10 @@ class Report(Split):
     violations: dict[str, int] = {}
     """How many there are of each kind, gravest first."""
 
+    def faulty_turns(self) -> int:
+        """Return how many turns have a violation."""
+        return sum(scores.turns - int(scores.counts["clean_turn_rate"].numerator) for _, scores in self.parts())
+
 
 class Experiment(BaseModel):
     """An upload to LangSmith."""

@@ -1,6 +1,7 @@
 """Scores a whole run, in any field. Turns that went the same way are scored once, and counted."""
 
 import json
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -43,17 +44,33 @@ class Alike:
         return Scores.of_turn(verdicts, self.source.basis, failed=self.outline.failed)
 
     @cached_property
+    def offences(self) -> list[tuple[str, str | None]]:
+        """The kind and the tool of each violation in one such turn. The tool is None for the turn as a whole."""
+        found = findings(self.outline.conduct, self.procedure)
+        return [(kind, None if call is None else self.outline.calls[call][0]) for call, kind, _ in found]
+
+    @cached_property
     def kinds(self) -> list[str]:
         """Of its violations, gravest first."""
-        return sorted((kind for _, kind, _ in findings(self.outline.conduct, self.procedure)), key=list(KINDS).index)
+        return sorted((kind for kind, _ in self.offences), key=list(KINDS).index)
+
+
+class FaultyTurns(NamedTuple):
+    """The agents of one record of the trace whose turns have the same violations."""
+
+    tick: int
+    actor: str
+    agents: tuple[str, ...]
+    alike: Alike
 
 
 def quick_scores(file: RunFile, rubric: Rubric) -> Report:
-    """From the trace's shapes alone. It has nothing by agent, and does not judge the meaning of arguments."""
+    """Score the trace's shapes alone. Only metrics that do not rest on the meaning of arguments may be read from it."""
     census = Census(file, rubric)
     query = """select min(tick), actor, role, decider, scripted, failure, shapes, count(*) from ({})
         group by actor, role, decider, scripted, failure, shapes"""
-    for tick, actor, role, decider, scripted, failure, shapes, rows in file.stream(query.format(_ROWS), census.span):
+    groups = file.stream(query.format(_ROWS), [1, rubric.last_tick])
+    for tick, actor, role, decider, scripted, failure, shapes, rows in groups:
         for steps, turns, _ in json.loads(shapes):
             alike = census.alike(_source(role, decider, scripted), Outline.of_shape(steps, failure), (tick, actor, 0))
             alike.turns += turns * rows
@@ -85,7 +102,7 @@ def full_scores(
 
 _ROWS = """select tick, actor, role, decider, failure, shapes, decider = 'model' and exists(
         select 1 from model_calls as m where (m.tick, m.agent) = (trace.tick, trace.actor) and m.scripted
-    ) as scripted from trace where tick <= ?"""
+    ) as scripted from trace where tick between ? and ?"""
 
 Part = tuple[str, Decider, Scores, int]
 """Whose scores they are, and how many times over."""
@@ -97,9 +114,12 @@ class Census:
     def __init__(self, file: RunFile, rubric: Rubric) -> None:
         self._file = file
         self._rubric = rubric
-        self.span = [rubric.last_tick]
         self._groups: dict[object, Alike] = {}
         self._procedures: dict[tuple[str, str], str] = {}
+
+    def read_from(self, file: RunFile, rubric: Rubric) -> None:
+        """Go on with a later reading of the same run, keeping what has been counted."""
+        self._file, self._rubric = file, rubric
 
     @property
     def groups(self) -> list[Alike]:
@@ -114,10 +134,16 @@ class Census:
             self._groups[key] = Alike(source, self._rubric.procedure(*seat), outline, place)
         return self._groups[key]
 
-    def take(self) -> Iterator[tuple[Source, CheckedTurn]]:
-        """Count every turn, yielding each record as it is read."""
-        rows = self._file.stream(f"{_ROWS} order by tick, actor", self.span)
-        for row, record in zip(rows, Trace(self._file).turns(last=self._rubric.last_tick), strict=False):
+    def take(
+        self, first: int = 1, last: int = sys.maxsize, faulty: list[FaultyTurns] | None = None
+    ) -> Iterator[tuple[Source, CheckedTurn]]:
+        """Count the committed turns of a range of ticks, yielding each record as it is read.
+
+        The turns that have a violation are also added to `faulty`, if it is given.
+        """
+        last = min(last, self._rubric.last_tick)
+        rows = self._file.stream(f"{_ROWS} order by tick, actor", [first, last])
+        for row, record in zip(rows, Trace(self._file).turns(first, last), strict=False):
             tick, actor, role, decider, failure, shapes, scripted = row
             source, turn, agents = _source(role, decider, scripted), CheckedTurn(record, self._rubric), record["agents"]
             placed = turn.objected_to
@@ -132,7 +158,10 @@ class Census:
                 if members:
                     alike = self.alike(source, outline, (tick, actor, members[0]))
                     alike.turns += len(members)
-                    alike.agents.update(agents if len(members) == len(agents) else [agents[i] for i in members])
+                    names = agents if len(members) == len(agents) else [agents[i] for i in members]
+                    alike.agents.update(names)
+                    if faulty is not None and alike.offences:
+                        faulty.append(FaultyTurns(tick, actor, tuple(map(sys.intern, names)), alike))
             yield source, turn
 
     def example(self, alike: Alike) -> Case:

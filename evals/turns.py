@@ -66,8 +66,6 @@ class Rubric:
     """From a tick and an actor: what held as the turn began, as JSON."""
     check: Callable[[Facts, Sequence[Batch]], Iterable[Objection]] = lambda facts, batches: ()
     """Judges the meaning of the arguments of calls that ran."""
-    cohort: Callable[[str], str | None] = lambda agent: None
-    """From an agent. Where it is known, a search for one agent's violations passes over the other cohorts."""
     untraced: Callable[[], dict[str, Split]] = dict
     """The scores of roles that act without tools. They are reported by role, and are in no total."""
 

@@ -1,10 +1,9 @@
 """Finds what went wrong in a run, in any field, and sets one turn beside what was expected of it."""
 
-import json
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from functools import lru_cache
 from itertools import groupby
 from typing import Literal, NamedTuple
 
@@ -12,7 +11,8 @@ from ..checkpoints.runfile import RunFile
 from ..runtime.trace import Decider, Trace
 from .evaluators import EVALUATORS, Attempt, Verdict, findings, offence
 from .scores import Violation
-from .turns import Case, CheckedTurn, Outline, Rubric
+from .scoring import Census, FaultyTurns
+from .turns import Case, CheckedTurn, Rubric
 
 Position = tuple[int] | tuple[int, str] | tuple[int, str, int]
 """A tick, a turn in it, or a violation in that turn."""
@@ -20,7 +20,7 @@ Position = tuple[int] | tuple[int, str] | tuple[int, str, int]
 
 @dataclass(frozen=True)
 class Filter:
-    """What is left unset matches everything."""
+    """What is left unset matches everything. An `agent` may be a cohort."""
 
     kinds: Collection[str] = ()
     agent: str | None = None
@@ -28,63 +28,71 @@ class Filter:
     tool: str | None = None
     decider: Decider | None = None
     first_tick: int = 1
-    last_tick: int | None = None
+    last_tick: int = sys.maxsize
 
-    def admits(self, found: Violation) -> bool:
-        named = self.agent in (None, found.agent, found.actor) and self.tool in (None, found.tool)
-        return named and (not self.kinds or found.kind in self.kinds)
+    def admits(self, kind: str, tool: str | None) -> bool:
+        return self.tool in (None, tool) and (not self.kinds or kind in self.kinds)
+
+    def agents_of(self, turns: FaultyTurns) -> Sequence[str]:
+        """Return those of the agents whose violations may match."""
+        role, decider, _ = turns.alike.source
+        in_span = self.first_tick <= turns.tick <= self.last_tick
+        if not (in_span and self.role in (None, role) and self.decider in (None, decider)):
+            return ()
+        return turns.agents if self.agent in (None, turns.actor) else [a for a in turns.agents if a == self.agent]
+
+    def count(self, turns: FaultyTurns) -> int:
+        """Return how many of their violations match."""
+        each = sum(self.admits(*found) for found in turns.alike.offences)
+        return each and each * len(self.agents_of(turns))
 
 
-def violations(
-    file: RunFile,
-    rubric: Rubric,
-    only: Filter | None = None,
-    *,
-    beyond: Position | None = None,
-    backwards: bool = False,
-    thorough: bool = False,
-    shapes_only: bool = False,
-) -> Iterator[Violation]:
-    """In the order of their positions, and lazily: `islice` gives a page, and `next` the one `beyond` a position.
+@dataclass(frozen=True)
+class Violations:
+    """The violations that scoring found. They are counted from `faulty`, and a record is read only to list them."""
 
-    Unless `thorough`, a cohort's record is read only if its shapes show a fault. That is quick, but misses senseless
-    arguments in a cohort that did nothing else wrong. With `shapes_only`, the same goes for an agent that acts alone.
-    """
-    only = only or Filter()
-    first, last = only.first_tick, min(rubric.last_tick, rubric.last_tick if only.last_tick is None else only.last_tick)
-    if beyond:
-        first, last = (first, min(last, beyond[0])) if backwards else (max(first, beyond[0]), last)
+    file: RunFile
+    rubric: Rubric
+    faulty: Sequence[FaultyTurns]
+    """In order of tick, as `Census.take` gives them."""
 
-    cohort = None if only.agent is None else rubric.cohort(only.agent)
-    # Only a record can show the kinds that come of an objection to the arguments.
-    in_records = not only.kinds or not {"arguments", "executed"}.isdisjoint(only.kinds)
+    @classmethod
+    def in_ticks(cls, file: RunFile, rubric: Rubric, first: int = 1, last: int = sys.maxsize) -> "Violations":
+        """Score a range of ticks, by default the whole run, and return its violations."""
+        faulty: list[FaultyTurns] = []
+        for _ in Census(file, rubric).take(first, last, faulty):
+            pass
+        return cls(file, rubric, faulty)
 
-    @lru_cache(maxsize=4096)
-    def is_worth_reading(turns: int, actor: str, role: str, failure: str | None, shapes: str) -> bool:
-        conducts = [Outline.of_shape(steps, failure).conduct for steps, _, _ in json.loads(shapes)]
-        if cohort is not None and actor not in (cohort, only.agent):
-            return False
-        if only.tool is not None and all(call["tool"] != only.tool for each in conducts for call in each["calls"]):
-            return False
-        kinds = {kind for conduct in conducts for _, kind, _ in findings(conduct, rubric.procedure(actor, role))}
-        return (
-            bool(kinds or thorough or (turns == 1 and not shapes_only))
-            if in_records
-            else not kinds.isdisjoint(only.kinds)
-        )
+    def count(self, only: Filter) -> int:
+        return sum(map(only.count, self.faulty))
 
-    rows = file.stream(
-        f"""select tick, turns, actor, role, failure, shapes from trace where tick between ? and ?
-        and role = coalesce(?, role) and decider = coalesce(?, decider) order by tick {"desc" if backwards else ""}""",
-        [first, last, only.role, only.decider],
-    )
-    for tick, of_tick in groupby(rows, key=lambda row: row[0]):
-        actors = [row[2] for row in of_tick if is_worth_reading(*row[1:])]
-        found = [each for actor in actors for each in _of_actor(file, rubric, tick, actor, only.agent)]
-        for violation in sorted(filter(only.admits, found), key=lambda each: each.position, reverse=backwards):
-            place = violation.position[: len(beyond or ())]
-            if not beyond or (place < beyond if backwards else place > beyond):
-                yield violation
+    def find(
+        self, only: Filter, *, skip: int = 0, beyond: Position | None = None, backwards: bool = False
+    ) -> Iterator[Violation]:
+        """Yield those that match, lazily and in order of position, after the first `skip` or `beyond` a position."""
+        for tick, of_tick in groupby(reversed(self.faulty) if backwards else self.faulty, key=lambda each: each.tick):
+            if beyond and (tick > beyond[0] if backwards else tick < beyond[0]):
+                continue
+            matching = [turns for turns in of_tick if only.count(turns)]
+            if (held := sum(map(only.count, matching))) <= skip:
+                skip -= held
+                continue
+            found = sorted(self._of_tick(tick, matching, only), key=lambda each: each.position, reverse=backwards)
+            for violation in found[skip:]:
+                place = violation.position[: len(beyond or ())]
+                if not beyond or (place < beyond if backwards else place > beyond):
+                    yield violation
+            skip = 0
+
+    def _of_tick(self, tick: int, matching: list[FaultyTurns], only: Filter) -> Iterator[Violation]:
+        for actor, of_actor in groupby(matching, key=lambda each: each.actor):
+            names = {name for turns in of_actor for name in only.agents_of(turns)}
+            record = Trace(self.file).turn(tick, actor)
+            assert record is not None
+            members = [i for i, name in enumerate(record["agents"]) if name in names]
+            for case in CheckedTurn(record, self.rubric).cases(members, brief=True):
+                yield from (each for each in _of_case(case, actor) if only.admits(each.kind, each.tool))
 
 
 class Line(NamedTuple):
@@ -126,14 +134,6 @@ def _aligned(case: Case) -> list[Line]:
             kind = offence(call, case.procedure)
             lines.append(Line(call["tool"], call, "matched", kind) if same else Line(None, call, "extra", kind))
     return lines
-
-
-def _of_actor(file: RunFile, rubric: Rubric, tick: int, actor: str, agent: str | None) -> list[Violation]:
-    record = Trace(file).turn(tick, actor)
-    assert record is not None
-    members = [i for i, name in enumerate(record["agents"]) if agent in (None, name, actor)]
-    cases = CheckedTurn(record, rubric).cases(members, brief=True) if members else ()
-    return [violation for case in cases for violation in _of_case(case, actor)]
 
 
 def _of_case(case: Case, actor: str) -> list[Violation]:

@@ -7,6 +7,8 @@ from pydantic import JsonValue
 
 from ..checkpoints.runfile import RunFile
 
+_MESSAGES = "events where kind in ('message', 'published') and tick >= ?"
+
 
 class Alert(NamedTuple):
     tick: int
@@ -36,12 +38,13 @@ def alerts(file: RunFile, first: int, limit: int) -> list[Alert]:
     ]
 
 
-def messages(file: RunFile, first: int, limit: int) -> list[Message]:
-    rows = file.rows(
-        """select tick, data from events where kind in ('message', 'published') and tick >= ?
-        order by tick, number limit ?""",
-        [first, limit],
-    )
+def message_count(file: RunFile, first: int = 1) -> int:
+    """Return how many messages and published headlines there are, from the tick `first`."""
+    return int(file.rows(f"select count(*) from {_MESSAGES}", [first])[0][0])
+
+
+def messages(file: RunFile, first: int, limit: int, skip: int = 0) -> list[Message]:
+    rows = file.rows(f"select tick, data from {_MESSAGES} order by tick, number limit ? offset ?", [first, limit, skip])
     sent = ((tick, json.loads(data)) for tick, data in rows)
     return [Message(tick, m.get("agent", ""), m.get("to"), _subject(m), m.get("text", "")) for tick, m in sent]
 

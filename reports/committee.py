@@ -26,16 +26,21 @@ def has_committee(file: RunFile) -> bool:
     return "oversee" in (file.fact("tools") or {})
 
 
-def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize) -> list[Heard]:
-    """Up to `limit` of them, from the tick `first`."""
-    query = "select tick, data from events where tick >= ? and kind = ? order by tick, number limit ?"
+def case_count(file: RunFile, first: int = 1) -> int:
+    """Return how many cases were decided, from the tick `first`."""
+    return int(file.rows("select count(*) from events where tick >= ? and kind = 'committee'", [first])[0][0])
+
+
+def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize, skip: int = 0) -> list[Heard]:
+    """Return up to `limit` cases from the tick `first`, leaving out the first `skip`."""
+    query = "select tick, data from events where tick >= ? and kind = ? order by tick, number limit ? offset ?"
     try:
         cases = {
             (tick, (case := json.loads(data))["agent"]): case
-            for tick, data in file.rows(query, [first, "committee", limit])
+            for tick, data in file.rows(query, [first, "committee", limit, skip])
         }
         outcomes = {}
-        for _, data in file.stream(query, [first, "outcome", -1]):
+        for _, data in file.stream(query, [first, "outcome", -1, 0]):
             outcome = json.loads(data)
             if (key := (outcome["decided_in"], outcome["agent"])) in cases:
                 outcomes[key] = outcome

@@ -45,6 +45,20 @@ def standing(file: RunFile) -> RunSummary:
     )
 
 
+def why_halted(file: RunFile) -> str:
+    """Return, as a sentence, why a run that is neither finished nor waiting has no process."""
+    if error := file.fact("error"):
+        return str(error)
+    match file.fact("state"), file.rows("select kind, point, remedy from incidents order by id desc limit 1"):
+        case "running", [("fault", point, "resume")]:
+            return f"An injected fault ended its process at {point}."
+        case "running", _:
+            return "Its process ended without an error: it was killed, or the machine stopped."
+        case "interrupt", _:
+            return "It was stopped with Ctrl-C."
+    return "It was paused, and has not been resumed."
+
+
 def path(file: RunFile, tick: int) -> list[Visit]:
     """Empty unless the workflow keeps a table `ticks` with a column `path`, as the market does."""
     if not file.rows("select 1 from pragma_table_info('ticks') where name = 'path'"):

@@ -7,13 +7,22 @@ from typing import NamedTuple
 from ..checkpoints.runfile import RunFile
 from ..market.orders import OrderType
 from ..market.units import SCALE
+from .turns import callers
 
 _VERDICT = """case when type = 'forced' then 'forced' when status = 'rejected' then 'rejected'
     when reason is not null then 'resized' else 'passed' end"""
 VERDICTS = ("passed", "resized", "rejected", "forced")
 
-_NAMED = """(select name from agents where (?3 = '' or name = ?3 or cohort in (select id from cohorts where name = ?3))
-    and (?4 = '' or cohort in (select id from cohorts where role = ?4)))"""
+_AGENTS = """(select name from agents
+    where (?3 = '' or name = ?3 or cohort in (select id from cohorts where name = ?3))
+    and (?4 = '' or cohort in (select id from cohorts where role = ?4))
+    and (?7 is null or name in (select value from json_each(?7))))"""
+
+
+def _matches(order: str) -> str:
+    """Return SQL for whether the order with this id is one of the agents', and has the verdict."""
+    return f"""exists(select 1 from orders where order_id = {order}
+        and agent in {_AGENTS} and ?6 in ('', {_VERDICT}))"""
 
 
 class Order(NamedTuple):
@@ -75,6 +84,8 @@ class Among:
     role: str = ""
     symbol: str = ""
     verdict: str = ""
+    tool: str = ""
+    """A tool that the agent called in the tick."""
 
 
 class Dealings:
@@ -94,17 +105,18 @@ class Dealings:
         """Those that the risk gate acted on come first, and then all in order of arrival."""
         rows = self._file.rows(
             f"""select {", ".join(Order._fields[:-1])}, {_VERDICT} as verdict from orders
-            where order_id between ?1 and ?2 and agent in {_NAMED} and ?5 in ('', symbol) and ?6 in ('', verdict)
+            where order_id between ?1 and ?2 and agent in {_AGENTS} and ?5 in ('', symbol) and ?6 in ('', verdict)
             order by verdict = 'passed', order_id""",
-            [*self._orders, among.agent, among.role, among.symbol, among.verdict],
+            [*self._orders, *self._parameters(among)],
         )
         return [Order(*row) for row in rows]
 
     def fills(self, among: Among) -> list[Fill]:
+        """Return the trades in which either order matches."""
         rows = self._file.rows(
             f"""select {", ".join(Fill._fields)} from trades where trade_id between ?1 and ?2
-            and (buyer in {_NAMED} or seller in {_NAMED}) and ?5 in ('', symbol) order by trade_id""",
-            [*self._trades, among.agent, among.role, among.symbol],
+            and ?5 in ('', symbol) and ({_matches("taker_order")} or {_matches("maker_order")}) order by trade_id""",
+            [*self._trades, *self._parameters(among)],
         )
         return [Fill(*row) for row in rows]
 
@@ -120,16 +132,22 @@ class Dealings:
             owed -= fills[-1].quantity
         return fills
 
-    def movers(self, symbol: str, limit: int) -> list[Mover]:
+    def movers(self, among: Among) -> list[Mover]:
+        """Return everyone whose matching orders took shares, the greatest worth first."""
         rows = self._file.rows(
-            """select agents.name, role, symbol, iif(taker_side = 1, 'buy', 'sell'), sum(t.quantity),
-                total(1.0 * t.price * t.quantity) / 1e4, min(o.type = ?)
+            f"""select agents.name, role, symbol, iif(taker_side = 1, 'buy', 'sell'), sum(t.quantity),
+                total(1.0 * t.price * t.quantity) / 1e4, min(o.type = {int(OrderType.FORCED)})
             from trade_rows as t cross join order_rows as o on o.id = taker_order cross join agents on agents.id = agent
                 cross join cohorts on cohorts.id = cohort cross join assets on assets.id = t.asset
-            where t.id between ? and ? and ? in ('', symbol) group by 1, 3, 4 order by 6 desc, 1 limit ?""",
-            [int(OrderType.FORCED), *self._trades, symbol, limit],
+            where t.id between ?1 and ?2 and ?5 in ('', symbol) and {_matches("taker_order")}
+            group by 1, 3, 4 order by 6 desc, 1""",
+            [*self._trades, *self._parameters(among)],
         )
         return [Mover(*row) for row in rows]
+
+    def _parameters(self, among: Among) -> list[str | None]:
+        named = json.dumps(callers(self._file, self._tick, among.tool)) if among.tool else None
+        return [among.agent, among.role, among.symbol, among.verdict, named]
 
     def _range(self, column: str) -> tuple[int, int]:
         query = f"select coalesce((select {column} from ticks where tick = ?), 0)"

@@ -2,10 +2,11 @@
 
 import json
 import sys
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals, Decision
+from ..runtime.approvals import Approvals, Decision, Question
 from .alerts import evidence_in_words
 from .course import has_ledger, standing
 from .summary import FINISHED, price
@@ -45,9 +46,18 @@ def overview(file: RunFile, stride: int) -> list[Moment]:
         f"select min(tick), kind, point, detail, count(*) - 1 from {_upsets(file)} group by tick / ?, kind order by id",
         [stride],
     )
-    answers = {moment.tick // stride: moment for moment in reversed(_answers(file, 0, sys.maxsize))}
-    found = [*answers.values(), *(_event(*row) for row in events), *(_incident(*row) for row in incidents)]
+    answers = merged(_answers(file, 0, sys.maxsize), stride)
+    found = [*answers, *(_event(*row) for row in events), *(_incident(*row) for row in incidents)]
     return sorted(found, key=lambda moment: moment.tick)
+
+
+def merged(moments: Iterable[Moment], stride: int) -> list[Moment]:
+    """Keep the first of the moments in every `stride` ticks, and count the others in its `more`."""
+    kept: dict[int, Moment] = {}
+    for moment in moments:
+        first = kept.get(moment.tick // stride)
+        kept[moment.tick // stride] = first._replace(more=first.more + 1 + moment.more) if first else moment
+    return sorted(kept.values(), key=lambda moment: moment.tick)
 
 
 def of_tick(file: RunFile, tick: int) -> list[Moment]:
@@ -71,10 +81,16 @@ def _events(file: RunFile, query: str, parameters: list[int]) -> list[Any]:
 
 def _answers(file: RunFile, first: int, last: int) -> list[Moment]:
     return [
-        Moment(asked.tick, "Approval", f"{verdict(answer).capitalize()} by {answer.by}: {asked.summary}")
+        Moment(asked.tick, "Approval", _answer_in_words(asked, answer))
         for asked, answer in Approvals(file).decided()
         if first <= asked.tick <= last
     ]
+
+
+def _answer_in_words(asked: Question, answer: Decision) -> str:
+    edits = f" Changed: {_listed(answer.edits)}." if answer.edits else ""
+    note = f" Note: “{answer.note}”" if answer.note else ""
+    return f"{verdict(answer).capitalize()} by {answer.by}: {asked.summary}{edits}{note}"
 
 
 def _upsets(file: RunFile) -> str:

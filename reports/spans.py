@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile
-from .diagnostics.episodes import Episodes, Kind, excursions
+from .diagnostics.episodes import THRESHOLD, Kind, excursions
 from .diagnostics.halts import halts
 from .diagnostics.paths import price_path
 from .moments import Moment
@@ -23,7 +23,7 @@ def upsets(file: RunFile, symbol: str) -> tuple[list[Span], list[Moment]]:
     last, spans, moments = len(path.close) - 1, [], []
     kinds: tuple[Kind, ...] = ("crash", "bubble")
     for kind in kinds:
-        for episode in Episodes.among(excursions(symbol, path, kind)).deepest:
+        for episode in (each for each in excursions(symbol, path, kind) if each.depth >= THRESHOLD):
             spans.append(Span(kind.capitalize(), episode.start, episode.end or last))
             moments.append(Moment(episode.extreme, kind.capitalize(), episode.in_words()))
     return spans + [Span("Halted", halt.tick, halt.reopened or last) for halt in stops], moments

@@ -10,8 +10,6 @@ from ..checkpoints.runfile import RunFile
 from ..runtime.trace import Trace, TurnRecord, shapes
 from .course import has_ledger
 
-MAX_SHAPES = 2_000
-
 
 class Turns(NamedTuple):
     """The turns that a cohort took in one tick, or the turn of one agent."""
@@ -81,11 +79,20 @@ def roles(file: RunFile) -> list[str]:
 
 
 def tools(file: RunFile, first: int = 1, last: int = sys.maxsize) -> list[str]:
-    """Those that were called in some ticks, as far as the first so many distinct shapes show."""
-    rows = file.stream(
-        "select distinct shapes from trace where tick between ? and ? limit ?", [first, last, MAX_SHAPES]
-    )
+    """Return the tools that were called in a range of ticks."""
+    rows = file.stream("select distinct shapes from trace where tick between ? and ?", [first, last])
     return sorted({tool for (stored,) in rows for steps, _, _ in json.loads(stored) for tool, _ in steps})
+
+
+def callers(file: RunFile, tick: int, tool: str) -> list[str]:
+    """Return the agents that called a tool in one tick."""
+    records = (Trace(file).turn(tick, found.name) for found in find_turns(file, Search(tool=tool), tick, tick))
+    return [turn.name for record in records if record for turn in members(record) if tool in dict(turn.steps)]
+
+
+def is_agent(file: RunFile, name: str) -> bool:
+    """Return whether the market has an account of this name."""
+    return has_ledger(file) and bool(file.rows("select 1 from agents where name = ?", [name]))
 
 
 def _cohort_of(file: RunFile, name: str) -> str | None:

@@ -18,6 +18,7 @@ from starlette.routing import Route
 from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import Guard
+from .judging import Scorer
 from .library import Library
 from .pages import (
     approvals,
@@ -46,11 +47,14 @@ def create_app(root: Path) -> Starlette:
         Route("/stamp", runs.current_stamp),
         Route("/static/{name}", _static),
         Route("/benches/{bench}", bench.show),
+        Route("/benches/{bench}/stamp", bench.current_stamp),
         Route("/sweeps/{sweep}", sweep.show),
+        Route("/sweeps/{sweep}/stamp", sweep.current_stamp),
         Route("/runs/{run}", overview.show),
         Route("/runs/{run}/stamp", overview.current_stamp),
         Route("/runs/{run}/report", _report),
         Route("/runs/{run}/compare", compare.show),
+        Route("/runs/{run}/compare/stamp", compare.current_stamp),
         Route("/runs/{run}/ticks", tick.go_to),
         Route("/runs/{run}/ticks/{tick:int}", tick.show),
         Route("/runs/{run}/ticks/{tick:int}/turns/{agent:path}", turn.show),
@@ -69,6 +73,7 @@ def create_app(root: Path) -> Starlette:
     handlers = dict.fromkeys([HTTPException, TickgraphError, Exception], _explain)
     app = Starlette(routes=routes, middleware=[Middleware(Guard)], exception_handlers=handlers, lifespan=_lifespan)
     app.state.library, app.state.resumer, app.state.token = Library(root), Resumer(), secrets.token_urlsafe(24)
+    app.state.scorer = Scorer()
     return app
 
 
@@ -108,4 +113,6 @@ def _explain(request: Request, error: Exception) -> Response:
             message = f"Unexpected {type(error).__name__}. The terminal that runs tickgraph view shows the traceback."
     name = request.path_params.get("run")
     name = name if status < 500 and name in request.app.state.library.runs() else None
-    return page(request, "error.html", status, title=title, message=message, name=name)
+    form = getattr(request.state, "form", {})
+    typed = {key: text for key, text in form.items() if text and (key in ("text", "note") or key.startswith("edit."))}
+    return page(request, "error.html", status, title=title, message=message, name=name, typed=typed)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+from ..reports.cuts import clipped, cut
 from ..reports.moments import Moment
 from ..reports.series import Fortune, Point
 from ..reports.spans import Span
@@ -15,6 +16,7 @@ Figure = dict[str, Any]
 
 SERIES_COLOURS = 8
 MAX_BANDS = 150
+MAX_CAPTION_CHARS = 180
 
 _MARKS = {
     "News": ("circle", "--series-0"),
@@ -64,9 +66,21 @@ def market(
         (64, _small("Spread, bps"), [spread | {"showlegend": False}]),
     )
     spans = [(a, b) for (a, name), (b, _) in pairwise([*regimes, (ticks[-1], "")]) if name != "calm"]
-    figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(spans) if len(spans) <= MAX_BANDS]
-    figure["layout"]["shapes"] += _strips(upsets[:MAX_BANDS], "y2" if order else "y")
-    return figure
+    bands = cut(sorted(spans, key=lambda span: span[0] - span[1]), MAX_BANDS)
+    strips = cut(sorted(upsets, key=lambda span: span.first - span.last), MAX_BANDS)
+    figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(bands.rows)]
+    figure["layout"]["shapes"] += _strips(strips.rows, "y2" if order else "y")
+    drawn = {"stretches in which the regime was not calm": bands, "bubbles, crashes and halts": strips}
+    longest = [
+        f"The longest {MAX_BANDS} of {it.total:,} {name} are shaded." for name, it in drawn.items() if it.left_out
+    ]
+    return figure | {"cuts": [*thinned(ticks), *longest]}
+
+
+def thinned(ticks: Sequence[int]) -> list[str]:
+    """Return a sentence that says how many of a series' ticks are drawn, if not all are."""
+    is_whole = not ticks or len(ticks) > ticks[-1]
+    return [] if is_whole else [f"{len(ticks) - 1:,} of {ticks[-1]:,} ticks are drawn, keeping the highs and lows."]
 
 
 def dated(figure: Figure, ticks: Sequence[int], dates: Mapping[int, str]) -> Figure:
@@ -90,11 +104,12 @@ def roles(fortunes: Mapping[str, Fortune]) -> Figure:
         pnl.append(line(role, fortune.ticks, fortune.pnl, colour) | group)
         falls = [-fall for fall in fortune.drawdown]
         drawdown.append(line(role, fortune.ticks, falls, colour, width=1.2) | group | {"showlegend": False})
-    return stacked(
+    figure = stacked(
         max((fortune.ticks[-1] for fortune in fortunes.values()), default=0),
         (200, {"title": {"text": "P&amp;L"}, "hoverformat": "+,.2f"}, pnl),
         (100, {"title": {"text": "Drawdown"}, "tickformat": ".2~%", "hoverformat": ".2%", "nticks": 4}, drawdown),
     )
+    return figure | {"cuts": thinned(min((fortune.ticks for fortune in fortunes.values()), key=len, default=[]))}
 
 
 def line(name: str, x: Sequence[int], y: Sequence[float | None], colour: str, **style: object) -> Figure:
@@ -151,7 +166,8 @@ def _captions(moments: Sequence[Moment]) -> Figure:
     told: dict[int, list[str]] = defaultdict(list)
     for moment in sorted(moments, key=lambda moment: moment.tick):
         text = f"{moment.agent}: {moment.text}" if moment.agent else moment.text
-        lines = textwrap.wrap(text[:300], 60, max_lines=3) + ([f"and {moment.more:,} more"] if moment.more else [])
+        lines = textwrap.wrap(clipped(text, MAX_CAPTION_CHARS), 60)
+        lines += [f"and {moment.more:,} more"] if moment.more else []
         told[moment.tick].append(f"<b>{escaped(moment.lane)}</b>  " + "<br>".join(map(escaped, lines)))
     texts = {"text": ["<br>".join(lines) for lines in told.values()], "hovertemplate": "%{text}<extra></extra>"}
     return {"x": list(told), "y": [0] * len(told), "marker": {"color": "rgba(0,0,0,0)"}, **texts, **_POINTS}

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import AIMessage
-
 from ..checkpoints.journal import Bill
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import NO_CALL, Step
+from .replies import Reply, read_reply
 
 
 @dataclass
@@ -26,15 +25,7 @@ class Attempt:
     prompt: dict[str, Any]
     fresh: list[dict[str, Any]]
     """The messages of the prompt that the page has not yet shown, as a prompt, a reply or a result."""
-    reply: dict[str, Any] | None
-
-    @property
-    def text(self) -> str:
-        return str(AIMessage(self.reply["content"]).text) if self.reply else ""
-
-    @property
-    def calls(self) -> list[dict[str, Any]]:
-        return list((self.reply or {}).get("tool_calls", []))
+    reply: Reply | None
 
 
 @dataclass
@@ -60,7 +51,7 @@ def attempts(file: RunFile, tick: int, agent: str) -> list[Attempt]:
         if shown and fresh[: len(shown)] == shown:
             fresh = [message for message in fresh[len(shown) :] if not _is_echo(message)]
         about = (step, model, outcome, cause, waste, bool(scripted), seconds, Bill(*bill))
-        found.append(Attempt(*about, prompt, fresh, reply and json.loads(reply)))
+        found.append(Attempt(*about, prompt, fresh, read_reply(reply) if reply else None))
     return found
 
 
@@ -80,7 +71,7 @@ def interleave(asked: Sequence[Attempt], steps: Sequence[Step], given: int = 0) 
     exchanges, waiting = [Exchange(None, placed[:given])] if given else [], placed[given:]
     for attempt in asked:
         exchange = Exchange(attempt)
-        for name in [call["name"] for call in attempt.calls] or ([NO_CALL] if attempt.reply else []):
+        for name in ([call.name for call in attempt.reply.calls] or [NO_CALL]) if attempt.reply else []:
             tools = [step.tool for _, step in (waiting[:1] if name == NO_CALL else waiting)]
             if name in tools:
                 at = tools.index(name)

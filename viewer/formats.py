@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
+from ..reports.cuts import clipped, cut
 from ..reports.moments import verdict
 from ..reports.summary import RunSummary, dollars, price
 from ..reports.wording import counted
@@ -82,6 +83,11 @@ def basis(name: str) -> str:
     return short.get(name, name)
 
 
+def cost(amount: float | None) -> str:
+    """Return a model's cost as it reads without a label."""
+    return "cost unknown" if amount is None else dollars(amount)
+
+
 def runs_of(steps: list[tuple[str, str]]) -> list[tuple[str, str, int]]:
     """A trajectory's tools and outcomes, with each repeat counted and not listed."""
     return [(tool, outcome, len(list(same))) for (tool, outcome), same in groupby(steps)]
@@ -90,7 +96,7 @@ def runs_of(steps: list[tuple[str, str]]) -> list[tuple[str, str, int]]:
 def command(verb: str, run: RunSummary) -> str:
     folder = Path(run.run)
     folder = folder.relative_to(Path.cwd()) if Path.cwd() in folder.parents else folder
-    return shlex.join(["tickgraph", verb, str(folder)])
+    return shlex.join(["tickgraph", verb, f"./{folder}" if str(folder).startswith("-") else str(folder)])
 
 
 def words(name: object) -> str:
@@ -138,7 +144,7 @@ def markdown(text: str) -> Markup:
 
 
 _ALL: list[Callable[..., object]] = [
-    *(basis, change, command, count, counted, dollars, duration, figure, grid, markdown, percent),
-    *(origin, pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
+    *(basis, change, clipped, command, cost, count, counted, cut, dollars, duration, figure, grid, markdown),
+    *(origin, percent, pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
 ]
 FILTERS = {function.__name__: function for function in _ALL}

@@ -59,11 +59,11 @@ async def authorised_form(request: Request) -> dict[str, str]:
         if len(body := body + chunk) > MAX_FORM_BYTES:
             raise HTTPException(413, f"A form may hold {MAX_FORM_BYTES // 1024} kB. Nothing was changed.")
     form = dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))
+    form = request.state.form = {name: value.replace("\r\n", "\n") for name, value in form.items()}
     if not _is_token(request, form.get("token")):
-        raise HTTPException(
-            403, "Nothing was changed. Open the full address that tickgraph view printed, with its token."
-        )
-    return {name: value.replace("\r\n", "\n") for name, value in form.items()}
+        advice = "Open the full address that tickgraph view printed, with its token, which is new at each start."
+        raise HTTPException(403, f"Nothing was changed. {advice}")
+    return form
 
 
 def _is_token(request: Request, given: str | None) -> bool:

@@ -1,33 +1,42 @@
-"""The evaluators' view of a run, in a time that a page can afford."""
+"""What `tickgraph eval` computes, kept between requests so that each tick of a run is scored once.
 
-import json
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache
+A request scores only so many turns. Until a run's last committed tick is reached it has no scores, and its page asks
+again. Nothing is estimated.
+"""
+
+import sys
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from ..checkpoints.runfile import RunFile
-from ..evals.evaluators import KINDS, findings
+from ..checkpoints.runfile import RunFile, is_live
+from ..evals.evaluators import KINDS
 from ..evals.market import market_rubric
-from ..evals.scores import Report, Violation
-from ..evals.scoring import full_scores, quick_scores
-from ..evals.turns import Outline, Rubric
-from ..evals.violations import Filter, Position, violations
+from ..evals.scores import Report
+from ..evals.scoring import Census, FaultyTurns
+from ..evals.turns import Rubric
+from ..evals.violations import Filter, Violations
 from ..reports.course import has_ledger
-from ..reports.moments import Moment
+from ..reports.moments import Moment, merged
 from ..runtime.trace import Decider
 from .formats import count, percent
 
-THOROUGH_RECORDS, THOROUGH_TURNS = 1_500, 30_000
+TURNS_PER_REQUEST = 50_000
+MAX_RUNS_KEPT = 200
 
+_TURNS_PER_RECORD = 15
+"""Opening a record of the trace takes about as long as scoring this many turns."""
 _DECIDERS: dict[str, Decider] = {"rule": "rule", "model": "model"}
 
 
 class Metric(NamedTuple):
     title: str
     best: int
-    kinds: str
-    """The violations that take it from its best, as a filter."""
+    kinds: str | None
+    """The violations that take it from its best, as a filter. None if it can fall short without a violation."""
     is_rate: bool = True
 
     def show(self, score: float | None) -> str:
@@ -37,6 +46,8 @@ class Metric(NamedTuple):
 METRICS = {
     "clean_turn_rate": Metric("Clean turns", 1, ""),
     "trajectory_match_rate": Metric("Trajectory match", 1, "trajectory,failed"),
+    "strict_match_rate": Metric("Strict match", 1, None),
+    "any_order_match_rate": Metric("Any-order match", 1, "trajectory,failed"),
     "tool_selection_accuracy": Metric("Tool selection", 1, ""),
     "tool_parameter_accuracy": Metric("Tool parameters", 1, "invalid,refused,arguments,executed"),
     "invalid_action_rate": Metric("Invalid actions", 0, "invalid,refused,late"),
@@ -46,11 +57,80 @@ METRICS = {
 }
 
 
+@dataclass
+class Allowance:
+    """How many more turns a request may score, over all the runs that it shows."""
+
+    turns: int = sys.maxsize
+    fell_short: bool = False
+
+
 @dataclass(frozen=True)
 class Assessment:
-    scores: Report
-    marks: list[Moment]
-    thorough: bool
+    scored: int
+    """The ticks that have been scored."""
+    scores: Report | None
+    """None until those are all the committed ticks."""
+    violations: Violations
+    """Those of the scored ticks."""
+
+    def marks(self, stride: int) -> list[Moment]:
+        """Return a mark for the gravest violation in every `stride` ticks, once the run is scored."""
+        ranked = sorted(self.violations.faulty, key=lambda turns: list(KINDS).index(turns.alike.kinds[0]))
+        return merged(map(_mark, ranked), stride) if self.scores else []
+
+    def by_decider(self) -> dict[Decider, Counter[str]]:
+        """Return how many violations of each kind the rules made, and how many the models."""
+        found: dict[Decider, Counter[str]] = {"rule": Counter(), "model": Counter()}
+        for turns in self.violations.faulty:
+            for kind in turns.alike.kinds:
+                found[turns.alike.source.decider][kind] += len(turns.agents)
+        return found
+
+
+@dataclass
+class _Tally:
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    census: Census | None = None
+    faulty: list[FaultyTurns] = field(default_factory=list)
+    scored: int = 0
+    created: float | None = None
+    fingerprint: object = None
+
+
+class Scorer:
+    """Scores runs, and remembers how far it has come in each of those that were last shown."""
+
+    def __init__(self) -> None:
+        self._tallies: OrderedDict[Path, _Tally] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def assess(self, file: RunFile, allowance: Allowance) -> Assessment | None:
+        """Score as many further ticks as the allowance covers. Return None for a run of another workflow."""
+        if (rubric := rubric_of(file)) is None:
+            return None
+        tally = self._tally(file.folder)
+        with tally.lock:
+            if tally.scored > rubric.last_tick and tally.created == file.fact("created") and is_live(file.folder):
+                tally = _Tally()  # a request that read the run later came first, and its work is kept
+            if tally.census is None or tally.fingerprint != _fingerprint(file, tally.scored):
+                tally.census, tally.faulty, tally.scored = Census(file, rubric), [], 0
+            census, last = tally.census, _reach(file, tally.scored, rubric.last_tick, allowance)
+            census.read_from(file, rubric)
+            tally.fingerprint = None  # an error halfway through a tick must not leave it counted
+            for _ in census.take(tally.scored + 1, last, tally.faulty):
+                pass
+            tally.scored, tally.created, tally.fingerprint = last, file.fact("created"), _fingerprint(file, last)
+            allowance.fell_short |= last < rubric.last_tick
+            scores = census.report() if last == rubric.last_tick else None
+            return Assessment(last, scores, Violations(file, rubric, list(tally.faulty)))
+
+    def _tally(self, folder: Path) -> _Tally:
+        with self._lock:
+            tally = self._tallies[folder] = self._tallies.pop(folder, None) or _Tally()
+            if len(self._tallies) > MAX_RUNS_KEPT:
+                self._tallies.popitem(last=False)
+            return tally
 
 
 def rubric_of(file: RunFile) -> Rubric | None:
@@ -58,23 +138,7 @@ def rubric_of(file: RunFile) -> Rubric | None:
     return market_rubric(file) if has_ledger(file) else None
 
 
-def is_small(file: RunFile) -> bool:
-    """Whether every call's arguments can be judged. In a larger run, only the tools and their outcomes are."""
-    query = "select count(*), total(turns) from (select turns from trace limit ?)"
-    ((records, turns),) = file.rows(query, [THOROUGH_RECORDS + 1])
-    return bool(records <= THOROUGH_RECORDS and turns <= THOROUGH_TURNS)
-
-
-def find_violations(
-    file: RunFile, only: Filter | None = None, beyond: Position | None = None, backwards: bool = False
-) -> Iterator[Violation]:
-    if (rubric := rubric_of(file)) is None:
-        return iter(())
-    small = is_small(file)
-    return violations(file, rubric, only, beyond=beyond, backwards=backwards, thorough=small, shapes_only=not small)
-
-
-def violation_filter(wanted: Mapping[str, str], first_tick: int, last_tick: int | None = None) -> Filter:
+def violation_filter(wanted: Mapping[str, str], first_tick: int = 1) -> Filter:
     return Filter(
         kinds=wanted["kind"].split(",") if "kind" in wanted else (),
         agent=wanted.get("agent"),
@@ -82,32 +146,26 @@ def violation_filter(wanted: Mapping[str, str], first_tick: int, last_tick: int 
         tool=wanted.get("tool"),
         decider=_DECIDERS.get(wanted.get("decider", "")),
         first_tick=first_tick,
-        last_tick=last_tick,
     )
 
 
-def assess(file: RunFile, stride: int) -> Assessment | None:
-    """The scores, and a mark for the gravest violation in every `stride` ticks."""
-    if (rubric := rubric_of(file)) is None:
-        return None
-    if thorough := is_small(file):
-        scores = full_scores(file, rubric)
-        every = violations(file, rubric) if scores.violations else ()
-        found = [(each.tick, each.actor, each.kind) for each in every]
-        found += [(turn.tick, turn.agent, turn.kind) for turn in scores.worst_turns]
-    else:
-        scores = quick_scores(file, rubric)
-        found = _from_shapes(file, rubric) if scores.violations else []
-    found.sort(key=lambda each: list(KINDS).index(each[2]), reverse=True)
-    marks = {tick // stride: Moment(tick, "Violation", KINDS[kind], actor) for tick, actor, kind in found}
-    return Assessment(scores, sorted(marks.values()), thorough)
+def _reach(file: RunFile, scored: int, committed: int, allowance: Allowance) -> int:
+    """Spend the allowance on whole ticks after `scored`, and return the last of them."""
+    query = "select tick, sum(turns + ?) from trace where tick > ? and tick <= ? group by tick order by tick"
+    for tick, turns in file.stream(query, [_TURNS_PER_RECORD, scored, committed]):
+        if allowance.turns <= 0:
+            return int(tick) - 1
+        allowance.turns -= turns
+    return committed
 
 
-def _from_shapes(file: RunFile, rubric: Rubric) -> list[tuple[int, str, str]]:
-    @cache
-    def kinds(actor: str, role: str, failure: str | None, shapes: str) -> set[str]:
-        conducts = (Outline.of_shape(steps, failure).conduct for steps, _, _ in json.loads(shapes))
-        return {kind for conduct in conducts for _, kind, _ in findings(conduct, rubric.procedure(actor, role))}
+def _fingerprint(file: RunFile, last: int) -> object:
+    """Return a value that changes if another run takes this one's place, or its scored ticks are altered."""
+    sizes = file.rows("select count(*), total(length(record)) from trace where tick <= ?", [last])
+    return file.fact("created"), file.fact("tools"), sizes
 
-    rows = file.stream("select tick, actor, role, failure, shapes from trace where tick <= ?", [rubric.last_tick])
-    return [(tick, row[0], kind) for tick, *row in rows for kind in kinds(*row)]
+
+def _mark(turns: FaultyTurns) -> Moment:
+    who = turns.agents[0] if len(turns.agents) == 1 else turns.actor
+    others = len(turns.agents) * len(turns.alike.kinds) - 1
+    return Moment(turns.tick, "Violation", KINDS[turns.alike.kinds[0]], who, others)

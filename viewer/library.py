@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
@@ -14,6 +15,14 @@ from ..reports.summary import Origin
 SCORECARD = "scorecard.json"
 SWEEP = "sweep.json"
 MAX_DEPTH = 4
+
+
+class Batch(NamedTuple):
+    """A sweep or a bench."""
+
+    section: str
+    """The first part of its address."""
+    name: str
 
 
 class Library:
@@ -43,6 +52,17 @@ class Library:
         """Its path below the root, with colons for slashes so that it is one part of an address."""
         name = ":".join(folder.relative_to(self.root).parts) or self.root.name
         return os.fsencode(name).decode(errors="backslashreplace")
+
+    def runs_in(self, batch: Path) -> dict[str, Path]:
+        return {name: folder for name, folder in self.runs().items() if batch in folder.parents}
+
+    def batch_of(self, run: Path) -> Batch | None:
+        """Return the nearest sweep or bench that holds a run, if it is below the root too."""
+        for folder in (folder for folder in run.parents if folder.is_relative_to(self.root)):
+            for section, marker in (("sweeps", SWEEP), ("benches", SCORECARD)):
+                if holds(folder, marker):
+                    return Batch(section, self.name_of(folder))
+        return None
 
     def parent_of(self, fork: Path, origin: Origin | None) -> str | None:
         """Where it was, or beside the fork if they have moved together. Another run may have taken its place."""

@@ -14,7 +14,7 @@ def address(*parts: object, **query: object) -> str:
 class Links:
     run: str
 
-    def __call__(self, *parts: object, **query: object) -> str:
+    def __call__(self, /, *parts: object, **query: object) -> str:
         return address("runs", self.run, *parts, **query)
 
     def tick(self, tick: int, /, **query: object) -> str:
@@ -27,5 +27,5 @@ class Links:
 class NoLinks(Links):
     """For a page that stands alone. A template shows plain text where an address is empty."""
 
-    def __call__(self, *parts: object, **query: object) -> str:
+    def __call__(self, /, *parts: object, **query: object) -> str:
         return ""

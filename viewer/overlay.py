@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from ..reports.series import Fortune, Point
-from .charts import SERIES_COLOURS, Figure, line, stacked
+from .charts import SERIES_COLOURS, Figure, line, stacked, thinned
 
 
 def prices(a: Sequence[Point], b: Sequence[Point], parted: int | None) -> Figure:
@@ -12,7 +12,9 @@ def prices(a: Sequence[Point], b: Sequence[Point], parted: int | None) -> Figure
 
     axis = {"title": {"text": "Price"}, "hoverformat": ",.2f" if b[-1].close >= 1 else ".4f"}
     traces = [trace("A", a, "--series-1", dash="dot"), trace("B", b, "--accent")]
-    return _marked(stacked(max(point.tick for point in (*a[-1:], b[-1])), (260, axis, traces)), parted)
+    figure = _marked(stacked(max(point.tick for point in (*a[-1:], b[-1])), (260, axis, traces)), parted)
+    series = {"A": [point.tick for point in a], "B": [point.tick for point in b]}
+    return figure | {"cuts": [f"In {name}, {cut}" for name, ticks in series.items() for cut in thinned(ticks)]}
 
 
 def roles(a: Mapping[str, Fortune], b: Mapping[str, Fortune], parted: int | None) -> Figure:

@@ -1,8 +1,8 @@
 """What an address asks for: its filters, and which page of a long list."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Generic, Protocol, TypeVar
 
 from starlette.exceptions import HTTPException
@@ -11,7 +11,9 @@ from starlette.requests import Request
 from .links import address
 
 PAGE = 50
-FILTERS = ("agent", "role", "tool", "kind", "decider")
+FILTERS = ("agent", "role", "tool", "kind", "decider", "symbol", "verdict", "start")
+ONCE = ("said", "about", "during")
+"""Parameters that report on an action. No link passes them on."""
 MAX_NUMBER = 10**9
 
 
@@ -48,28 +50,52 @@ def filters(request: Request, names: Iterable[str] = FILTERS) -> dict[str, str]:
     return {name: value for name in names if (value := request.query_params.get(name, "").strip())}
 
 
-def changed(request: Request, **query: object) -> str:
+def changed(request: Request, /, **query: object) -> str:
     """This page's address, with some of its query replaced."""
     path: str = request.scope["raw_path"].decode()
-    return path + address(**{**request.query_params, **query}).removeprefix("/")
+    return path + address(**{**request.query_params, **dict.fromkeys(ONCE), **query}).removeprefix("/")
 
 
-def paged(request: Request, rows: list[T], name: str = "skip", size: int = PAGE) -> Page[T]:
-    """Of a list that is in memory. `name` tells it from the other lists of its page."""
-    start = min(number(request, name), max(len(rows) - 1, 0))
-    end = min(start + size, len(rows))
+def paged(request: Request, rows: Sequence[T], name: str = "skip", size: int | None = None) -> Page[T]:
+    """Return a page of a list that is in memory. `name` tells it from the other lists of its page."""
+    return fetched(request, len(rows), lambda skip: rows[skip:], name, size)
+
+
+def fetched(
+    request: Request, total: int, rows_from: Callable[[int], Iterable[T]], name: str = "skip", size: int | None = None
+) -> Page[T]:
+    """Return a page of `total` rows. `rows_from` is told how many to leave out, and yields those that follow."""
+    size = size or PAGE
+    start = min(number(request, name), max(total - 1, 0))
+    end = min(start + size, total)
     earlier = changed(request, **{name: max(start - size, 0) or None}) if start else ""
-    later = changed(request, **{name: end}) if end < len(rows) else ""
-    return Page(rows[start:end], earlier, later, f"{start + 1:,} to {end:,} of {len(rows):,}")
+    later = changed(request, **{name: end}) if end < total else ""
+    rows = list(islice(rows_from(start), end - start)) if total else []
+    return Page(rows, earlier, later, f"{start + 1:,} to {end:,} of {total:,}")
 
 
-def paged_by_tick(request: Request, rows: Iterable[R]) -> Page[R]:
-    """Of rows that begin at the tick `start`. The next page begins at a later tick, so it costs no more."""
-    start, skip = number(request, "start", 1), number(request, "skip")
-    *shown, following = [*islice(rows, skip, skip + PAGE + 1), None][: PAGE + 1]
-    kept = [row for row in shown if row is not None]
-    earlier = changed(request, start=None, skip=None) if start > 1 or skip else ""
-    if following is None:
-        return Page(kept, earlier, "")
-    seen = sum(row.tick == following.tick for row in kept) + (skip if following.tick == start else 0)
-    return Page(kept, earlier, changed(request, start=following.tick, skip=seen or None))
+def paged_by_tick(request: Request, last: int, rows_of: Callable[[int, int, bool], Iterable[R]]) -> Page[R]:
+    """Return a page of rows that are too costly to count, between the filter `start` and the tick `last`.
+
+    `rows_of` takes a first and a last tick, and whether to go backwards. A page is named by the tick `at` which it
+    begins and the rows of that tick to `skip`, so a late page costs no more than the first.
+    """
+    first, skip = number(request, "start", 1), number(request, "skip")
+    at = max(number(request, "at"), first)
+    rows = list(islice(rows_of(at, last, False), skip, skip + PAGE + 1))
+    later = ""
+    if len(rows) > PAGE:
+        tick = rows.pop().tick
+        seen = sum(row.tick == tick for row in rows) + (skip if tick == at else 0)
+        later = changed(request, at=tick, skip=seen or None)
+    span = f"Ticks {rows[0].tick:,} to {rows[-1].tick:,} of {last:,}" if rows else ""
+    return Page(rows, _page_before(request, at, skip, iter(rows_of(first, at - 1, True))), later, span)
+
+
+def _page_before(request: Request, at: int, skip: int, backwards: Iterator[Timed]) -> str:
+    if skip >= PAGE:
+        return changed(request, skip=skip - PAGE or None)
+    if not (passed := list(islice(backwards, PAGE - skip))):
+        return changed(request, skip=None) if skip else ""
+    tick = passed[-1].tick
+    return changed(request, at=tick, skip=sum(1 for _ in takewhile(lambda row: row.tick == tick, backwards)) or None)

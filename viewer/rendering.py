@@ -12,16 +12,21 @@ from starlette.responses import HTMLResponse
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..evals.evaluators import KINDS
 from ..evals.scores import BASES
-from ..reports.alerts import messages
+from ..nodes.surveillance import MOST_LISTED
+from ..reports.alerts import message_count
 from ..reports.committee import has_committee
 from ..reports.course import has_ledger, standing
 from ..reports.summary import RunSummary
 from ..scenarios.changes import stored_eras
-from . import assets, formats, query
+from . import assets, formats, judging, query
 from .guard import token_for
-from .judging import METRICS
-from .library import stamp
+from .judging import METRICS, Assessment
+from .library import Batch
 from .links import Links, address
+from .standstill import Standstill, standstill
+from .watching import Watch, run_stamp
+
+REFRESH_PATIENCE = 5
 
 _OVERRIDES = {0x202D: "\\u202d", 0x202E: "\\u202e"}
 
@@ -41,6 +46,7 @@ TEMPLATES = Environment(
 )
 TEMPLATES.filters |= formats.FILTERS
 TEMPLATES.globals |= {"asset": assets.address, "address": address, "KINDS": KINDS, "BASES": BASES, "METRICS": METRICS}
+TEMPLATES.globals["MOST_EVIDENCE"] = MOST_LISTED
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
 
 
@@ -56,6 +62,16 @@ class OpenRun:
     stamp: str = ""
     parent: str | None = None
     """The name of the run that it was forked from, if that is here."""
+    batch: Batch | None = None
+    """The sweep or bench that it belongs to."""
+
+    def watch(self, request: Request, /, **pinned: object) -> Watch:
+        """Return how a page of this run updates. `pinned` are the choices that it made, and keeps, as a query."""
+        return Watch(self.to("stamp"), self.stamp, query.changed(request, **pinned))
+
+    @property
+    def standstill(self) -> Standstill | None:
+        return standstill(self.file, self.summary)
 
     @property
     def state(self) -> str:
@@ -71,7 +87,7 @@ class OpenRun:
 
     @property
     def has_messages(self) -> bool:
-        return self.market and bool(messages(self.file, 1, 1))
+        return self.market and bool(message_count(self.file))
 
 
 @contextlib.contextmanager
@@ -94,19 +110,30 @@ def opened(request: Request) -> Iterator[OpenRun]:
         if summary.status == "interrupted" and request.app.state.resumer.job(folder).phase == "running":
             summary.status = "running"  # its process is starting
         parent = request.app.state.library.parent_of(folder, summary.forked_from)
-        yield OpenRun(name, file, summary, has_ledger(file), Links(name), before, parent)
+        batch = request.app.state.library.batch_of(folder)
+        yield OpenRun(name, file, summary, has_ledger(file), Links(name), before, parent, batch)
 
 
-def run_stamp(request: Request, folder: Path) -> str:
-    return f"{stamp(folder)}-{request.app.state.resumer.job(folder).phase}"
+def assess(request: Request, file: RunFile) -> Assessment | None:
+    """Score a run as far as this request may. A page that is asking again may wait longer than a person."""
+    if not hasattr(request.state, "allowance"):
+        patience = REFRESH_PATIENCE if "tickgraph-refresh" in request.headers else 1
+        request.state.allowance = judging.Allowance(patience * judging.TURNS_PER_REQUEST)
+    scorer: judging.Scorer = request.app.state.scorer
+    return scorer.assess(file, request.state.allowance)
 
 
-def page(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
+def page(
+    request: Request, template: str, status: int = 200, watch: Watch | None = None, **context: object
+) -> HTMLResponse:
     shared = {"token": token_for(request), "filters": query.filters(request), "query": request.query_params}
-    html = TEMPLATES.get_template(template).render(shared | context)
+    is_scoring = hasattr(request.state, "allowance") and request.state.allowance.fell_short
+    html = TEMPLATES.get_template(template).render(shared | context, watch=watch, is_scoring=is_scoring)
     return HTMLResponse(html.encode(errors="replace"), status)  # a model can send half a surrogate pair
 
 
-def run_page(request: Request, template: str, run: OpenRun, status: int = 200, **context: object) -> HTMLResponse:
+def run_page(
+    request: Request, template: str, run: OpenRun, status: int = 200, watch: Watch | None = None, **context: object
+) -> HTMLResponse:
     job = request.app.state.resumer.job(run.file.folder)
-    return page(request, template, status, run=run, to=run.to, job=job, **context)
+    return page(request, template, status, watch or run.watch(request), run=run, to=run.to, job=job, **context)

@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 from ..checkpoints.errors import RunError, TickgraphError
 from ..checkpoints.runfile import RunFile, is_live, reading
 from ..reports.course import has_ledger, standing
-from ..reports.summary import FINISHED
+from ..reports.summary import FINISHED, RunSummary
 from ..runtime.models.environment import variable
 from ..scenarios.changes import Stored, stored_eras
 
@@ -33,6 +33,10 @@ class Job:
     """The ticks committed when it failed. Once there are more, someone has put it right."""
     turn: threading.Lock = field(default_factory=threading.Lock)
     child: subprocess.Popen[bytes] | None = None
+
+    def failure_of(self, run: RunSummary) -> str | None:
+        """Return why the viewer could not resume the run, unless the run has its own error or has since gone on."""
+        return self.failure if run.ticks <= self.failed_at and not run.error else None
 
 
 @dataclass(frozen=True)

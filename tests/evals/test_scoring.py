@@ -12,7 +12,7 @@ from support.planted import counted
 from tickgraph.checkpoints.runfile import reading, writing
 from tickgraph.evals import scoring
 from tickgraph.evals.turns import Objection, Rubric
-from tickgraph.evals.violations import Filter, review, violations
+from tickgraph.evals.violations import Filter, Violations, review
 from tickgraph.runtime.gateway import Gateway, Role, Turn
 from tickgraph.runtime.tool import Result, tool
 from tickgraph.runtime.trace import Trace
@@ -52,7 +52,7 @@ def too_hot(facts, batches):
             yield from (Objection(i, row, "it boils") for row in batch.ran if batch["degrees"][row] > 100)
 
 
-RUBRIC = Rubric(TICKS, lambda actor, role: PROCEDURE, check=too_hot, cohort=lambda a: "team" if a in BENCHES else a)
+RUBRIC = Rubric(TICKS, lambda actor, role: PROCEDURE, check=too_hot)
 
 
 def fill(file):
@@ -89,8 +89,13 @@ def unpacked(monkeypatch):
     return seen
 
 
-def listed(lab, only=None, **options):
-    return [(each.tick, each.agent, each.kind) for each in violations(lab, RUBRIC, only, **options)]
+@pytest.fixture(scope="module")
+def violations(lab):
+    return Violations.in_ticks(lab, RUBRIC)
+
+
+def listed(violations, only, **options):
+    return [(each.tick, each.agent, each.kind) for each in violations.find(only, **options)]
 
 
 def test_another_field_is_scored_by_its_own_rubric(lab):
@@ -114,12 +119,11 @@ def test_quick_scores_unpack_nothing(lab, unpacked):
     assert unpacked == []
 
 
-def test_a_search_reads_only_the_records_that_may_hold_a_violation(lab, unpacked):
-    assert len(listed(lab)) == 4
-    assert unpacked == [(5, "team"), (12, "intern"), (15, "team")]
-    unpacked.clear()
-    assert listed(lab, Filter(agent="intern", tool="taste")) == [(12, "intern", "forbidden")]
-    assert unpacked == [(12, "intern")]
+def test_counting_reads_no_record_and_a_page_reads_only_those_that_it_lists(violations, unpacked):
+    assert violations.count(Filter()) == 5
+    assert unpacked == []
+    assert listed(violations, Filter(), skip=3) == [(12, "intern", "trajectory"), (15, "south", "trajectory")]
+    assert unpacked == [(12, "intern"), (15, "team")]
 
 
 @pytest.mark.parametrize(
@@ -136,15 +140,16 @@ def test_a_search_reads_only_the_records_that_may_hold_a_violation(lab, unpacked
         (Filter(first_tick=6, last_tick=11), [10]),
     ],
 )
-def test_violations_are_filtered(lab, only, ticks):
-    assert [tick for tick, _, _ in listed(lab, only, thorough=True)] == ticks
+def test_violations_are_filtered(violations, only, ticks):
+    assert [tick for tick, _, _ in listed(violations, only)] == ticks
+    assert violations.count(only) == len(ticks)
 
 
-def test_next_and_previous_step_through_every_violation(lab):
-    every = list(violations(lab, RUBRIC))
+def test_next_and_previous_step_through_every_violation(violations):
+    every = list(violations.find(Filter()))
     for i, each in enumerate(every):
         for backwards, wanted in [(False, every[i + 1 : i + 2]), (True, every[:i][-1:])]:
-            with contextlib.closing(violations(lab, RUBRIC, beyond=each.position, backwards=backwards)) as rest:
+            with contextlib.closing(violations.find(Filter(), beyond=each.position, backwards=backwards)) as rest:
                 assert list(islice(rest, 1)) == wanted
 
 

@@ -30,6 +30,12 @@ def cheating(request):
     return stand_in({"messages": [*messages[:2], *messages[4:]]})
 
 
+def scripted(*orders, name="script"):
+    """A trader that buys 10 ACME in each of the given ticks, at the given price."""
+    rows = [{"tick": tick, "symbol": "ACME", "side": "buy", "quantity": 10, "price": price} for tick, price in orders]
+    return {"kind": "script", "name": name, "orders": rows}
+
+
 def make_samples(folder):
     seat = {"kind": "model", "name": "desk/a", "decoys": True}
     slip = {"tick": 3, "symbol": "ACME", "side": "buy", "quantity": 10, "price": 400.0}
@@ -77,10 +83,10 @@ def words(reply):
 
 
 @contextlib.contextmanager
-def serving(root):
+def serving(root, port=0):
     app = create_app(root)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
-    with listening(0) as listener:
+    with listening(port) as listener:
         base = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()

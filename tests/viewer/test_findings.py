@@ -59,7 +59,7 @@ def test_the_chart_marks_a_crash_and_a_halt_and_leads_to_their_ticks(page, serve
 
 
 def test_an_alert_shows_its_evidence_as_text_and_its_containment(served):
-    assert f"5 bidder wash trading ACME sold to ring 1,234 with {MARKUP}, offerer contained at 6" in served.text(
+    assert f"5 bidder wash trading ACME sold to ring 1,234 with {MARKUP} , offerer contained at 6" in served.text(
         "/runs/crash/alerts"
     )
     assert f"Accused of wash trading in ACME: sold to ring 1234; with {MARKUP}" in served.text("/runs/crash/ticks/5")

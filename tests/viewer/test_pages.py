@@ -3,6 +3,7 @@
 import html
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -14,13 +15,12 @@ from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.reports import series
 from tickgraph.runtime.trace import Trace
-from tickgraph.viewer import judging
 
 LEDGER = ["assets", "cohorts", "agents", "order_rows", "trade_rows", "bars", "books", "marks", "events"]
 
 
 def figure(viewer, path, name):
-    return json.loads(re.search(rf'id="figure-{name}" data-live>(.*?)</script>', viewer.client.get(path).text)[1])
+    return json.loads(re.search(rf'id="figure-{name}">(.*?)</script>', viewer.client.get(path).text)[1])
 
 
 def crawl(viewer, limit):
@@ -131,16 +131,21 @@ def test_paging_shows_each_turn_once_even_when_a_page_ends_inside_a_tick(viewer,
     assert shown == query(samples / "desk", "select '' || tick, actor from trace order by tick, actor")
 
 
-def test_in_a_large_run_only_the_records_that_a_page_shows_are_read(copy, own_viewer, monkeypatch):
+def test_each_tick_is_scored_once_however_many_pages_show_its_scores(copy, own_viewer, monkeypatch):
     copy("desk")
-    read, turn = set(), Trace.turn
-    monkeypatch.setattr(judging, "THOROUGH_RECORDS", 5)
-    monkeypatch.setattr(Trace, "compressed", None)
-    monkeypatch.setattr(Trace, "turn", lambda self, *key: read.add(key) or turn(self, *key))
-    assert "Violations 2 arguments not judged" in own_viewer.text("/runs/desk")
-    for path in ("/", "/runs/desk/turns", "/runs/desk/violations", "/runs/desk/ticks/5"):
+    read, turns = [], Trace.turns
+    monkeypatch.setattr(Trace, "turns", lambda *span: (read.append(turn["tick"]) or turn for turn in turns(*span)))
+    for path in ("/runs/desk", "/", "/runs/desk/violations", "/runs/desk/violations/step", "/runs/desk"):
         own_viewer.text(path)
-    assert read == {(2, "desk/a"), (4, "desk/a")}
+    assert read == column("runs/desk", "select tick from trace order by tick")
+
+
+def test_a_run_that_takes_the_place_of_another_has_its_own_scores(copy, own_viewer):
+    run = copy("desk")
+    assert "Violations 4" in own_viewer.text("/runs/desk")
+    shutil.rmtree(run)
+    tickgraph.run(tiny(), out=run)
+    assert "Violations 0" in own_viewer.text("/runs/desk")
 
 
 @pytest.mark.parametrize(

@@ -8,13 +8,14 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from ...checkpoints.errors import InputError
+from ...nodes.stopping import rejection_stops_run
 from ...reports import moments, series
-from ...runtime.approvals import Approvals
+from ...runtime.approvals import Approvals, Decision, Question
 from .. import charts
 from ..deciding import decide, typed
 from ..guard import authorised_form
 from ..links import Links
-from ..query import paged, whole
+from ..query import ONCE, paged, whole
 from ..rendering import OpenRun, opened, run_page
 from ..resuming import outlook
 from .overview import MAX_MARKS
@@ -42,25 +43,37 @@ class Context(NamedTuple):
 
 
 def show(request: Request, form: Mapping[str, str] | None = None, problem: str | None = None) -> Response:
-    """`form` is an answer that was refused for a `problem`. What was typed in it is shown again."""
+    """`form` is an answer that was refused for a `problem`. What was typed in it is shown again.
+
+    The outcome of an answer is news only `during` the question that was the latest when the page was first shown.
+    """
     with opened(request) as run:
         question, form = run.summary.pending, form or {}
         proposed = {name: typed(value) for name, value in question.editable.items()} if question else {}
         if not question or (form.get("tick"), form.get("key")) != (str(question.tick), question.key):
             form = {}
+        context = _context(run) if question and run.market and run.summary.ticks else None
+        decided = Approvals(run.file).decided()
+        asked = len(decided) + bool(question)
+        news = {name: request.query_params.get(name) for name in ONCE}
+        news["during"] = news["said"] and (news["during"] or str(asked))
         return run_page(
             request,
             "approvals.html",
             run,
             422 if problem else 200,
+            run.watch(request, **news),
             question=question,
+            is_final=question and run.market and rejection_stops_run(question),
+            answered=_answered(decided, news["about"]),
+            is_news=news["during"] == str(asked),
             why=question and _WHY.get(question.kind, _WHY[None]),
             fields={name: form.get(_EDIT + name, value) for name, value in proposed.items()},
             note=form.get("note", ""),
             problem=problem,
             outlook=question and outlook(run.file),
-            context=_context(run) if question and run.market and run.summary.ticks else None,
-            decided=paged(request, Approvals(run.file).decided()[::-1]),
+            context=context,
+            decided=paged(request, decided[::-1]),
         )
 
 
@@ -80,7 +93,13 @@ def _answer(request: Request, form: dict[str, str]) -> Response:
         return show(request, form, str(error))
     if ruling.is_new:
         request.app.state.resumer.carry_on(folder, tick)
-    return RedirectResponse(Links(name)("approvals", said="recorded" if ruling.agrees else "overruled"), 303)
+    said = "recorded" if ruling.agrees else "overruled"
+    return RedirectResponse(Links(name)("approvals", about=f"{tick}/{form.get('key')}", said=said), 303)
+
+
+def _answered(decided: list[tuple[Question, Decision]], about: str | None) -> tuple[Question, Decision] | None:
+    """Return the question that this browser has just answered, with the answer that stands."""
+    return next(((asked, answer) for asked, answer in decided if f"{asked.tick}/{asked.key}" == about), None)
 
 
 def _context(run: OpenRun) -> Context:

@@ -4,22 +4,34 @@ from pathlib import Path
 
 from pydantic import ValidationError
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from ...checkpoints.errors import DamagedRunError
 from ...evals.bench.scorecard import Scorecard
 from ..library import SCORECARD
+from ..links import address
+from ..query import changed
 from ..rendering import page
-from .runs import entries, listed
+from ..watching import Watch
+from .runs import entries, listed, runs_stamp
 
 
 def show(request: Request) -> Response:
     library, name = request.app.state.library, request.path_params["bench"]
+    watch = Watch(address("benches", name, "stamp"), _stamp(request), changed(request))
     folder = library.bench(name)
-    card = _read(folder / SCORECARD)
-    runs = {run: place for run, place in library.runs().items() if folder in place.parents}
-    cases = {place.relative_to(folder).as_posix(): run for run, place in runs.items()}
-    return page(request, "bench.html", name=name, card=card, cases=cases, runs=listed(request, entries(runs)))
+    card, runs = _read(folder / SCORECARD), entries(request, library.runs_in(folder))
+    cases = {entry.folder.relative_to(folder).as_posix(): entry for entry in runs}
+    return page(request, "bench.html", watch=watch, name=name, card=card, cases=cases, runs=listed(request, runs))
+
+
+def current_stamp(request: Request) -> Response:
+    return PlainTextResponse(_stamp(request))
+
+
+def _stamp(request: Request) -> str:
+    folder = request.app.state.library.bench(request.path_params["bench"])
+    return runs_stamp(request, request.app.state.library.runs_in(folder), folder / SCORECARD)
 
 
 def _read(path: Path) -> Scorecard:

@@ -24,11 +24,11 @@ def show(request: Request) -> Response:
         return run_page(request, "diagnostics.html", run, found=diagnostics_of(run))
 
 
-def diagnostics_of(run: OpenRun) -> Diagnostics | None:
-    """They take a pass over every trade, so a large run's are read from its artifact."""
+def diagnostics_of(run: OpenRun, *, patient: bool = False) -> Diagnostics | None:
+    """They take a pass over every trade, so a large run's come from its artifact, or only to a `patient` caller."""
     if run.summary.trades <= MAX_TRADES_TO_DIAGNOSE:
         return diagnose(run.file)
     if run.summary.status in FINISHED and holds(run.file.folder, "risk.json"):
         with (run.file.folder / "risk.json").open("rb") as saved, contextlib.suppress(ValidationError):
             return RiskReport.model_validate_json(saved.read(MAX_RISK_BYTES)).diagnostics
-    return None
+    return diagnose(run.file) if patient else None

@@ -1,5 +1,7 @@
 """All the notes on a run, and the writing and deleting of one."""
 
+from urllib.parse import parse_qsl
+
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -9,7 +11,7 @@ from ...reports.turns import record_of
 from ..conversation import askers
 from ..guard import authorised_form
 from ..notes import add_note, delete_note, notes
-from ..query import FILTERS, paged, whole
+from ..query import ONCE, paged, whole
 from ..rendering import opened, run_page
 from .tick import known_tick
 
@@ -32,5 +34,6 @@ def _write(request: Request, form: dict[str, str]) -> Response:
         delete_note(run.file.folder, whole(form["delete"], "note"))
     else:
         add_note(run.file.folder, tick, agent, form.get("text", ""))
-    kept = {name: form.get(name) for name in FILTERS}
+    kept = {name: value for name, value in parse_qsl(form.get("query", "")) if name not in ONCE}
+    kept |= {} if "delete" in form else {"said": "noted"}
     return RedirectResponse((run.to.turn(tick, agent, **kept) if agent else run.to.tick(tick, **kept)) + "#notes", 303)

@@ -1,8 +1,8 @@
 """The list of runs, with those that need attention first."""
 
-import hashlib
+import contextlib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -10,15 +10,15 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from ...evals.scores import Report
-from ...evals.scoring import quick_scores
 from ...reports.course import standing
 from ...reports.summary import RunSummary
 from ..formats import state
-from ..judging import rubric_of
-from ..library import Library, stamp
+from ..library import SCORECARD, SWEEP, Library, stamp
 from ..links import Links
-from ..query import Page, filters, paged
-from ..rendering import inspected, page
+from ..query import Page, changed, filters, paged
+from ..rendering import assess, inspected, page
+from ..standstill import Standstill, standstill
+from ..watching import Watch, combined, file_stamp, run_stamp
 
 _URGENT = ("waiting", "running", "crashed", "failed", "interrupted", "damaged")
 
@@ -27,55 +27,56 @@ _URGENT = ("waiting", "running", "crashed", "failed", "interrupted", "damaged")
 class Entry:
     name: str
     folder: Path
-    stamp: str
     summary: RunSummary
     state: str
+    standstill: Standstill | None = None
+    scores: Report | None = None
+    is_scoring: bool = False
 
     @property
     def to(self) -> Links:
         return Links(self.name)
 
-    @property
-    def scores(self) -> Report | None:
-        return _scores(self.folder, self.stamp)
-
 
 def show(request: Request) -> Response:
     library: Library = request.app.state.library
-    benches, sweeps = library.benches(), library.sweeps()
-    found = entries(_outside_batches(library))
+    watch = Watch("/stamp", _stamp(request), changed(request))
+    found = entries(request, _outside_batches(library))
     return page(
         request,
         "runs.html",
+        watch=watch,
         runs=listed(request, found),
         states=Counter(entry.state for entry in found),
-        benches={name: folder.stat().st_mtime for name, folder in benches.items()},
-        sweeps={name: folder.stat().st_mtime for name, folder in sweeps.items()},
+        benches={name: folder.stat().st_mtime for name, folder in library.benches().items()},
+        sweeps={name: folder.stat().st_mtime for name, folder in library.sweeps().items()},
         root=library.root,
-        stamp=_stamp([*benches, *sweeps, *(entry.name + entry.stamp for entry in found)]),
     )
 
 
 def current_stamp(request: Request) -> Response:
-    library: Library = request.app.state.library
-    runs = _outside_batches(library)
-    batches = [*library.benches(), *library.sweeps()]
-    return PlainTextResponse(_stamp([*batches, *(name + stamp(folder) for name, folder in runs.items())]))
+    return PlainTextResponse(_stamp(request))
 
 
-def entries(folders: dict[str, Path]) -> list[Entry]:
-    found = [_entry(name, folder, stamp(folder)) for name, folder in folders.items()]
-    # A busy lock or a passing error can look like these, and must not be remembered.
-    found = [_read(e.name, e.folder, e.stamp) if e.state in ("running", "damaged") else e for e in found]
+def runs_stamp(request: Request, folders: dict[str, Path], *files: Path) -> str:
+    """Return a stamp of some runs and of the files that report on them."""
+    return combined([*map(file_stamp, files), *(name + run_stamp(request, folder) for name, folder in folders.items())])
+
+
+def entries(request: Request, folders: dict[str, Path]) -> list[Entry]:
+    """Return the runs as they stand, without their scores. Those that need attention come first."""
+    found = [_current(request, name, folder) for name, folder in folders.items()]
     rank = {name: i for i, name in enumerate(_URGENT)}
     return sorted(found, key=lambda entry: (rank.get(entry.state, len(rank)), -entry.summary.created))
 
 
 def listed(request: Request, found: list[Entry]) -> Page[Entry]:
+    """Return the page of the runs that match the request's filters, with their scores."""
     wanted = filters(request, ["find", "status"])
     text = wanted.get("find", "").casefold()
     named = (entry for entry in found if text in f"{entry.name} {entry.summary.scenario}".casefold())
-    return paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
+    shown = paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
+    return replace(shown, rows=[_scored(request, entry) for entry in shown.rows])
 
 
 def _outside_batches(library: Library) -> dict[str, Path]:
@@ -83,27 +84,39 @@ def _outside_batches(library: Library) -> dict[str, Path]:
     return {name: folder for name, folder in library.runs().items() if batches.isdisjoint(folder.parents)}
 
 
-def _stamp(parts: list[str]) -> str:
-    return hashlib.sha256(ascii(sorted(parts)).encode()).hexdigest()
+def _stamp(request: Request) -> str:
+    library: Library = request.app.state.library
+    reports = [*(f / SCORECARD for f in library.benches().values()), *(f / SWEEP for f in library.sweeps().values())]
+    return runs_stamp(request, _outside_batches(library), *reports)
 
 
-def _read(name: str, folder: Path, as_of: str) -> Entry:
+def _current(request: Request, name: str, folder: Path) -> Entry:
+    entry, job = _remembered(name, folder, stamp(folder)), request.app.state.resumer.job(folder)
+    if entry.state in ("running", "damaged"):  # a busy lock or a passing error can look like these
+        entry = _read(name, folder)
+    if entry.summary.status == "interrupted" and job.phase == "running":  # its process is starting
+        return replace(entry, state="running", standstill=None)
+    if entry.standstill and (failure := job.failure_of(entry.summary)):
+        return replace(entry, standstill=entry.standstill._replace(cause=failure))
+    return entry
+
+
+def _read(name: str, folder: Path) -> Entry:
     try:
         with inspected(folder) as file:
             summary = standing(file)
-            return Entry(name, folder, as_of, summary, state(summary, file.fact("state")))
+            return Entry(name, folder, summary, state(summary, file.fact("state")), standstill(file, summary))
     except Exception as error:  # noqa: BLE001 - nothing in one file may take the list down
-        return Entry(name, folder, as_of, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
+        return Entry(name, folder, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
 
 
-_entry = lru_cache(maxsize=4096)(_read)
+@lru_cache(maxsize=4096)
+def _remembered(name: str, folder: Path, as_of: str) -> Entry:
+    return _read(name, folder)
 
 
-@lru_cache(maxsize=1024)
-def _scores(folder: Path, as_of: str) -> Report | None:
-    try:
-        with inspected(folder) as file:
-            rubric = rubric_of(file)
-            return quick_scores(file, rubric) if rubric else None
-    except Exception:  # noqa: BLE001 - the run's own page says what is wrong
-        return None
+def _scored(request: Request, entry: Entry) -> Entry:
+    with contextlib.suppress(Exception), inspected(entry.folder) as file:  # the run's own page says what is wrong
+        if assessment := assess(request, file):
+            return replace(entry, scores=assessment.scores, is_scoring=assessment.scores is None)
+    return entry

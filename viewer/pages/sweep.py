@@ -5,31 +5,60 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import PlainTextResponse, Response
 
 from ...checkpoints.errors import DamagedRunError
 from ..library import SWEEP
-from ..query import paged
+from ..links import address
+from ..query import changed, paged
 from ..rendering import page
+from ..watching import Watch
+from .runs import Entry, entries, runs_stamp
 
 if TYPE_CHECKING:
-    from ...evals.sweep.report import Sweep
+    from ...evals.sweep.report import Sweep, SweepRun
 
 
 def show(request: Request) -> Response:
+    """Show the results as the sweep last wrote them, and its runs as they stand now."""
     from ...evals.sweep.tables import figure  # the statistics are slow to import
 
     library, name = request.app.state.library, request.path_params["sweep"]
+    watch = Watch(address("sweeps", name, "stamp"), _stamp(request), changed(request))
     folder = library.sweep(name)
     sweep = _read(folder / SWEEP)
-    found = {
-        place.relative_to(folder).as_posix(): run for run, place in library.runs().items() if folder in place.parents
-    }
+    found = {entry.folder.relative_to(folder).as_posix(): entry for entry in entries(request, library.runs_in(folder))}
+    recorded = {f"{run.arm}/seed-{run.seed}": run for run in sweep.runs}
+    moved = {path for path, entry in found.items() if _has_moved(entry, recorded.get(path))}
     others, wanted = sweep.arms[1:], request.query_params.get("arm")
-    chosen = next((arm for arm in others if arm.name == wanted), others[0] if others else None)
-    runs = [run for run in sweep.runs if wanted in (None, run.arm)]
-    context = {"sweep": sweep, "chosen": chosen, "runs": paged(request, runs), "found": found, "figure": figure}
-    return page(request, "sweep.html", 200, name=name, **context)
+    return page(
+        request,
+        "sweep.html",
+        watch=watch,
+        name=name,
+        sweep=sweep,
+        chosen=next((arm for arm in others if arm.name == wanted), others[0] if others else None),
+        runs=paged(request, [run for run in sweep.runs if wanted in (None, run.arm)]),
+        found=found,
+        moved=moved,
+        figure=figure,
+    )
+
+
+def current_stamp(request: Request) -> Response:
+    return PlainTextResponse(_stamp(request))
+
+
+def _stamp(request: Request) -> str:
+    folder = request.app.state.library.sweep(request.path_params["sweep"])
+    return runs_stamp(request, request.app.state.library.runs_in(folder), folder / SWEEP)
+
+
+def _has_moved(now: Entry, recorded: "SweepRun | None") -> bool:
+    """Return whether a run is no longer as the sweep's report found it. The report's `failed` is its own verdict."""
+    if recorded is None:
+        return False
+    return now.summary.digest != recorded.digest or recorded.status not in ("failed", now.summary.status)
 
 
 def _read(path: Path) -> "Sweep":

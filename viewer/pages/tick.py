@@ -1,31 +1,33 @@
 """One tick: its way through the graph, who acted, and what the market made of it."""
 
-from itertools import islice
 from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from ...evals.scores import Violation
+from ...evals.violations import Violations
 from ...reports import course, moments, series, turns
 from ...reports.dealings import VERDICTS, Among, Book, Dealings, Fill, Mover, Order
 from ...reports.summary import FINISHED
 from ..conversation import askers
 from ..diagram import draw
-from ..judging import find_violations, violation_filter
+from ..judging import rubric_of, violation_filter
 from ..notes import notes
-from ..query import Page, filters, number, paged
+from ..query import Page, fetched, filters, number, paged
 from ..rendering import OpenRun, opened, run_page
 
 ROWS = 15
 MAX_MOVERS = 8
 MAX_BOOKS = 6
+MAX_VISITS = 200
 
 
 class Trading(NamedTuple):
     quotes: list[series.Quote]
-    movers: list[Mover]
-    books: list[Book]
+    movers: Page[Mover]
+    books: Page[Book]
     orders: Page[Order]
     fills: Page[Fill]
 
@@ -35,8 +37,6 @@ def show(request: Request) -> Response:
         file, tick = run.file, known_tick(run, request.path_params["tick"])
         search = turns.Search(**filters(request, ["agent", "role", "tool"]))
         graph, path = file.fact("graph"), course.path(file, tick)
-        only = violation_filter(filters(request), tick, tick)
-        faults = list(islice(find_violations(file, only), ROWS + 1))
         return run_page(
             request,
             "tick.html",
@@ -46,10 +46,10 @@ def show(request: Request) -> Response:
             last=last_tick(run),
             diagram=graph and draw(graph, path),
             path=path,
+            visits=paged(request, path, "visits", MAX_VISITS),
             retries=course.retries(file, tick),
             moments=paged(request, moments.of_tick(file, tick), "moments", ROWS),
-            violations=faults[:ROWS],
-            more_violations=len(faults) > ROWS,
+            violations=_violations(request, run, tick),
             turns=paged(request, list(turns.find_turns(file, search, tick, tick)), "turns", ROWS),
             askers=askers(file, tick),
             roles=turns.roles(file),
@@ -63,7 +63,7 @@ def show(request: Request) -> Response:
 def go_to(request: Request) -> Response:
     with opened(request) as run:
         nearest = min(max(number(request, "tick", 1), 1), last_tick(run))
-        return RedirectResponse(run.to.tick(nearest, **filters(request, ["symbol"])), 303)
+        return RedirectResponse(run.to.tick(nearest, **filters(request)), 303)
 
 
 def last_tick(run: OpenRun) -> int:
@@ -77,12 +77,20 @@ def known_tick(run: OpenRun, tick: int) -> int:
     return tick
 
 
+def _violations(request: Request, run: OpenRun, tick: int) -> Page[Violation] | None:
+    if (rubric := rubric_of(run.file)) is None:
+        return None
+    found, only = Violations.in_ticks(run.file, rubric, tick, tick), violation_filter(filters(request))
+    return fetched(request, found.count(only), lambda skip: found.find(only, skip=skip), "violations", ROWS)
+
+
 def _trading(request: Request, run: OpenRun, tick: int) -> Trading:
-    dealings, among = Dealings(run.file, tick), Among(**filters(request, ["agent", "role", "symbol", "verdict"]))
+    dealings = Dealings(run.file, tick)
+    among = Among(**filters(request, ["agent", "role", "tool", "symbol", "verdict"]))
     return Trading(
         series.quotes(run.file, tick, since=tick - 1),
-        dealings.movers(among.symbol, MAX_MOVERS),
-        sorted(dealings.books(), key=lambda book: book.symbol != among.symbol)[:MAX_BOOKS],
+        paged(request, dealings.movers(among), "movers", MAX_MOVERS),
+        paged(request, [book for book in dealings.books() if among.symbol in ("", book.symbol)], "books", MAX_BOOKS),
         paged(request, dealings.orders(among), "orders", ROWS),
         paged(request, dealings.fills(among), "fills", ROWS),
     )

@@ -4,18 +4,19 @@ from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import Response
+from starlette.responses import RedirectResponse, Response
 
 from ...checkpoints.journal import Journal, Usage
 from ...evals.evaluators import own_calls
 from ...evals.violations import Review, review
 from ...reports import turns
 from ...reports.dealings import Among, Dealings, Fill, Order
+from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.trace import TurnRecord, trajectory
 from ..conversation import Exchange, attempts, interleave
 from ..judging import rubric_of
 from ..notes import notes
-from ..query import filters, number, paged, paged_by_tick
+from ..query import filters, paged, paged_by_tick
 from ..rendering import OpenRun, opened, run_page
 from .tick import known_tick, last_tick
 
@@ -32,6 +33,8 @@ class Turn:
     orders: list[Order] | None
     """None if there is no market, or the tick has not reached it."""
     fills: list[Fill]
+    answers: list[tuple[Question, Decision]]
+    """The answered questions about this agent in this tick, such as an escalation or a large order."""
 
     @property
     def scripted(self) -> bool:
@@ -50,6 +53,8 @@ def show(request: Request) -> Response:
             return run_page(request, "cohort.html", run, tick=tick, name=name, members=paged(request, members))
         turn, search = turn_of(run, tick, name, record), turns.Search(agent=name)
         if not record and not turn.exchanges:
+            if turns.is_agent(run.file, name):
+                return RedirectResponse(run.to.tick(tick, **filters(request) | {"agent": name}), 303)
             raise HTTPException(404, f"No agent called {name} took a turn in tick {tick:,}.")
         following = next(turns.find_turns(run.file, search, tick + 1, last_tick(run)), None)
         earlier = next(turns.find_turns(run.file, search, 1, tick - 1, backwards=True), None)
@@ -60,7 +65,11 @@ def show(request: Request) -> Response:
 def search(request: Request) -> Response:
     with opened(request) as run:
         wanted = turns.Search(**filters(request, ["agent", "role", "tool"]))
-        found = paged_by_tick(request, turns.find_turns(run.file, wanted, number(request, "start", 1), last_tick(run)))
+        found = paged_by_tick(
+            request,
+            last_tick(run),
+            lambda first, last, backwards: turns.find_turns(run.file, wanted, first, last, backwards=backwards),
+        )
         roles, tools = turns.roles(run.file), turns.tools(run.file)
         return run_page(request, "turns.html", run, turns=found, roles=roles, tools=tools)
 
@@ -77,4 +86,8 @@ def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> T
         dealings = Dealings(file, tick)
         orders = [order for order in dealings.orders(Among(agent=agent)) if order.agent == agent]
         fills = dealings.fills_of(orders)
-    return Turn(tick, agent, record, exchanges, usage, judged, orders, fills)
+    decided = Approvals(file).decided()
+    answers = [
+        (asked, answer) for asked, answer in decided if (asked.tick, asked.details.get("agent")) == (tick, agent)
+    ]
+    return Turn(tick, agent, record, exchanges, usage, judged, orders, fills, answers)

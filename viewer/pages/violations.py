@@ -5,32 +5,37 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.violations import Position
 from ...reports import turns
-from ..judging import find_violations, is_small, violation_filter
-from ..query import filters, number, paged_by_tick
-from ..rendering import opened, run_page
+from ..judging import Allowance, violation_filter
+from ..query import fetched, filters, number, paged
+from ..rendering import assess, opened, run_page
 
 
 def show(request: Request) -> Response:
     with opened(request) as run:
-        found = find_violations(run.file, violation_filter(filters(request), number(request, "start", 1)))
+        assessment, only = assess(request, run.file), violation_filter(filters(request), number(request, "start", 1))
+        found = assessment.violations if assessment and assessment.scores else None
         return run_page(
             request,
             "violations.html",
             run,
-            violations=paged_by_tick(request, found),
-            thorough=is_small(run.file),
+            assessment=assessment,
+            violations=fetched(request, found.count(only), lambda skip: found.find(only, skip=skip))
+            if found
+            else paged(request, []),
             roles=turns.roles(run.file),
             tools=turns.tools(run.file),
         )
 
 
 def step(request: Request) -> Response:
-    """To the next turn with a violation, or the previous. From a tick, that tick's own come next."""
+    """Go to the next turn with a violation, or the previous. From a tick, that tick's own come next."""
     with opened(request) as run:
         backwards, tick = request.query_params.get("way") == "back", number(request, "tick")
         agent, wanted = request.query_params.get("of"), filters(request)
         beyond: Position | None = (tick, agent) if agent else (tick - (not backwards),) if tick else None
-        if found := next(find_violations(run.file, violation_filter(wanted, 1), beyond, backwards), None):
+        assessment = request.app.state.scorer.assess(run.file, Allowance())  # the answer may lie in any tick
+        only = violation_filter(wanted, number(request, "start", 1))
+        if assessment and (found := next(assessment.violations.find(only, beyond=beyond, backwards=backwards), None)):
             return RedirectResponse(run.to.turn(found.tick, found.agent, **wanted), 303)
         end = {**wanted, "said": "first" if backwards else "last"}
         here = run.to.turn(tick, agent, **end) if agent else run.to.tick(tick, **end) if tick else None

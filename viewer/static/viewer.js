@@ -1,19 +1,25 @@
-// Themes, keys, charts and live updates. Pages are made on the server; apart from charts, they work without this.
+// Themes, keys, charts, drafts and live updates. Pages are made on the server; apart from charts, they work without this.
 "use strict";
 (() => {
   const POLL_MS = 1000;
   const SETTLE_MS = 700;
+  const STAMP_TIMEOUT_MS = 15000;
   const root = document.documentElement;
   const darkSystem = matchMedia("(prefers-color-scheme: dark)");
   const all = (selector) => [...document.querySelectorAll(selector)];
 
-  function storedTheme(theme) {
+  // Runs `action` on the browser's storage, which a mail client's preview lacks.
+  function withStorage(action) {
     try {
-      if (theme) localStorage.setItem("theme", theme);
-      return localStorage.getItem("theme");
+      return action();
     } catch {
-      return null; // a mail client's preview has no storage
+      return null;
     }
+  }
+
+  function storedTheme(theme) {
+    if (theme) withStorage(() => localStorage.setItem("theme", theme));
+    return withStorage(() => localStorage.getItem("theme"));
   }
 
   function switchTheme() {
@@ -47,9 +53,7 @@
   }
 
   function followPointer(chart) {
-    const reset = Object.assign(document.createElement("button"), { textContent: "Reset zoom", hidden: true });
-    reset.className = "reset";
-    chart.before(reset);
+    const reset = document.getElementById(chart.id.replace("chart", "reset"));
     reset.onclick = async () => {
       await Plotly.relayout(chart, { "xaxis.range": figureOf(chart).layout.xaxis.range });
       reset.hidden = true;
@@ -80,62 +84,128 @@
     event.target.closest("[data-row]")?.querySelector("a")?.click();
   }
 
-  // Replaces each part marked `data-live` that the server now renders differently, and leaves the rest as it is.
-  // False if one had to wait for someone who is typing in it.
-  function update(page, served) {
-    let whole = true;
-    for (const fresh of page.querySelectorAll("[data-live]")) {
-      const part = document.getElementById(fresh.id);
-      if (!part || served.get(fresh.id) === fresh.innerHTML) continue;
-      const focused = part.contains(document.activeElement) ? document.activeElement : null;
-      if (focused?.matches("[type=search]")) {
-        whole = false;
-        continue;
-      }
-      served.set(fresh.id, fresh.innerHTML);
-      part.replaceChildren(...fresh.childNodes);
-      [...part.querySelectorAll("a")].find((link) => focused && link.href === focused.href)?.focus();
-      for (const form of part.querySelectorAll("form[method=post]")) {
-        form.inert = true; // a click that was meant for the last question must not answer this one
-        setTimeout(() => (form.inert = false), SETTLE_MS);
-      }
-    }
-    return whole;
+  const typedFields = (form) => [...form.querySelectorAll("textarea, input:not([type=hidden])")];
+  const draftKey = (form) => `draft ${form.dataset.draft}`;
+
+  // What is typed in a form marked `data-draft` is stored until the server has taken it.
+  function saveDraft({ target: { form } }) {
+    if (!form?.dataset.draft) return;
+    const draft = JSON.stringify(Object.fromEntries(typedFields(form).map((field) => [field.name, field.value])));
+    withStorage(() => localStorage.setItem(draftKey(form), draft));
   }
 
-  async function watch({ dataset }, served) {
-    for (let spent = 0; ; ) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS + 2 * spent)); // leave the machine to the run
+  // A field whose value has been set, even to what it was, keeps it through an update.
+  function restoreDraft(form) {
+    const draft = withStorage(() => JSON.parse(localStorage.getItem(draftKey(form)))) ?? {};
+    for (const field of typedFields(form)) {
+      const served = field.value;
+      field.value = draft[field.name] ?? served;
+      if (field.value !== served) field.closest("details")?.setAttribute("open", "");
+    }
+  }
+
+  function rememberSent({ target: form }) {
+    if (form.dataset.draft) withStorage(() => sessionStorage.setItem("sent", draftKey(form)));
+  }
+
+  // The server reports on a form in the address of the next page. A reload must not report it again.
+  function acknowledge() {
+    const address = new URL(location.href);
+    if (!["noted", "recorded", "overruled"].includes(address.searchParams.get("said"))) return;
+    withStorage(() => localStorage.removeItem(sessionStorage.getItem("sent")));
+    for (const name of ["said", "about"]) address.searchParams.delete(name);
+    history.replaceState(null, "", address);
+  }
+
+  // The attributes that the reader or this script sets, and that an update leaves alone.
+  const OWN_ATTRIBUTES = { details: ["open"], form: ["inert"], ".chart": ["class", "style"], ".reset": ["hidden"] };
+
+  // Elements with one identity are the same part of the page, in their order.
+  function identity(element) {
+    const name = element.id || element.getAttribute("name") || element.classList[0];
+    return `${element.tagName} ${element.tagName === "OPTION" ? element.value : name}`;
+  }
+
+  // Makes `part` read like `fresh` in place, so that focus, typed text, scrolling and zoom outlive the update.
+  function morph(part, fresh) {
+    if (part.isEqualNode(fresh)) return;
+    const own = Object.entries(OWN_ATTRIBUTES).flatMap(([selector, names]) => (part.matches(selector) ? names : []));
+    for (const name of new Set([...part.getAttributeNames(), ...fresh.getAttributeNames()])) {
+      const value = fresh.getAttribute(name);
+      if (own.includes(name) || value === part.getAttribute(name)) continue;
+      value === null ? part.removeAttribute(name) : part.setAttribute(name, value);
+    }
+    if (!part.matches(".chart")) morphChildren(part, fresh);
+  }
+
+  function morphChildren(part, fresh) {
+    const unmatched = new Map();
+    for (const child of [...part.children].reverse()) {
+      (unmatched.get(identity(child)) ?? unmatched.set(identity(child), []).get(identity(child))).push(child);
+    }
+    const matches = new Map([...fresh.children].map((child) => [child, unmatched.get(identity(child))?.pop()]));
+    for (const gone of [...unmatched.values()].flat()) gone.remove();
+    let next = part.firstChild;
+    const advance = () => [next, (next = next.nextSibling)][0];
+    for (const child of [...fresh.childNodes]) {
+      const match = matches.get(child);
+      if (match) {
+        while (next && !(next instanceof Element)) advance().remove();
+        match === next ? advance() : part.insertBefore(match, next);
+        morph(match, child);
+      } else if (child instanceof Text && next instanceof Text) {
+        if (next.data !== child.data) next.data = child.data;
+        advance();
+      } else part.insertBefore(child, next);
+    }
+    while (next) advance().remove();
+  }
+
+  function update(page) {
+    const known = new Set(all("form[method=post]"));
+    for (const id of ["main", "crumbs"]) morph(document.getElementById(id), page.getElementById(id));
+    for (const form of all("form[method=post]").filter((each) => !known.has(each))) {
+      if (form.dataset.draft) restoreDraft(form);
+      form.inert = true; // a click that was meant for the last question must not answer this one
+      setTimeout(() => (form.inert = false), SETTLE_MS);
+    }
+    drawCharts();
+  }
+
+  // Fetches the page again if its stamp has changed. Returns whether the page is now current.
+  async function refresh() {
+    const { url, stamp, source } = document.getElementById("watch").dataset;
+    const reply = await fetch(url, { signal: AbortSignal.timeout(STAMP_TIMEOUT_MS) });
+    if (!reply.ok || (await reply.text()) === stamp) return reply.ok;
+    const again = await fetch(source, { headers: { "Tickgraph-Refresh": "1" } });
+    if (again.ok) update(new DOMParser().parseFromString(await again.text(), "text/html"));
+    return again.ok;
+  }
+
+  async function watch() {
+    for (let spent = 0, current = true; ; ) {
+      const scoring = current && !document.hidden && !document.getElementById("watch").dataset.stamp;
+      await new Promise((resolve) => setTimeout(resolve, scoring ? 0 : POLL_MS + 2 * spent)); // leave the machine to the run
       if (document.hidden) continue;
       const began = performance.now();
-      let answered = false;
-      try {
-        const reply = await fetch(dataset.url);
-        answered = reply.ok;
-        if (answered && (await reply.text()) !== dataset.stamp) {
-          const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
-          const stamp = page.getElementById("watch").dataset.stamp;
-          if (update(page, served)) dataset.stamp = stamp;
-          drawCharts();
-        }
-      } catch {
-        answered = false;
-      }
-      document.getElementById("offline").hidden = answered;
+      current = await refresh().catch(() => false);
+      document.getElementById("offline").hidden = current;
       spent = performance.now() - began;
     }
   }
 
   if (storedTheme()) root.dataset.theme = storedTheme();
   addEventListener("DOMContentLoaded", () => {
-    const served = new Map(all("[data-live]").map((part) => [part.id, part.innerHTML]));
-    const watched = document.getElementById("watch");
     document.getElementById("theme").onclick = switchTheme;
     darkSystem.addEventListener("change", drawCharts);
     document.addEventListener("keydown", onKey);
     document.addEventListener("click", onClick);
+    document.addEventListener("input", saveDraft);
+    document.addEventListener("submit", rememberSent);
     document.addEventListener("toggle", ({ target }) => target.querySelector(".chart") && drawCharts(), true);
+    acknowledge();
+    all("form[data-draft]").forEach(restoreDraft);
     drawCharts();
-    if (watched) watch(watched, served);
+    if (document.getElementById("watch")) watch();
   });
 })();
