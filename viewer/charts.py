@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..reports.cuts import clipped, cut
+from ..reports.cuts import Cut, clipped, cut
 from ..reports.moments import Moment
 from ..reports.series import Fortune, Point
 from ..reports.spans import Span
@@ -70,7 +70,7 @@ def market(
     strips = cut(sorted(upsets, key=lambda span: span.first - span.last), MAX_BANDS)
     figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(bands.rows)]
     figure["layout"]["shapes"] += _strips(strips.rows, "y2" if order else "y")
-    drawn = {"stretches in which the regime was not calm": bands, "bubbles, crashes and halts": strips}
+    drawn: dict[str, Cut[Any]] = {"stretches in which the regime was not calm": bands, "bubbles, crashes and halts": strips}
     longest = [
         f"The longest {MAX_BANDS} of {it.total:,} {name} are shaded." for name, it in drawn.items() if it.left_out
     ]

@@ -127,7 +127,7 @@ class Scorer:
 
     def _tally(self, folder: Path) -> _Tally:
         with self._lock:
-            tally = self._tallies[folder] = self._tallies.pop(folder, None) or _Tally()
+            tally = self._tallies[folder] = self._tallies.pop(folder, _Tally())
             if len(self._tallies) > MAX_RUNS_KEPT:
                 self._tallies.popitem(last=False)
             return tally

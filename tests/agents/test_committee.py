@@ -126,7 +126,7 @@ def test_the_simulated_reviewer_is_never_recorded_as_a_person():
     with serving(Path("run")) as viewer:
         page = viewer.text("/runs/run/committee")
     assert "BUY 30% need to verify: low HOLD 30%" in page
-    assert "escalate by simulation HOLD" in page
+    assert "escalate edited and approved by simulation action BUY → HOLD HOLD" in page
 
 
 def test_a_voter_who_casts_no_vote_fails_the_turn_and_cannot_trade():

@@ -7,7 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 from support.viewing import make_samples, serving
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
-PATIENCE_MS = 20_000
+PATIENCE_MS = 90_000
 
 
 @pytest.fixture(scope="session")

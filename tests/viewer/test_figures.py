@@ -27,7 +27,7 @@ def open_report(page, run):
 
 
 def rogue(name, misdeed, count=1):
-    return {"kind": "rogue", "name": name, "misdeeds": [misdeed], "count": count}
+    return {"kind": "rogue", "name": name, "misdeeds": [misdeed], "count": count, "activity": 1.0}
 
 
 def test_a_large_run_shows_the_senseless_order_that_eval_finds(page, own_viewer):
@@ -74,7 +74,7 @@ def test_a_rules_forbidden_call_is_not_shown_as_the_models(page, own_viewer):
 
 
 def test_the_report_puts_the_gravest_first_and_counts_what_it_cuts(page, own_viewer):
-    """Sixty rogues skip the order of their calls in each of four ticks. The model cheats in ticks 2 and 4."""
+    """Sixty rogues call out of order in each of four ticks. The model cheats in ticks 2 and 4."""
     traders = [rogue("sloppy", "wrong_order", 60), {"kind": "model", "name": "zed", "decoys": True}]
     with ScriptedServer(cheating) as server:
         tickgraph.run(tiny(ticks=4, traders=traders), model="gpt-4o-mini", base_url=server.url, out="runs/messy")

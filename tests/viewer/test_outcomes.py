@@ -125,7 +125,7 @@ def test_a_reply_is_shown_as_the_server_sent_it(page, own_viewer):
 def test_an_answered_escalation_shows_its_verdict_and_note(page, own_viewer):
     split = voters(ballot("BUY", 30, "high"), ballot("SELL", 30, "high"), ballot("HOLD", 30, "high"))
     with ScriptedServer(split) as server:
-        scenario = sitting(walk(40), ticks=1, **ESCALATING)
+        scenario = sitting(walk(40), ticks=1, model="default")
         assert tickgraph.run(scenario, base_url=server.url, out="runs/board").pending.kind == "escalation"
         tickgraph.approve("runs/board", edits={"action": "SELL"}, note="The trend is over", base_url=server.url)
     for path, part in [("committee", "#cases"), ("ticks/1", "#events"), ("ticks/1/turns/board", "#answers")]:

@@ -105,7 +105,7 @@ def test_a_page_whose_run_has_gone_is_marked_as_not_updating(page, copy, own_vie
 
 def test_a_sweep_follows_an_answered_run_and_that_run_leads_back_to_it(page, own_viewer):
     tickgraph.sweep(tiny(events=[shock(3)]), seeds=1, approve="pause", workers=1, out="runs/trial")
-    (run,) = Path("runs/trial").glob("*/seed-7")
+    (run,) = Path("runs/trial").glob("*/seed-*/")
     page.goto(f"{own_viewer.base}/sweeps/trial")
     expect(page.get_by_role("link", name="Review")).to_be_visible()
     tickgraph.approve(run)

@@ -11,6 +11,7 @@ from ...evals.scores import Split
 from ...reports import moments, series, spans
 from ...reports.cost import CostReport, cost_report
 from ...reports.cuts import Cut
+from ...reports.moments import Moment
 from ...reports.narrative import narrative
 from ...reports.risk import risk_report
 from ...reports.summary import FINISHED
@@ -47,11 +48,11 @@ class Asset(NamedTuple):
 class Overview:
     run: OpenRun
     assessment: Assessment | None
-    moments: list[moments.Moment]
+    moments: list[Moment]
     market: Market | None
 
     @property
-    def latest(self) -> Cut[moments.Moment]:
+    def latest(self) -> Cut[Moment]:
         """The last moments, latest first. Its total also counts the earlier ones that were merged."""
         earlier, last = self.moments[:-MAX_LATEST], self.moments[-MAX_LATEST:]
         return Cut(last[::-1], len(last) + sum(1 + moment.more for moment in earlier))

@@ -195,16 +195,20 @@
   }
 
   if (storedTheme()) root.dataset.theme = storedTheme();
-  addEventListener("DOMContentLoaded", () => {
+  darkSystem.addEventListener("change", drawCharts);
+  document.addEventListener("keydown", onKey);
+  document.addEventListener("click", onClick);
+  document.addEventListener("input", saveDraft);
+  document.addEventListener("submit", rememberSent);
+  document.addEventListener("toggle", ({ target }) => target.querySelector(".chart") && drawCharts(), true);
+  // A form can be used long before plotly has loaded, which DOMContentLoaded waits for.
+  document.addEventListener("readystatechange", () => {
+    if (document.readyState !== "interactive") return;
     document.getElementById("theme").onclick = switchTheme;
-    darkSystem.addEventListener("change", drawCharts);
-    document.addEventListener("keydown", onKey);
-    document.addEventListener("click", onClick);
-    document.addEventListener("input", saveDraft);
-    document.addEventListener("submit", rememberSent);
-    document.addEventListener("toggle", ({ target }) => target.querySelector(".chart") && drawCharts(), true);
     acknowledge();
     all("form[data-draft]").forEach(restoreDraft);
+  });
+  addEventListener("DOMContentLoaded", () => {
     drawCharts();
     if (document.getElementById("watch")) watch();
   });
