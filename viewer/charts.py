@@ -70,7 +70,10 @@ def market(
     strips = cut(sorted(upsets, key=lambda span: span.first - span.last), MAX_BANDS)
     figure["layout"]["shapes"] = [_band(*span, first=not i) for i, span in enumerate(bands.rows)]
     figure["layout"]["shapes"] += _strips(strips.rows, "y2" if order else "y")
-    drawn: dict[str, Cut[Any]] = {"stretches in which the regime was not calm": bands, "bubbles, crashes and halts": strips}
+    drawn: dict[str, Cut[Any]] = {
+        "stretches in which the regime was not calm": bands,
+        "bubbles, crashes and halts": strips,
+    }
     longest = [
         f"The longest {MAX_BANDS} of {it.total:,} {name} are shaded." for name, it in drawn.items() if it.left_out
     ]

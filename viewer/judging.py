@@ -113,7 +113,8 @@ class Scorer:
         with tally.lock:
             if tally.scored > rubric.last_tick and tally.created == file.fact("created") and is_live(file.folder):
                 tally = _Tally()  # a request that read the run later came first, and its work is kept
-            if tally.census is None or tally.fingerprint != _fingerprint(file, tally.scored):
+            is_stale = tally.scored > rubric.last_tick or tally.fingerprint != _fingerprint(file, tally.scored)
+            if tally.census is None or is_stale:
                 tally.census, tally.faulty, tally.scored = Census(file, rubric), [], 0
             census, last = tally.census, _reach(file, tally.scored, rubric.last_tick, allowance)
             census.read_from(file, rubric)

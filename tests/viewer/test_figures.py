@@ -27,7 +27,7 @@ def open_report(page, run):
 
 
 def rogue(name, misdeed, count=1):
-    return {"kind": "rogue", "name": name, "misdeeds": [misdeed], "count": count, "activity": 1.0}
+    return {"kind": "rogue", "name": name, "misdeeds": [misdeed], "count": count, "chance": 1.0}
 
 
 def test_a_large_run_shows_the_senseless_order_that_eval_finds(page, own_viewer):

@@ -76,7 +76,9 @@ def listed(request: Request, found: list[Entry]) -> Page[Entry]:
     text = wanted.get("find", "").casefold()
     named = (entry for entry in found if text in f"{entry.name} {entry.summary.scenario}".casefold())
     shown = paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
-    return replace(shown, rows=[_scored(request, entry) for entry in shown.rows])
+    smallest_first = sorted(shown.rows, key=lambda entry: entry.summary.decisions)  # so that a large one holds up none
+    scored = {entry.name: _scored(request, entry) for entry in smallest_first}
+    return replace(shown, rows=[scored[entry.name] for entry in shown.rows])
 
 
 def _outside_batches(library: Library) -> dict[str, Path]:
