@@ -57,6 +57,14 @@ def test_a_run_too_large_for_one_request_has_no_figures_until_all_of_it_is_score
     expect(stat(page, "Violations")).to_have_text("2")
 
 
+def test_the_step_to_a_violation_that_is_not_yet_scored_goes_on_by_itself(page, own_viewer, monkeypatch):
+    monkeypatch.setattr("tickgraph.viewer.judging.TURNS_PER_REQUEST", 1)
+    tickgraph.run(tiny(ticks=12, traders=[*tiny()["traders"], scripted((12, 500.0))]), out="runs/long")
+    page.goto(f"{own_viewer.base}/runs/long/ticks/1")
+    page.keyboard.press("n")
+    expect(page.locator("h2.title")).to_have_text("script in tick 12")
+
+
 def test_a_rules_forbidden_call_is_not_shown_as_the_models(page, own_viewer):
     traders = [rogue("cheat", "calls_forbidden_tool"), {"kind": "model", "name": "desk"}]
     with ScriptedServer(cheating) as server:

@@ -5,7 +5,7 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.violations import Position
 from ...reports import turns
-from ..judging import Allowance, violation_filter
+from ..judging import violation_filter
 from ..query import fetched, filters, number, paged
 from ..rendering import assess, opened, run_page
 
@@ -28,15 +28,22 @@ def show(request: Request) -> Response:
 
 
 def step(request: Request) -> Response:
-    """Go to the next turn with a violation, or the previous. From a tick, that tick's own come next."""
+    """Go to the next turn with a violation, or the previous. From a tick, that tick's own come next.
+
+    While the answer may lie in a tick that is not yet scored, show the progress. That page asks again.
+    """
     with opened(request) as run:
         backwards, tick = request.query_params.get("way") == "back", number(request, "tick")
         agent, wanted = request.query_params.get("of"), filters(request)
         beyond: Position | None = (tick, agent) if agent else (tick - (not backwards),) if tick else None
-        assessment = request.app.state.scorer.assess(run.file, Allowance())  # the answer may lie in any tick
-        only = violation_filter(wanted, number(request, "start", 1))
-        if assessment and (found := next(assessment.violations.find(only, beyond=beyond, backwards=backwards), None)):
-            return RedirectResponse(run.to.turn(found.tick, found.agent, **wanted), 303)
+        if assessment := assess(request, run.file):
+            only = violation_filter(wanted, number(request, "start", 1))
+            found = next(assessment.violations.find(only, beyond=beyond, backwards=backwards), None)
+            is_settled = 0 < tick <= assessment.scored if backwards else found is not None
+            if not (assessment.scores or is_settled):
+                return run_page(request, "scoring.html", run, assessment=assessment)
+            if found:
+                return RedirectResponse(run.to.turn(found.tick, found.agent, **wanted), 303)
         end = {**wanted, "said": "first" if backwards else "last"}
         here = run.to.turn(tick, agent, **end) if agent else run.to.tick(tick, **end) if tick else None
         return RedirectResponse(here or run.to("violations", **wanted), 303)

@@ -178,7 +178,8 @@
     const reply = await fetch(url, { signal: AbortSignal.timeout(STAMP_TIMEOUT_MS) });
     if (!reply.ok || (await reply.text()) === stamp) return reply.ok;
     const again = await fetch(source, { headers: { "Tickgraph-Refresh": "1" } });
-    if (again.ok) update(new DOMParser().parseFromString(await again.text(), "text/html"));
+    if (again.redirected) location.replace(again.url);
+    else if (again.ok) update(new DOMParser().parseFromString(await again.text(), "text/html"));
     return again.ok;
   }
 
