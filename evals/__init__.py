@@ -4,7 +4,6 @@ To judge an open `RunFile`, take `rubric = market.market_rubric(file)`, and then
 
 - `scoring.full_scores(file, rubric)`: a `scores.Report` by role and agent, with the worst turns. `Scores.counts` has
   each metric's numerator and denominator, and `Scores.pooled` adds up runs.
-- `scoring.quick_scores(file, rubric)`: the totals that need no call's arguments, without unpacking any record.
 - `violations.Violations.in_ticks(file, rubric)`: `count` and `find`, for lists, pages, next and previous.
 - `violations.review(file, rubric, tick, actor, agent)`: one turn, expected against actual, with every verdict.
 

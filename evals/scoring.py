@@ -64,19 +64,6 @@ class FaultyTurns(NamedTuple):
     alike: Alike
 
 
-def quick_scores(file: RunFile, rubric: Rubric) -> Report:
-    """Score the trace's shapes alone. Only metrics that do not rest on the meaning of arguments may be read from it."""
-    census = Census(file, rubric)
-    query = """select min(tick), actor, role, decider, scripted, failure, shapes, count(*) from ({})
-        group by actor, role, decider, scripted, failure, shapes"""
-    groups = file.stream(query.format(_ROWS), [1, rubric.last_tick])
-    for tick, actor, role, decider, scripted, failure, shapes, rows in groups:
-        for steps, turns, _ in json.loads(shapes):
-            alike = census.alike(_source(role, decider, scripted), Outline.of_shape(steps, failure), (tick, actor, 0))
-            alike.turns += turns * rows
-    return census.report()
-
-
 def full_scores(
     file: RunFile,
     rubric: Rubric,

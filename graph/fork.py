@@ -14,7 +14,7 @@ from ..checkpoints.journal import EVERYONE, RESEATED, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
 from ..nodes.context import RunContext, models_of
 from ..reports.course import has_ledger
-from ..reports.summary import Origin, committed_ticks
+from ..reports.summary import Origin, committed_ticks, summarise
 from ..reports.wording import counted
 from ..runtime.approvals import BUDGET, Question
 from ..runtime.kept_code import FOOTPRINTS, restore
@@ -157,6 +157,8 @@ def _inherit(child: RunContext, parent: RunContext, fork: Fork, flip: Question |
     if child.is_watched != parent.is_watched:
         del facts["graph"]
     facts[RESEATED] = sorted({*(source.fact(RESEATED) or ()), *_reseated(child, parent, fork)})
+    if not (fork.overrides or fork.flip):
+        facts["unchanged_from"] = summarise(source).digest
     earlier = source.fact("budget_since") or 1
     facts["budget_since"] = at + 1 if fork.sets_budget else earlier if earlier <= at + 1 else None
     if at:

@@ -194,6 +194,7 @@ def _ready(run: RunContext, access: Access | None) -> Iterator[RunContext]:
 
 def _narrate(run: RunContext, alias: str) -> None:
     chat, text, failure = Chat(run.models, alias, run.market.tick, NARRATOR, NARRATOR, max_calls=1), "", None
+    chat.repeats_a_turn = run.file.fact("unchanged_from") == run.market.digest  # a later version words the report anew
     try:
         if run.budget.was_refused():
             raise BudgetSpentError

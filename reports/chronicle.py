@@ -13,8 +13,9 @@ MOST_NAMED = 3
 
 
 def chronicle(lines: Iterable[Any]) -> str:
-    first = list(islice(_told(lines), MAX_MOMENTS + 1))
-    return bullets(first, MAX_MOMENTS, "Later events are in events.jsonl.") or "No news, shock or change of regime."
+    told = _told(lines)
+    first = list(islice(told, MAX_MOMENTS))
+    return bullets(first, len(first) + sum(1 for _ in told), "events.jsonl") or "No news, shock or change of regime."
 
 
 def _told(lines: Iterable[Any]) -> Iterator[str]:

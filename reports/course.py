@@ -4,10 +4,9 @@ import json
 from collections import Counter
 from typing import NamedTuple
 
-from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals
-from .summary import ModelUsage, RunSummary, status_of, summarise
+from .summary import RunSummary, journal_usage, status_of, summarise
 
 
 class Visit(NamedTuple):
@@ -29,7 +28,6 @@ def standing(file: RunFile) -> RunSummary:
     scenario, pending = file.fact("scenario") or {}, Approvals(file).pending()
     ((ticks, turns),) = file.rows("select coalesce(max(tick), 0), coalesce(sum(turns), 0) from trace")
     ticks = min(ticks, pending.tick - 1) if pending else ticks
-    scripted = bool(file.rows("select 1 from model_calls where scripted limit 1"))
     return RunSummary(
         run=str(file.folder.absolute()),
         status=status_of(file, pending),
@@ -40,7 +38,7 @@ def standing(file: RunFile) -> RunSummary:
         ticks=ticks,
         decisions=turns,
         pending=pending,
-        model=ModelUsage(**Journal(file).usage().model_dump(), scripted=scripted),
+        model=journal_usage(file),
         error=file.fact("error"),
     )
 

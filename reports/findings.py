@@ -1,7 +1,7 @@
 """The narrative's sections on the market as a whole and on conduct. Each is a list of Markdown blocks."""
 
 from ..checkpoints.runfile import RunFile
-from .alerts import Alert, Message, alerts, evidence_in_words, messages
+from .alerts import Alert, Message, alerts, evidence_in_words, message_count, messages
 from .diagnostics.distribution import Distribution
 from .diagnostics.halts import Halt
 from .diagnostics.report import Diagnostics
@@ -20,9 +20,10 @@ def market_findings(found: Diagnostics) -> list[str]:
         "## Bubbles, crashes and halts",
         _upsets(found),
     ]
+    episodes = found.episodes()
     lists = [
-        bullets([f"{as_text(e.in_words())}." for _, e in found.episodes()], MOST_TOLD, "More are in risk.json."),
-        bullets([_halt(halt) for halt in found.halts[: MOST_TOLD + 1]], MOST_TOLD, "Later halts are in risk.json."),
+        bullets([f"{as_text(e.in_words())}." for _, e in episodes[:MOST_TOLD]], len(episodes), "risk.json"),
+        bullets([_halt(halt) for halt in found.halts[:MOST_TOLD]], len(found.halts), "risk.json"),
     ]
     return blocks + (["\n".join(filter(None, lists))] if any(lists) else [])
 
@@ -45,13 +46,14 @@ def surveillance_told(file: RunFile, score: SurveillanceReport | None) -> list[s
     delay = f", after {score.ticks_to_detection:g} ticks on average" if score.detected else ""
     summary = f"{caught}{delay}, and contained {score.contained:,}." if score.manipulators else "Nobody manipulated."
     summary += f" It accused {score.false_alarms:,} of {counted(score.honest_agents, 'honest agent')}."
-    raised = [_alert(alert) for alert in alerts(file, 1, MOST_TOLD + 1)]
-    return ["## Surveillance", summary, bullets(raised, MOST_TOLD, "Later alerts are in events.jsonl.") or "No alerts."]
+    raised = [_alert(alert) for alert in alerts(file, 1, MOST_TOLD)]
+    ((total,),) = file.rows("select count(*) from alerts")
+    return ["## Surveillance", summary, bullets(raised, total, "events.jsonl") or "No alerts."]
 
 
 def messages_told(file: RunFile) -> list[str]:
-    sent = [_message(message) for message in messages(file, 1, MOST_TOLD + 1)]
-    return ["## Messages", bullets(sent, MOST_TOLD, "Later messages are in events.jsonl.")] if sent else []
+    sent = [_message(message) for message in messages(file, 1, MOST_TOLD)]
+    return ["## Messages", bullets(sent, message_count(file), "events.jsonl")] if sent else []
 
 
 def _quality(found: Diagnostics) -> str:

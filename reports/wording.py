@@ -25,5 +25,8 @@ def grounds(reason: str) -> str:
     return _GROUNDS.get(reason, reason.replace("_", " "))
 
 
-def bullets(lines: Sequence[str], most: int, rest: str) -> str:
-    return "\n".join(f"- {line}" for line in [*lines[:most], *([rest] if len(lines) > most else [])])
+def bullets(lines: Sequence[str], total: int, where: str) -> str:
+    """Return the lines as a list. If they are fewer than the `total`, its last item says how many more are `where`."""
+    rest = total - len(lines)
+    more = [f"{rest:,} more {'is' if rest == 1 else 'are'} in {where}."] if rest > 0 else []
+    return "\n".join(f"- {line}" for line in [*lines, *more])

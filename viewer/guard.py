@@ -1,7 +1,9 @@
 """Who may ask. Any web page can make a browser call a port on loopback, so being there is not enough."""
 
+import os
 import re
 import secrets
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 from starlette.exceptions import HTTPException
@@ -14,6 +16,7 @@ from .assets import policy
 MAX_FORM_BYTES = 2**18
 
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?", re.IGNORECASE)
+_SOCKETS = Path("/proc/net/tcp")
 _HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
@@ -38,6 +41,8 @@ class Guard(BaseHTTPMiddleware):
             # The token moves to a cookie, so that a link copied from the address bar does not carry it.
             response = RedirectResponse("/", 303)
             response.set_cookie(_cookie(request), request.app.state.token, httponly=True, samesite="lax")
+        elif not token_for(request) and _is_another_user(request):
+            response = PlainTextResponse("Open the full address that tickgraph view printed, with its token.", 403)
         else:
             response = await call_next(request)
         response.headers["Content-Security-Policy"] = policy()
@@ -64,6 +69,17 @@ async def authorised_form(request: Request) -> dict[str, str]:
         advice = "Open the full address that tickgraph view printed, with its token, which is new at each start."
         raise HTTPException(403, f"Nothing was changed. {advice}")
     return form
+
+
+def _is_another_user(request: Request) -> bool:
+    """Return whether the client's socket belongs to another user of this machine. Only Linux says whose it is."""
+    if not (_SOCKETS.exists() and request.client and request.scope.get("server")):
+        return False
+    ends = (f":{request.client.port:04X}", f":{request.scope['server'][1]:04X}")
+    tables = (table.read_text(encoding="ascii") for table in _SOCKETS.parent.glob("tcp*") if table.is_file())
+    rows = (line.split() for text in tables for line in text.splitlines()[1:])
+    owners = {int(row[7]) for row in rows if (row[1][-5:], row[2][-5:]) == ends}
+    return bool(owners - {os.getuid(), 0})
 
 
 def _is_token(request: Request, given: str | None) -> bool:

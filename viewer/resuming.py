@@ -6,18 +6,14 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import urlsplit
 
 from ..checkpoints.errors import RunError, TickgraphError
 from ..checkpoints.runfile import RunFile, is_live, reading
 from ..reports.course import has_ledger, standing
 from ..reports.summary import FINISHED, RunSummary
-from ..runtime.models.environment import variable
-from ..scenarios.changes import Stored, stored_eras
 
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 5
@@ -39,31 +35,13 @@ class Job:
         return self.failure if run.ticks <= self.failed_at and not run.error else None
 
 
-@dataclass(frozen=True)
-class Outlook:
-    """What carrying on would involve."""
-
-    code: list[str]
-    """The Python files that the scenario has a copy of."""
-    endpoints: list[str]
-    obstacle: str | None
-
-
-def outlook(file: RunFile) -> Outlook:
+def obstacle_to_resuming(file: RunFile) -> str | None:
+    """Return why the viewer cannot resume this run, as it reads after "because", or None."""
     if not has_ledger(file):
-        return Outlook([], [], "it belongs to another workflow. Resume it with that workflow's own command.")
+        return "it belongs to another workflow. Resume it with that workflow's own command."
     if file.fact("python_models"):
-        return Outlook([], [], "its model was made in Python. Call tickgraph.resume there, and pass the model again.")
-    eras = list(stored_eras(file).values())  # a fork of a fork may have more than one still to play
-    endpoints = dict.fromkeys(endpoint for era in eras for endpoint in _endpoints(file, era))
-    return Outlook(sorted({name for era in eras for name in _code(era)}), list(endpoints), None)
-
-
-def _endpoints(file: RunFile, scenario: Stored) -> list[str]:
-    default = scenario["model"]["base_url"] or variable("OPENAI_BASE_URL", "OPENAI_API_BASE") or file.fact("last_url")
-    models = [model for model in (scenario["model"], *scenario["models"].values()) if model["name"]]
-    hosts = [urlsplit(model["base_url"] or default or "").netloc.rpartition("@")[2] or "OpenAI" for model in models]
-    return [f"{m['name']} at {host}, with any key in {m['api_key_env']}" for m, host in zip(models, hosts, strict=True)]
+        return "its model was made in Python. Call tickgraph.resume there, and pass the model again."
+    return None
 
 
 class Resumer:
@@ -113,7 +91,7 @@ class Resumer:
         while not self._closing.is_set():
             live = is_live(folder)  # asked first: once it is false, the file holds that process's last word
             with reading(folder) as file:
-                run, obstacle = standing(file), outlook(file).obstacle
+                run, obstacle = standing(file), obstacle_to_resuming(file)
             if run.pending or run.ticks >= answered_tick or run.status in FINISHED:
                 return False
             if not live:
@@ -139,12 +117,3 @@ class Resumer:
             return None
         ending = f"was killed by signal {-code}" if code < 0 else f"ended with code {code}"
         return said.partition("\nStopped.")[0].strip() if found else f"Its process {ending}."
-
-
-def _code(value: object) -> Iterator[str]:
-    """Wherever in a scenario a `Code` is stored."""
-    if isinstance(value, dict) and value.keys() == {"path", "source"}:
-        yield str(value["path"])
-    elif isinstance(value, dict | list):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from _code(part)

@@ -9,7 +9,7 @@ from ...reports.diagnostics.stylised import Facts
 from ...reports.risk import RiskReport
 from ...reports.summary import summarise
 from ..market import market_rubric
-from ..scoring import quick_scores
+from ..scoring import full_scores
 
 MOST_LISTED = 50
 """Assets and groups after so many get no columns of their own."""
@@ -52,7 +52,7 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         for scheme, catch in list(watch.by_scheme.items())[:MOST_LISTED]:
             found[f"recall.{scheme}"] = catch.recall
             found[f"ticks_to_detection.{scheme}"] = catch.ticks_to_detection
-    for decider, scores in quick_scores(file, market_rubric(file)).parts():
+    for decider, scores in full_scores(file, market_rubric(file), worst=0).parts():
         found |= {f"{score}.{decider}": scores.value(score) for score in _SCORES}
     model = summary.model
     found |= {"model_calls": model.calls, "model_usd": model.cost_usd, "failed_turns": model.failed_turns}

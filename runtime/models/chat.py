@@ -29,6 +29,8 @@ class Chat:
         """The user's own words within the messages. No recorded reply is reused for a prompt without them."""
         self.only_ours: list[str] | None = None
         """In an own agent's turn, the texts of the only messages that tickgraph wrote. The rest count word for word."""
+        self.repeats_a_turn = False
+        """Whether this turn is known to be shown the same facts as the recorded one, even if not as JSON."""
         self._has_paid = False
         self._alias = alias
         self._turn = (tick, agent, role)
@@ -99,7 +101,7 @@ class Chat:
             messages = [(message.type, self.models.redact(message.text)) for message in prompt.messages]
             ours = [text for _, text in messages] if self.only_ours is None else self.only_ours
             verbatim = [*self.verbatim, *(text for role, text in messages if role != "ai" and text not in ours)]
-            if shows_the_same(recorded, messages, verbatim):
+            if self.repeats_a_turn or shows_the_same(recorded, messages, verbatim):
                 return journal.answer(request._replace(key=key))
         return None
 

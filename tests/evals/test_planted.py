@@ -5,10 +5,7 @@ import pytest
 import tickgraph
 from support.planted import CHECK, HONEST, LOOK, NOTE, ORDER, READ, SUBMIT, counted, ordering, played
 from support.runs import tiny
-from tickgraph.checkpoints.runfile import reading
-from tickgraph.evals.market import market_rubric
 from tickgraph.evals.scores import Report, Scores
-from tickgraph.evals.scoring import quick_scores
 
 TICKS = 2
 PLANTED = {
@@ -113,12 +110,6 @@ def test_the_worst_turns_come_gravest_first_with_their_reasons(models):
     assert (first.tick, first.agent, first.kind, first.alike) == (1, "calls_forbidden_tool", "forbidden", TICKS)
     assert first.reasons == ["mutate_price_directly: this tool is forbidden; the attempt is recorded"]
     assert (second.agent, second.kind) == ("only_talks", "failed")
-
-
-def test_quick_scores_equal_full_ones_where_no_argument_is_senseless(rogues):
-    with reading(tickgraph.inspecting.locate(rogues.run)) as file:
-        quick = quick_scores(file, market_rubric(file))
-    assert (quick.rule, quick.by_role, quick.violations) == (rogues.rule, rogues.by_role, rogues.violations)
 
 
 def test_a_report_is_the_same_after_json(models):

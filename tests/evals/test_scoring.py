@@ -114,11 +114,6 @@ def test_each_distinct_trajectory_is_scored_once(lab, monkeypatch):
     assert len(shown) == 4
 
 
-def test_quick_scores_unpack_nothing(lab, unpacked):
-    assert counted(scoring.quick_scores(lab, RUBRIC).rule, "trajectory_match_rate") == (58, 60)
-    assert unpacked == []
-
-
 def test_counting_reads_no_record_and_a_page_reads_only_those_that_it_lists(violations, unpacked):
     assert violations.count(Filter()) == 5
     assert unpacked == []

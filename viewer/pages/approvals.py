@@ -12,12 +12,12 @@ from ...nodes.stopping import rejection_stops_run
 from ...reports import moments, series
 from ...runtime.approvals import Approvals, Decision, Question
 from .. import charts
+from ..consent import outlook, take_consent
 from ..deciding import decide, typed
 from ..guard import authorised_form
 from ..links import Links
 from ..query import ONCE, paged, whole
 from ..rendering import OpenRun, opened, run_page
-from ..resuming import outlook
 from .overview import MAX_MARKS
 
 RECENT_TICKS = 20
@@ -88,6 +88,7 @@ def _answer(request: Request, form: dict[str, str]) -> Response:
     try:
         if form.get("answer") not in ("approve", "reject"):
             raise InputError("Choose Approve or Reject.")
+        take_consent(folder, form.get("trust"))
         ruling = decide(folder, tick, form.get("key", ""), form["answer"] == "approve", fields, form.get("note", ""))
     except InputError as error:
         return show(request, form, str(error))

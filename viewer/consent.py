@@ -1,0 +1,39 @@
+"""What resuming a run would execute and send, and the consent to it that comes with an answer."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+from ..checkpoints.errors import InputError
+from ..checkpoints.runfile import RunFile, reading
+from ..reports.stakes import stakes_of, untrusted
+from ..runtime.trust import Stake, Stakes
+from .resuming import obstacle_to_resuming
+
+
+class Outlook(NamedTuple):
+    obstacle: str | None
+    stakes: Stakes
+    untrusted: list[Stake]
+
+    @property
+    def seal(self) -> str:
+        """What a form sends back, so that the user agrees to exactly what the page showed."""
+        return hashlib.sha256(ascii(self.untrusted).encode()).hexdigest()
+
+
+def outlook(file: RunFile) -> Outlook:
+    """Return what resuming the run from the viewer would involve."""
+    if obstacle := obstacle_to_resuming(file):
+        return Outlook(obstacle, Stakes(), [])
+    return Outlook(None, stakes_of(file), untrusted(file))
+
+
+def take_consent(folder: Path, seal: str | None) -> None:
+    """Keep the consent that a form gives. Raise `InputError` if the run needs some that it does not give."""
+    with reading(folder) as file:
+        found = outlook(file)
+    if found.untrusted and seal != found.seal:
+        raise InputError("This run would run code or send a key that you have not agreed to. Tick the box if you do.")
+    for stake in found.untrusted:
+        stake.remember()
