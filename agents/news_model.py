@@ -1,15 +1,15 @@
 """A model as the news interpreter. Its signals face the same grounding check as the rules'."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel, Field, ValidationError
 
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
-from ..runtime.models.endpoint import Prompt
 from ..runtime.models.loop import REPAIRS, repair, spec
+from ..runtime.models.question import Question
 from ..runtime.models.replies import broken_calls, why_no_call
 from ..tools.bulletin import Signal
 from . import prompts
@@ -40,7 +40,7 @@ def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signa
         HumanMessage(prompts.quoted({"headline": text})),
     ]
     for _ in range(MAX_CALLS):
-        reply = chat.ask(Prompt(messages, [tool]))
+        reply = chat.ask(Question(messages, [tool], contradiction=_contradiction))
         problem = next(iter(broken_calls(reply).values()), None) if reply.tool_calls else why_no_call(reply)
         if problem is None:
             try:
@@ -50,6 +50,18 @@ def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signa
         chat.wasted("invalid")
         messages += repair(reply, f"{problem}. Call report_signals.")
     raise TurnFailedError(f"{MAX_CALLS} replies could not be read; in the last, {problem}")
+
+
+def _contradiction(arguments: Mapping[str, Any]) -> str | None:
+    """Return the problem if the signals give one company two different moves."""
+    try:
+        moves = {
+            (each.symbol, each.direction, each.size_percent) for each in Readings.model_validate(arguments).signals
+        }
+    except ValidationError:
+        return None  # `interpret` reports it
+    disagree = len(moves) > len({symbol for symbol, *_ in moves})
+    return "the signals for one company disagree; report one signal for each company" if disagree else None
 
 
 def _signal(reading: _Reading) -> Signal:

@@ -6,8 +6,8 @@ from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..runtime.gateway import Turn, TurnFailedError
 from ..runtime.models.chat import Chat
-from ..runtime.models.endpoint import Prompt
 from ..runtime.models.loop import REPAIRS, repair, spec
+from ..runtime.models.question import Question
 from ..runtime.models.replies import broken_calls, why_no_call
 from ..runtime.tool import Outcome
 from ..runtime.trace import NO_CALL
@@ -53,7 +53,7 @@ def vote_by_model(turn: Turn[Any], chat: Chat, voter: Voter, evidence: Evidence,
         HumanMessage(prompts.quoted(shown)),
     ]
     for _ in range(ATTEMPTS):
-        reply = chat.ask(Prompt(messages, [spec(cast_vote.name, cast_vote.description, Ballot)]))
+        reply = chat.ask(Question(messages, [spec(cast_vote.name, cast_vote.description, Ballot)]))
         steps = [] if reply.tool_calls else [turn.refuse(NO_CALL, why_no_call(reply))]
         for call in reply.tool_calls:
             problem = broken_calls(reply).get(call["id"] or "")

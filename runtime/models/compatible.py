@@ -12,13 +12,16 @@ from openai import APIStatusError
 from pydantic import SecretStr
 
 from .environment import redacted
+from .finish import raised_flag
+from .native_calls import is_call_block, sent_call
 from .reasoning import reasoning_in_fields
-from .replies import FAILURE, MAX_CALLS_PER_REPLY, SENT_CALLS, TOO_LARGE, SentCall, with_calls
+from .replies import FAILURE, MAX_CALLS_PER_REPLY, SENT_CALLS, TOO_LARGE, UNREAD, with_calls
 from .reply_size import ReplyTooLargeError, with_reply_limit
 from .trouble import NotACompletionError
 
 # What providers attach to a reply, or to one of its calls, and need back within the turn.
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+_READ = re.compile(r"role|content|refusal|tool_calls|function_call|.*(reasoning|think|thought).*")
 
 
 def connect(name: str, base_url: str, key: str | None, timeout: float) -> "CompatibleChatOpenAI":
@@ -65,7 +68,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
         if not (isinstance(body, dict) and body.get("choices")):
             raise NotACompletionError((isinstance(body, dict) and body.get("error")) or body)
-        choice = body["choices"][0]
+        choice, others = _chosen(body["choices"])
         raw = choice.get("message") or {}  # a filtered reply may have none
         calls, content = _listed(raw.get("tool_calls") or raw.get("function_call")), raw.get("content")
         if isinstance(content, dict):
@@ -74,29 +77,47 @@ class CompatibleChatOpenAI(ChatOpenAI):
         result = super()._create_chat_result(body, generation_info)
 
         generation = result.generations[0]
-        message, sent = generation.message, [_sent_call(call) for call in calls]
+        message, sent = generation.message, [sent_call(call) for call in calls]
         assert isinstance(message, AIMessage)
-        ending = {key: choice[key] for key in ("native_finish_reason", "error") if choice.get(key)}
-        message.response_metadata |= (generation.generation_info or {}) | ending
+        message.response_metadata |= (generation.generation_info or {}) | _ending(body, choice)
         said = {"refusal": raw.get("refusal"), "reasoning": reasoning_in_fields(raw)}
         message.additional_kwargs |= {key: text for key, text in said.items() if text}
         message.additional_kwargs["echo"] = [_echoed(part) for part in (raw, *calls)]
         # Tracers are shown this message, so it has its calls already. They are read again before it is stored.
         generation.message = message.model_copy(update={"tool_calls": with_calls(message, sent).tool_calls})
         generation.message.response_metadata[SENT_CALLS] = sent
+        unknown = {key: value for key, value in raw.items() if value and not _READ.fullmatch(key)}
+        if unread := [part for part in (unknown, *others) if part]:
+            generation.message.response_metadata[UNREAD] = unread
         return result
+
+
+def _chosen(choices: list[dict[str, Any]]) -> tuple[dict[str, Any], list[object]]:
+    """Return the choice that holds the calls, and what the others say. Some servers split one reply among choices."""
+    messages = [choice.get("message") or {} for choice in choices]
+    made = [
+        [sent_call(call)[1:] for call in _listed(message.get("tool_calls") or message.get("function_call"))]
+        for message in messages
+    ]
+    index = next((index for index, calls in enumerate(made) if calls), 0)
+    if any(calls and calls != made[index] for calls in made):
+        return choices[index] | {"error": "it sent several choices, with different calls"}, []
+    return choices[index], [message.get("content") for message in messages if message is not messages[index]]
+
+
+def _ending(body: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any]:
+    """Return the fields of a response, beyond `finish_reason`, that say that something went wrong."""
+    ending = {key: choice[key] for key in ("native_finish_reason", "error") if choice.get(key)}
+    if isinstance(status := body.get("base_resp"), dict) and status.get("status_code"):  # MiniMax
+        ending.setdefault("error", status.get("status_msg") or status["status_code"])
+    fields = {key: value for key, value in (body | choice).items() if key not in ("choices", "message")}
+    return ending | {key: value for key, value in fields.items() if raised_flag({key: value})}
 
 
 def _listed(calls: object) -> list[dict[str, Any]]:
     """Return a message's calls as a list, though a server may send a lone call, or text in place of one."""
     listed = calls if isinstance(calls, list) else [calls] if calls else []
     return [call if isinstance(call, dict) else {"arguments": call} for call in listed[: MAX_CALLS_PER_REPLY + 1]]
-
-
-def _sent_call(call: dict[str, Any]) -> SentCall:
-    function = call["function"] if isinstance(call.get("function"), dict) else call
-    given = (function[key] for key in ("arguments", "parameters", "args") if function.get(key) is not None)
-    return SentCall(call.get("id"), function.get("name"), next(given, None))
 
 
 def _hide(key: str, error: BaseException | None) -> None:
@@ -120,5 +141,7 @@ def _restore(message: AIMessage, sent: dict[str, Any]) -> None:
         part.update(echo)
     for call in calls:
         call["function"]["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", call["function"]["name"])[:64]
+    if calls and isinstance(sent["content"], list):  # a call goes back in `tool_calls`, even if it came as a block
+        sent["content"] = [block for block in sent["content"] if not is_call_block(block)] or None
     if not calls and not sent["content"]:
         sent["content"] = "(nothing)"

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from langchain_core.messages import AIMessage
 
-from .replies import CUT
+from .replies import CUT, SENT_CALLS, UNREAD
 
 _QUOTED_CHARS = 300
 _REASON_FIELDS = ("native_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason", "status")
@@ -15,11 +15,12 @@ _REFUSED, _FILTERED = "the model refused", "the provider filtered the reply"
 _FAILED = "the provider failed to finish the reply"
 _CAUSES = {
     _FAILED: r"error|malformed|unexpected|too_many|missing|fail|abort|cancel|insufficient|time.?out|pause|^other$"
-    r"|^(un)?load$|in_progress|queued",
+    r"|^(un)?load$|in_progress|queued|repetit",
     _REFUSED: r"refus",
     _FILTERED: r"filter|safety|recitation|block|prohibited|spii|guardrail|sensitive|moderat|armor|^language$",
     CUT: r"length|max_(output_)?tokens|limit$|context|incomplete",
 }
+_FLAG = re.compile(r"(filtered|blocked|sensitive|censored|flagged)$", re.IGNORECASE)
 
 
 class Failure(NamedTuple):
@@ -54,7 +55,21 @@ def failure_of(reply: AIMessage) -> Failure | None:
         for cause, pattern in _CAUSES.items():
             if re.search(pattern, reason, re.IGNORECASE):
                 return Failure(cause if cause == CUT else f"{cause} ({reason})", text)
+    # A moderator may flag a reply and still let it through.
+    if (flag := raised_flag(notes)) and not (flag.endswith("flagged") and (reply.content or reply.tool_calls)):
+        return Failure(f"{_FILTERED} ({flag[-60:]})", text)
     return Failure(_FAILED, text) if error or notes.get("done") is False else None
+
+
+def raised_flag(part: object, depth: int = 6) -> str | None:
+    """Return the path to a flag such as `filtered: true`, wherever in these fields of a response it is."""
+    pairs = part.items() if isinstance(part, dict) else enumerate(part[:100]) if isinstance(part, list) else ()
+    for key, value in pairs if depth else ():
+        if value is True and _FLAG.search(str(key)):
+            return str(key)
+        if key not in (SENT_CALLS, UNREAD) and (path := raised_flag(value, depth - 1)):
+            return f"{key}.{path}"
+    return None
 
 
 def refusal_of(reply: AIMessage) -> str:

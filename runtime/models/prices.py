@@ -1,5 +1,6 @@
 """What a reply cost. Unknown is never shown as zero."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,9 @@ from langchain_core.messages import AIMessage
 
 from ...checkpoints.journal import Bill
 from .settings import ModelSettings
+
+_READS = r"cached_tokens|cache_read(_input)?_tokens|cache_hit_tokens|cached_content_token_count"
+_WRITES = r"cache_(creation|write)(_input)?_tokens"
 
 
 def bill_for(reply: AIMessage, settings: ModelSettings) -> Bill:
@@ -16,17 +20,26 @@ def bill_for(reply: AIMessage, settings: ModelSettings) -> Bill:
         return Bill()
     sent, received = usage["input_tokens"], usage["output_tokens"]
     inputs, outputs = usage.get("input_token_details", {}), usage.get("output_token_details", {})
-    cached = min(_count(inputs, "cache_read"), sent)
-    # Gemini and xAI bill reasoning as output, but count it only in the total.
+    reported = reply.response_metadata.get("token_usage")  # LangChain reads only OpenAI's own names from it
+    cached = max(_count(inputs, "cache_read"), _reported(reported, _READS))
+    written, for_an_hour = _cache_writes(inputs, reported)
     unlisted = max(0, min(usage["total_tokens"], 2**41) - sent - received)
-    received += unlisted
+    if cached + written > sent or cached + written == unlisted:  # Anthropic's way is to count the cache apart
+        sent, unlisted = sent + cached + written, max(0, unlisted - cached - written)
+    received += unlisted  # Gemini and xAI bill reasoning as output, but count it only in the total
+    if sent >= 2**40 or (not received and _has_uncounted_output(reply, reported)):
+        return Bill()
     reasoning = min(_count(outputs, "reasoning") or unlisted, received)
     if price := settings.price:
         cached_price = price.input if price.cached_input is None else price.cached_input
         cost = ((sent - cached) * price.input + cached * cached_price + received * price.output) / 1e6
         return Bill(sent, cached, received, reasoning, cost)
     tokens = {"input_tokens": sent, "cache_read_tokens": cached, "output_tokens": received}
-    tokens |= _cache_writes(inputs, sent - cached) | {"output_reasoning_tokens": reasoning}
+    tokens |= {
+        "cache_write_tokens": written,
+        "cache_write_1h_tokens": for_an_hour,
+        "output_reasoning_tokens": reasoning,
+    }
     return Bill(sent, cached, received, reasoning, _listed_cost(settings, tokens, _tier(reply, settings)))
 
 
@@ -36,11 +49,27 @@ def _count(details: Mapping[str, Any], kind: str) -> int:
     return max([0, *(count for count in counts if isinstance(count, int))])
 
 
-def _cache_writes(inputs: Mapping[str, Any], uncached: int) -> dict[str, int]:
-    """Return the tokens written to the cache. Anthropic counts them by lifetime, and an hour costs more."""
-    hour = min(_count(inputs, "ephemeral_1h_input_tokens"), uncached)
-    written = max(_count(inputs, "cache_creation"), _count(inputs, "ephemeral_5m_input_tokens") + hour)
-    return {"cache_write_tokens": min(written, uncached), "cache_write_1h_tokens": hour}
+def _reported(usage: object, names: str) -> int:
+    """Return the count that a provider's own usage holds under any of these names, at any depth."""
+    counts = [0]
+    for name, value in usage.items() if isinstance(usage, dict) else ():
+        counts.append(value if isinstance(value, int) and re.search(f"({names})$", name) else _reported(value, names))
+    return max(counts)
+
+
+def _cache_writes(inputs: Mapping[str, Any], reported: object) -> tuple[int, int]:
+    """Return the tokens written to the cache, and those of them that are kept for an hour, which costs more."""
+    minutes, hour = (
+        max(_count(inputs, name), _reported(reported, name))
+        for name in ("ephemeral_5m_input_tokens", "ephemeral_1h_input_tokens")
+    )
+    return max(_count(inputs, "cache_creation"), _reported(reported, _WRITES), minutes + hour), hour
+
+
+def _has_uncounted_output(reply: AIMessage, reported: object) -> bool:
+    """Return whether a count of no output is wrong or missing. LangChain puts zero for a count that was not sent."""
+    said = reply.content or reply.tool_calls or any(map(reply.additional_kwargs.get, ("reasoning", "refusal")))
+    return bool(said) or (isinstance(reported, dict) and reported.get("completion_tokens") is None)
 
 
 def _tier(reply: AIMessage, settings: ModelSettings) -> dict[str, str]:

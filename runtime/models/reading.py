@@ -1,7 +1,6 @@
 """Reads a reply as its model meant it. This happens once, before the journal stores it, for whoever asked."""
 
 import contextlib
-import itertools
 import json
 import re
 from collections.abc import Sequence
@@ -11,8 +10,12 @@ from langchain_core.messages import AIMessage
 
 from .endpoint import Prompt
 from .finish import Failure, failure_of, promises_a_call, refusal_of
+from .intent import UNCLEAR, are_meant
 from .json_mode import ToolSpec
-from .reasoning import is_reasoning_block, reasoning_in_blocks, reasoning_in_fields, split_reasoning
+from .lost_calls import calls_made, repeats, unread_tool
+from .native_calls import native_calls, unread_parts, with_call_blocks
+from .question import Question
+from .reasoning import is_reasoning_block, reasoning_in_blocks, reasoning_in_fields, split_reasoning, without_copy
 from .replies import (
     CUT,
     FAILURE,
@@ -21,16 +24,14 @@ from .replies import (
     REASONING_ITEM,
     SENT_CALLS,
     TOO_LARGE,
+    UNREAD,
     SentCall,
     dump,
     read_arguments,
     with_calls,
 )
+from .shortening import MAX_READ_CHARS, TOO_LONG, shortened, without_long_parts
 from .text_calls import TextCall, before_calls, find_calls, prose_in
-
-_UNCLEAR = "the call was written among prose, so it is unclear whether it was meant; send only the calls that you mean"
-_CALL_BLOCKS = {"tool_use": ("id", "input"), "tool_call": ("id", "args"), "function_call": ("call_id", "arguments")}
-"""The content blocks in which providers repeat a call, with their keys for its id and its arguments."""
 
 
 def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMessage:
@@ -42,32 +43,47 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     if _size(reply) > MAX_REPLY_BYTES:
         return AIMessage("", response_metadata={FAILURE: TOO_LARGE}, usage_metadata=reply.usage_metadata)
     failure = failure_of(reply)
-    native = [call._replace(name=_tool_name(call.name, asked.tools)) for call in _native_calls(reply)]
+    native = [call._replace(name=_tool_name(call.name, asked.tools)) for call in native_calls(reply)]
+    unread = unread_parts(reply)
+    if len(whole := _text_of(reply)) > MAX_READ_CHARS:
+        if not native or any(tool["function"]["name"] in whole for tool in asked.tools):
+            failure = failure or Failure(TOO_LONG)
+        reply = _with_text(reply, shortened(whole))
     reply, answer = _with_reasoning_apart(reply, keep_tags=bool(native))
     in_json_mode = bool(asked.tools) and not sent.tools
     may_call = asked.tools and sent.options.get("tool_choice") != "none"
     text = _decoded(answer)
     found = find_calls(text, asked.tools, expected=in_json_mode) if may_call else []
     written = [_named(each, asked.tools) for each in found if each.call.name]
-    if failure and _has_prose(text, written):
+    if failure and prose_in(_outside(text, written)):
         written = []  # it may have stopped within reasoning that had no opening tag
 
-    lifted = _beside(native, written, asked.tools) if native else _meant(text, written, in_json_mode)
+    meant = are_meant(text, written, expected=in_json_mode)
+    if not meant and _only_recounts(written, asked):
+        written, found, text = [], [], _outside(text, written)
+    if native:
+        lifted = _beside(native, written, asked.tools, meant)
+    else:
+        lifted = [each.call if meant else each.call._replace(problem=each.call.problem or UNCLEAR) for each in written]
     calls = [*lifted, *native]
     calls = _stopped(calls, failure, native) if failure else _joined(calls, asked.tools)
+    if isinstance(asked, Question):
+        calls = asked.without_contradictions(calls)
     if may_call and not calls and not failure:
-        failure = _lost_call(reply, answer, found, asked)
+        failure = _lost_call(reply, f"{text}\n{unread}", found, asked)
     if lifted and not in_json_mode:
         reply = _with_calls_out_of_the_text(reply, answer, written[0].start, len(lifted))
+    if calls or failure:
+        reply = _with_text(reply, shortened(_text_of(reply)))
 
     quoted = (
         answer if asked.tools else ""
     )  # a narrator's failure is printed in the report, where no unchecked text goes
     notes = reply.response_metadata | ({FAILURE: failure.describe(quoted)} if failure else {})
-    notes.pop(SENT_CALLS, None)
+    notes = {key: value for key, value in notes.items() if key not in (SENT_CALLS, UNREAD)}
     earlier = [call["id"] for message in asked.messages for call in getattr(message, "tool_calls", ())]
     reply = with_calls(reply.model_copy(update={"response_metadata": notes}), calls, earlier, step)
-    return _with_call_blocks(reply, calls)
+    return without_long_parts(with_call_blocks(reply, calls))
 
 
 def _size(reply: AIMessage) -> int:
@@ -75,18 +91,6 @@ def _size(reply: AIMessage) -> int:
     if SENT_CALLS in reply.response_metadata:  # ours has applied the limit as it read
         return 0
     return len(dump(reply).encode())
-
-
-def _native_calls(reply: AIMessage) -> list[SentCall]:
-    if SENT_CALLS in reply.response_metadata:
-        return [SentCall(*call) for call in reply.response_metadata[SENT_CALLS]]
-    calls = [
-        SentCall(call["id"], call["name"], call["args"]) for call in (*reply.tool_calls, *reply.invalid_tool_calls)
-    ]
-    legacy = reply.additional_kwargs.get("function_call")
-    if not calls and isinstance(legacy, dict):
-        return [SentCall(None, legacy.get("name"), legacy.get("arguments"))]
-    return calls
 
 
 def _with_reasoning_apart(reply: AIMessage, *, keep_tags: bool) -> tuple[AIMessage, str]:
@@ -97,15 +101,20 @@ def _with_reasoning_apart(reply: AIMessage, *, keep_tags: bool) -> tuple[AIMessa
     notes = dict(reply.response_metadata)
     if isinstance(fields.get("reasoning"), dict):
         notes[REASONING_ITEM] = fields["reasoning"]
-    text = "".join(map(_answer_in, [reply.content] if isinstance(reply.content, str) else reply.content))
+    text, given = _text_of(reply), [reasoning_in_fields(fields), reasoning_in_blocks(reply)]
     tagged, answer = split_reasoning(text)
-    parts = dict.fromkeys([reasoning_in_fields(fields), reasoning_in_blocks(reply), tagged])
+    answer = answer if tagged else without_copy(answer, given)
+    parts = dict.fromkeys([*given, tagged])
     said = {"reasoning": "\n".join(filter(None, parts)), "refusal": refusal_of(reply)}
     fields = {key: value for key, value in (fields | said).items() if value or key not in said}
     if tagged and keep_tags and fields.get("echo"):  # models that think between calls need it back as they wrote it
         fields["echo"] = [fields["echo"][0] | {"content": text}, *fields["echo"][1:]]
     reply = reply.model_copy(update={"additional_kwargs": fields, "response_metadata": notes})
     return _with_text(reply, answer), answer
+
+
+def _text_of(reply: AIMessage) -> str:
+    return "".join(map(_answer_in, [reply.content] if isinstance(reply.content, str) else reply.content))
 
 
 def _answer_in(block: str | dict[str, Any]) -> str:
@@ -136,25 +145,24 @@ def _decoded(answer: str) -> str:
     return answer
 
 
-def _has_prose(answer: str, written: Sequence[TextCall]) -> bool:
+def _outside(answer: str, written: Sequence[TextCall]) -> str:
+    """Return the answer without the calls that are written in it."""
     edges = [0, *(edge for each in written for edge in (each.start, each.end)), len(answer)]
-    return any(prose_in(answer[start:end]) for start, end in zip(edges[::2], edges[1::2], strict=True))
+    return "\n".join(answer[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _meant(answer: str, written: Sequence[TextCall], in_json_mode: bool) -> list[SentCall]:
-    """Return the calls of a reply that has only written ones. Those that may be drafts or quotations do not run."""
-    unclear = any(
-        not (first.wrapped and second.wrapped) and prose_in(answer[first.end : second.start])
-        for first, second in itertools.pairwise(written)
+def _only_recounts(written: Sequence[TextCall], asked: Prompt) -> bool:
+    """Return whether all these are calls already made, in a summary's shorthand such as `tool(ACME, 7)`."""
+    made = calls_made(asked.messages)
+    return all(
+        not wrapped and isinstance(call.arguments, str) and repeats(call.name, call.arguments, made)
+        for call, _, _, wrapped in written
     )
-    if written and not in_json_mode and not all(each.wrapped for each in written):
-        before = prose_in(answer[: written[0].start].rpartition("\n")[2])
-        after = prose_in(answer[written[-1].end :].partition("\n")[0])
-        unclear |= bool(after.strip(".") or (before and not before.endswith(":")))
-    return [each.call._replace(problem=each.call.problem or _UNCLEAR) if unclear else each.call for each in written]
 
 
-def _beside(native: Sequence[SentCall], written: Sequence[TextCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
+def _beside(
+    native: Sequence[SentCall], written: Sequence[TextCall], tools: Sequence[ToolSpec], meant: bool
+) -> list[SentCall]:
     """Return the written calls that the server did not also send as native ones."""
     made = [(call.name, read_arguments(call.arguments)) for call in native]
     offered, calls = [tool["function"]["name"] for tool in tools], []
@@ -162,8 +170,8 @@ def _beside(native: Sequence[SentCall], written: Sequence[TextCall], tools: Sequ
         name = each.call.name
         if (name, read_arguments(each.call.arguments)) in made or name not in offered:
             continue
-        clear = each.wrapped and all(name != call.name for call in native)
-        calls.append(each.call if clear else each.call._replace(problem=_UNCLEAR))
+        clear = meant and each.wrapped and all(name != call.name for call in native)
+        calls.append(each.call if clear else each.call._replace(problem=UNCLEAR))
     return calls
 
 
@@ -199,8 +207,11 @@ def _lost_call(reply: AIMessage, answer: str, found: Sequence[TextCall], asked: 
         return Failure("the provider reported a tool call, and sent none")
     if found and "response_format" not in asked.options:
         return Failure("the reply held a tool's arguments without its name")
-    reasoning = reply.additional_kwargs.get("reasoning", "")
-    if not answer.strip() and find_calls(reasoning, asked.tools, expected=False):
+    made = calls_made(asked.messages)
+    if "response_format" not in asked.options and (name := unread_tool(answer, asked.tools, made)):
+        return Failure(f"the reply seems to call {name}, in a form that cannot be read")
+    reasoning = "" if answer.strip() else reply.additional_kwargs.get("reasoning", "")[-MAX_READ_CHARS:]
+    if find_calls(reasoning, asked.tools, expected=False) or unread_tool(reasoning, asked.tools, made):
         return Failure("the reply was empty but for its reasoning, and a call in reasoning is never run")
     return None
 
@@ -224,20 +235,3 @@ def _tool_name(name: object, tools: Sequence[ToolSpec]) -> object:
     bare = re.sub(r"^(functions|tools|default_api)\.|(<\||:\d).*", "", str(name).strip())
     offered = [tool["function"]["name"] for tool in tools]
     return bare if bare in offered and name not in offered else name
-
-
-def _with_call_blocks(reply: AIMessage, sent: Sequence[SentCall]) -> AIMessage:
-    """Return the reply with the content blocks that repeat its calls in step with them, since those are sent back."""
-    if isinstance(reply.content, str):
-        return reply
-    left, blocks = list(zip(sent, reply.tool_calls, strict=False)), []
-    for block in reply.content:
-        if not isinstance(block, dict) or block.get("type") not in _CALL_BLOCKS:
-            blocks.append(block)
-            continue
-        id_key, arguments_key = _CALL_BLOCKS[block["type"]]
-        if pair := next((pair for pair in left if pair[0].id == block.get(id_key)), None):
-            left.remove(pair)
-            arguments = json.dumps(pair[1]["args"]) if arguments_key == "arguments" else pair[1]["args"]
-            blocks.append(block | {id_key: pair[1]["id"], arguments_key: arguments})
-    return reply.model_copy(update={"content": blocks})

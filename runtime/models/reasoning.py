@@ -1,6 +1,7 @@
 """Separates a model's reasoning from its answer, so that a draft is never taken for a decision."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from langchain_core.messages import AIMessage
@@ -30,6 +31,20 @@ _STARTS = r'(?=["<\[◁]|here|assistant|\.\.\.)'  # testing this first makes a l
 _TOKEN = re.compile(
     f"{_STARTS}(?:{_ARGUMENT}|(?P<opening>{'|'.join(_OPENING)})|(?P<closing>{'|'.join(_CLOSING)}))", re.IGNORECASE
 )
+_LABEL = r"[\w -]{0,20}?(?:think|thought|reasoning|scratch_?pad|monologue|deliberat)[\w -]{0,20}+"
+_LABELLED = re.compile(
+    rf"""(?=["<`~])(?:{_ARGUMENT}|(?P<fence>(?<![`~])(?:`{{3,9}}|~{{3,9}})){_LABEL}\r?\n"""
+    rf"""|<(?=(?P<element>[\w-]{{1,40}}+))(?:(?=\S{{0,20}}?(?:think|thought|reasoning)){_LABEL}"""
+    rf"""|[^<>]{{1,200}}?\b(?:type|class|kind|role|channel)=["']?{_LABEL}[^<>]{{0,200}}"""
+    rf"""|details[^<>]{{0,200}}(?=>\s*+<summary>[^/]{{0,20}}?{_LABEL}))(?<!/)>)""",
+    re.IGNORECASE,
+)
+"""The start of a fence or an element, of any name, that is labelled as reasoning."""
+_HEADED = re.compile(
+    rf"\s*+[#*]{{0,4}}{_LABEL}[*:]{{0,3}}(?:(?<=[*:])|\n)(.*)^[#* ]{{0,5}}(?:final )?(?:answer|response)(?:[*:]+|$)",
+    re.IGNORECASE | re.DOTALL | re.MULTILINE,
+)
+"""Reasoning under a heading, up to the heading of the answer."""
 _AROUND_THE_ANSWER = re.compile(
     r"</?answer>|<\|(?:(?:begin|end)_of_solution|(?:start|end)_response|return|end)\|>|<\|start\|>assistant"
     r"|\[end final response\]",
@@ -41,7 +56,46 @@ _BLOCKS = ("thinking", "reasoning", "reasoning_content")
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
-    """Return the reasoning that the text marks with tags, and the answer. Text with no tags is all answer.
+    """Return the reasoning that the text marks as such, and the answer. Text with no such mark is all answer."""
+    tagged, answer = _split_at_tags(text)
+    parts, kept, position, searched = [tagged], [], 0, 0
+    while opening := _LABELLED.search(answer, searched):
+        searched = opening.end()
+        if opening["fence"] or opening["element"]:
+            kept.append(answer[position : opening.start()])
+            end, position = _end_of(opening)
+            parts.append(answer[searched:end])
+            searched = position
+    answer = "".join([*kept, answer[position:]]).strip() if kept else answer
+    if headed := _HEADED.match(answer):
+        parts, answer = [*parts, headed[1]], answer[headed.end() :].strip()
+    return "\n".join(filter(None, map(str.strip, parts))), answer
+
+
+def without_copy(answer: str, reasonings: Iterable[str]) -> str:
+    """Return the answer without the reasoning, which a server that cannot find its end also sends as the answer."""
+    for reasoning in filter(None, reasonings):
+        if len(reasoning) < 2 * len(answer) and answer.split() == reasoning.split():
+            return ""
+        rest = answer.lstrip().removeprefix(reasoning)
+        if rest != answer.lstrip() and (reasoning.endswith((".", "!", "?")) or not re.match(r"[ ,]*\w", rest)):
+            return rest.strip()
+    return answer
+
+
+def _end_of(opening: re.Match[str]) -> tuple[int, int]:
+    """Return where the mark that closes a fence or an element starts and ends. Others of its kind may lie within."""
+    fence, name, depth = opening["fence"], opening["element"], 1
+    marks = rf"{fence}[`~]*+(?P<inner>\w)?" if fence else rf"</{name}\s*>|(?P<inner><{name}\b)"
+    for mark in re.compile(marks, re.IGNORECASE).finditer(opening.string, opening.end()):
+        depth += 1 if mark["inner"] else -1
+        if not depth:
+            return mark.span()
+    return len(opening.string), len(opening.string)
+
+
+def _split_at_tags(text: str) -> tuple[str, str]:
+    """Return the reasoning within a chat template's tags, and the rest.
 
     A closing tag with no opening one ends reasoning that began with the text, since many chat templates write the
     opening tag themselves. Reasoning that is never closed runs to the end.

@@ -30,6 +30,8 @@ REASONING_ITEM = "tickgraph_reasoning_item"
 """What LangChain itself had in `additional_kwargs["reasoning"]`, if that was not text."""
 SENT_CALLS = "tickgraph_sent_calls"
 """The calls before any parsing, from a client that has them. It is not stored."""
+UNREAD = "tickgraph_unread"
+"""The further choices and unknown fields of a response, from a client that has them. It is not stored."""
 
 
 class SentCall(NamedTuple):
@@ -53,7 +55,7 @@ def with_calls(
     used = set(taken)
     fresh = (f"call{number:05d}" for number in itertools.count(100 * step))  # Mistral takes only nine characters
     for number, call in enumerate(calls[: MAX_CALLS_PER_REPLY + 1]):
-        given = [call.id] if isinstance(call.id, str) and call.id.strip() else []
+        given = [call.id] if isinstance(call.id, str) and 0 < len(call.id.strip()) <= MAX_ARGUMENT_CHARS else []
         call_id = next(each for each in itertools.chain(given, fresh) if each not in used)
         used.add(call_id)
         parsed, problem = ({}, call.problem) if call.problem else read_arguments(call.arguments)
@@ -125,12 +127,20 @@ def read_arguments(arguments: object) -> tuple[dict[str, Any], str | None]:
             return {}, "the arguments are too long or too deeply nested"
         unfenced = text.strip().removeprefix("```json").strip("`").strip()
         try:
-            parsed = json.loads(unfenced or "{}", parse_constant=str, strict=False)
+            parsed = json.loads(unfenced or "{}", parse_constant=str, strict=False, object_pairs_hook=unambiguous)
         except ValueError:
             return {}, "the arguments are not valid JSON"
         if parsed == unfenced:  # NaN or Infinity
             break
     return (parsed or {}, None) if isinstance(parsed, dict | None) else ({}, "the arguments are not a JSON object")
+
+
+def unambiguous(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Return a JSON object's pairs as a dict. Raises `ValueError` if a key has two values, of which one would win."""
+    whole = dict(pairs)
+    if len(whole) < len(pairs) and any(whole[key] != value for key, value in pairs):
+        raise ValueError("a key has two values")
+    return whole
 
 
 def _as_text(arguments: object) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .json_mode import ToolSpec
-from .replies import MAX_CALLS_PER_REPLY, SentCall, read_arguments
+from .replies import MAX_CALLS_PER_REPLY, SentCall, read_arguments, unambiguous
 
 _MAX_PLACES = 500
 """Places in one text at which a call is looked for. With `_WINDOW`, it bounds the time that a search takes."""
@@ -34,6 +34,8 @@ _HEADERS = [
     rf"\bto=functions\.{_NAME}",  # gpt-oss
     rf"(?m:^)Action: *{_NAME}\s+Action Input:",  # ReAct
 ]
+_NEXT_MARKUP = re.compile("|".join([_WRAPPER, *_HEADERS]))
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=unambiguous)
 _BEFORE_ARGUMENTS = re.compile(rf"(?:\s|<{_BAR}[^<>]{{1,40}}>|[`*:]|json|commentary)*+")
 _PARAMETER = re.compile(
     r"\s*+(?:<parameter(?:=|\s+name=)[\"']?(\w+)[^<>]*>(.*?)</parameter>"
@@ -81,6 +83,7 @@ class _Search:
     def __init__(self, text: str, tools: Sequence[ToolSpec], expected: bool) -> None:
         self._text = text
         self._expected = expected
+        self._markup_at = -1
         self._schemas = {tool["function"]["name"]: tool["function"].get("parameters") or {} for tool in tools}
         names = "|".join(map(re.escape, self._schemas))
         self._start = re.compile(
@@ -132,7 +135,8 @@ class _Search:
         whole = self._calls_in(read_arguments(arguments)[0], certain=False)
         if isinstance(arguments, str) and whole and all(call.name in self._schemas for call in whole):
             return [], end - len(arguments)  # the name only announces a whole call, which is read next
-        return [SentCall(None, name, arguments)], end
+        closing = re.compile(rf"\s*+</{re.escape(name)}>").match(self._text, end)
+        return [SentCall(None, name, arguments)], closing.end() if closing else end
 
     def _json(self, start: int, wrapped: bool) -> tuple[list[SentCall], int]:
         value, end = self._decode(start)
@@ -152,7 +156,8 @@ class _Search:
             return []
         if name_key := next((key for key in _NAME_KEYS if value.get(key) and isinstance(value[key], str)), None):
             name = value[name_key]
-            if key := next((key for key in _ARGUMENT_KEYS if key in value), None):
+            key = next((key for key in _ARGUMENT_KEYS if key in value), None)
+            if key and (certain or " " not in name.strip()):  # a name of several words is a thing's, not a tool's
                 return [SentCall(None, name, value[key])]
             if name in self._schemas or (certain and name_key in ("tool", "name")):
                 beside = {key: item for key, item in value.items() if key != name_key and key not in _ASIDES}
@@ -196,10 +201,12 @@ class _Search:
         """Read `tool(key=value)`. Nothing is evaluated but literals."""
         source, name = self._window(found.start())[:5_000], found[0]
         before = self._text[max(0, found.start() - 200) : found.start()].rpartition("\n")[2]
-        if source.startswith(f"{name}()") and not before.rstrip().endswith((",", "[", ".", ">", "(")):
-            sentence = before + source[len(name) :].partition("\n")[0]
+        aside = re.match(r"\([A-Za-z ]*\)", source[len(name) :])
+        if aside and not before.rstrip().endswith((",", "[", ".", ">", "(")):
+            sentence = before + source[len(name) + aside.end() :].partition("\n")[0]
             if prose_in(sentence):  # which only mentions the tool
                 return [], found.end()
+        written = source.partition("\n")[0]
         for bracket in list(re.finditer(r"\)", source))[:20]:
             try:
                 call = ast.parse(source[: bracket.end()], mode="eval").body
@@ -208,26 +215,28 @@ class _Search:
             end = found.start() + bracket.end()
             if not isinstance(call, ast.Call):
                 break
+            written = source[: bracket.end()]
             with contextlib.suppress(ValueError, TypeError, SyntaxError, RecursionError):
                 arguments = {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
                 for argument in call.args:
                     arguments |= ast.literal_eval(argument)
                 return [SentCall(None, name, json.dumps(arguments, default=str))], end
             break
-        line = source.partition("\n")[0]
-        return [SentCall(None, name, line, "the call could not be read")], found.start() + len(line)
+        return [SentCall(None, name, written, "the call could not be read")], found.start() + len(written)
 
     def _decode(self, start: int) -> tuple[object, int]:
         """Return the JSON value at `start` and its end; or None, and the start of the next call's markup."""
         try:
-            value, length = json.JSONDecoder(strict=False).raw_decode(self._window(start))
+            value, length = _DECODER.raw_decode(self._window(start))
         except (ValueError, RecursionError):
             return None, self._next_markup(start)
         return value, start + length
 
     def _next_markup(self, start: int) -> int:
-        found = re.search("|".join([_WRAPPER, *_HEADERS]), window := self._window(start))
-        return start + (found.start() if found else len(window))
+        if self._markup_at < start:  # the search only moves on, so no stretch of text is scanned twice
+            found = _NEXT_MARKUP.search(self._text, start)
+            self._markup_at = found.start() if found else len(self._text)
+        return min(self._markup_at, start + _WINDOW)
 
     def _window(self, start: int) -> str:
         return self._text[start : start + _WINDOW]

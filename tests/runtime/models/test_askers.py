@@ -206,3 +206,71 @@ def test_extra_body_cannot_replace_what_is_priced_journalled_or_capped(extra):
 def test_other_fields_of_extra_body_are_sent():
     _, (request,) = play(each_turn(DONE), desk(model={"extra_body": {"top_k": 5, "stream": False}}))
     assert request["top_k"] == 5
+
+
+def with_choices(*choices, **fields):
+    return Reply(
+        raw=json.dumps({"choices": [json.loads(each.raw)["choices"][0] for each in choices]} | fields).encode()
+    )
+
+
+CHECK = native("calculate_risk", SEVEN)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        choice({"content": [{"type": "tool_use", "id": "a", "name": "calculate_risk", "input": SEVEN}]}),
+        choice({"content": [{"type": "function_call", "call_id": "a", **CHECK["function"]}]}),
+        with_choices(choice({"content": "I will check."}), choice({"tool_calls": [CHECK]})),
+    ],
+)
+def test_a_call_in_a_block_or_a_later_choice_runs_and_goes_back_as_an_ordinary_one(reply):
+    _, requests = play(each_turn(LOOK, reply, DONE))
+    assert outcomes()[1:] == [("calculate_risk", "ok"), ("write_event", "ok")]
+    sent_back = requests[2]["messages"][-2]
+    assert (sent_back["content"], len(sent_back["tool_calls"])) == (None, 1)
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (choice({"content": ""}, content_filter_results={"hate": {"filtered": True}}), "hate.filtered"),
+        (with_choices(choice({"content": ""}), output_sensitive=True), "output_sensitive"),
+        (with_choices(choice({"content": ""}), base_resp={"status_code": 1013, "status_msg": "Down."}), "Down."),
+        (choice({"toolCalls": [CHECK]}), "seems to call calculate_risk"),
+        (with_choices(choice({"content": "Hm."}), choice({"content": written("calculate_risk", SEVEN)})), "seems to"),
+        (with_choices(*(choice({"tool_calls": [native("calculate_risk", o)]}) for o in (SEVEN, DUMP))), "choices"),
+    ],
+)
+def test_a_flag_or_a_call_anywhere_in_the_response_keeps_the_turn_from_ending(reply, cause):
+    play(each_turn(LOOK, reply, DONE))
+    assert [outcome for _, outcome in outcomes()] == ["ok", "invalid", "ok"]
+    assert cause in steps()[1].error
+
+
+def test_a_filter_that_let_the_reply_through_is_no_failure():
+    passed = {"hate": {"filtered": False}, "protected_material": {"detected": True, "filtered": False}}
+    play(each_turn(LOOK, choice({"content": "Done."}, content_filter_results=passed)))
+    assert outcomes() == [("read_market_state", "ok")]
+
+
+@pytest.mark.parametrize(("first", "counted"), [("SELL", "HOLD"), ("BUY", "BUY")])
+def test_two_votes_in_a_reply_count_only_if_they_agree(first, counted):
+    scenario = sitting(walk(40), ticks=1, model="default") | {"model": {"name": "scripted"}}
+    play(each_turn(Reply([*ballot(first).calls, *ballot("BUY").calls]), ballot("HOLD")), scenario)
+    assert [vote["action"] for vote in events("committee")[0]["votes"]] == [counted] * 3
+    assert tickgraph.verify("run").ok
+
+
+@pytest.mark.parametrize("calls", [[["up"], ["down"]], [["up", "down"]]])
+def test_opposite_signals_for_one_company_are_asked_again(calls):
+    def report(directions):
+        signal = {"symbol": "ACME", "size_percent": 5, "confidence": 1, "evidence": "recalls"}
+        return "report_signals", {"signals": [signal | {"direction": each} for each in directions]}
+
+    news = [{"tick": 1, "news": "ACME recalls its main product"}]
+    scenario = tiny(ticks=1, events=news, news={"model": "default"}, model={"name": "m"})
+    _, requests = play(each_turn(Reply(list(map(report, calls))), Reply([report(["down"])])), scenario)
+    assert "disagree" in requests[1]["messages"][-1]["content"]
+    assert [signal["direction"] for signal in events("signal")] == [-1]

@@ -55,3 +55,30 @@ def test_the_tier_that_was_asked_for_counts_until_a_reply_names_another():
     assert bill_for(reply, settings).cost_usd == pytest.approx(0.016)
     reply.response_metadata["service_tier"] = "default"
     assert bill_for(reply, settings).cost_usd == pytest.approx(0.008)
+
+
+def cost_of(name, **usage):
+    run, _ = play(each_turn(completion(usage=usage)), desk(model={"name": name, "price": None}))
+    return run.model.cost_usd
+
+
+@pytest.mark.parametrize("output", [{}, {"completion_tokens": None}, {"completion_tokens": 0, "total_tokens": 2_000}])
+def test_a_reply_whose_output_was_not_counted_has_an_unknown_cost(output):
+    assert cost_of("gpt-4o", prompt_tokens=2_000, **output) is None
+
+
+def test_the_total_tells_the_output_that_was_not_counted():
+    assert cost_of("gpt-4o", prompt_tokens=2_000, total_tokens=2_200) == pytest.approx((2_000 * 2.5 + 200 * 10) / 1e6)
+
+
+@pytest.mark.parametrize(("prompt", "total"), [(2_000, 2_200), (500, 700), (500, 2_200)])
+def test_the_cache_is_priced_under_anthropics_names_whether_or_not_the_prompt_includes_it(prompt, total):
+    cache = {"cache_creation_input_tokens": 1_000, "cache_read_input_tokens": 500}
+    cost = cost_of("claude-sonnet-4-5", prompt_tokens=prompt, completion_tokens=200, total_tokens=total, **cache)
+    assert cost == pytest.approx((500 * 3 + 500 * 0.3 + 1_000 * 3.75 + 200 * 15) / 1e6)
+
+
+@pytest.mark.parametrize("name", ["prompt_cache_hit_tokens", "cached_tokens"])
+def test_a_read_of_the_cache_is_priced_under_other_providers_names(name):
+    cost = cost_of("gpt-4o", prompt_tokens=2_000, completion_tokens=200, **{name: 1_500})
+    assert cost == pytest.approx((500 * 2.5 + 1_500 * 1.25 + 200 * 10) / 1e6)

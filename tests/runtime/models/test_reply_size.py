@@ -8,7 +8,7 @@ from langchain_openai import ChatOpenAI
 
 import tickgraph
 from support.models import DONE, at_first, attempts, desk, each_turn, outcomes, play, steps, turn
-from support.providers import Canned, stored_replies
+from support.providers import Canned, choice, native, stored_replies
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 HUGE = Reply(text="x" * 20_000_000)
@@ -46,3 +46,27 @@ def test_a_chat_openai_made_in_python_stops_reading_too_and_is_itself_unchanged(
         tickgraph.run(desk(model={"attempts": 1}), out="run", model=model)
         assert "larger than the limit" in turn()["failure"]
         assert len(model.invoke("hello").text) == 5_000_000
+
+
+@pytest.mark.parametrize(
+    "long",
+    [
+        {"content": "word " * 100_000},
+        {"content": "word " * 700_000},
+        {"content": [{"type": "text", "text": "word " * 700_000}]},
+        {"content": f"<think>{'word ' * 700_000}</think>"},
+        {"reasoning_content": "word " * 700_000},
+    ],
+    ids=["read", "unread", "block", "tagged", "field"],
+)
+def test_a_long_text_beside_a_call_is_shortened_before_it_is_stored_or_sent_back(long):
+    _, requests = play(each_turn(choice(long | {"tool_calls": [native("query_position", {})]}), DONE))
+    assert outcomes() == [("query_position", "ok"), ("write_event", "ok")]
+    assert (len(str(requests[1])) < 50_000, len(str(stored_replies())) < 50_000) == (True, True)
+    assert tickgraph.verify("run").ok
+
+
+@pytest.mark.parametrize("calls", [[], [("query_position", {})]])
+def test_a_text_too_long_to_search_for_its_call_is_an_invalid_step_of_known_cost(calls):
+    run, _ = play(each_turn(Reply(calls, text=f"{'word ' * 70_000}read_news(){' word' * 70_000}"), DONE))
+    assert ("longer than the limit" in steps()[0].error, run.model.cost_usd > 0) == (True, True)
