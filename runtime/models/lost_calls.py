@@ -22,7 +22,7 @@ def unread_tool(text: str, tools: Sequence[ToolSpec], made: Sequence[ToolCall]) 
     A call shows as the tool's name, with the names of its arguments used as keys rather than as words of a sentence.
     A sentence that only repeats one of the calls already `made` is an account of the turn.
     """
-    plain = unicodedata.normalize("NFKC", html.unescape(re.sub(r"\\+[nt]", "\n", text))).replace("\\", "")
+    plain = unicodedata.normalize("NFKC", html.unescape(re.sub(r"\\[nt]", "\n", text))).replace("\\", "")
     for tool in tools:
         name, schema = tool["function"]["name"], tool["function"].get("parameters") or {}
         named = rf"(?<![^\W_]){re.escape(name)}(?!\w)"

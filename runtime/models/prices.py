@@ -24,6 +24,8 @@ def bill_for(reply: AIMessage, settings: ModelSettings) -> Bill:
     cached = max(_count(inputs, "cache_read"), _reported(reported, _READS))
     written, for_an_hour = _cache_writes(inputs, reported)
     unlisted = max(0, min(usage["total_tokens"], 2**41) - sent - received)
+    if _count(inputs, "cache_read") > sent + unlisted:  # this count is part of the input, so one of them is wrong
+        return Bill()
     if cached + written > sent or cached + written == unlisted:  # Anthropic's way is to count the cache apart
         sent, unlisted = sent + cached + written, max(0, unlisted - cached - written)
     received += unlisted  # Gemini and xAI bill reasoning as output, but count it only in the total

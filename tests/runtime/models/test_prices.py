@@ -82,3 +82,7 @@ def test_the_cache_is_priced_under_anthropics_names_whether_or_not_the_prompt_in
 def test_a_read_of_the_cache_is_priced_under_other_providers_names(name):
     cost = cost_of("gpt-4o", prompt_tokens=2_000, completion_tokens=200, **{name: 1_500})
     assert cost == pytest.approx((500 * 2.5 + 1_500 * 1.25 + 200 * 10) / 1e6)
+
+
+def test_counts_that_contradict_each_other_give_no_cost():
+    assert bill_for(message({"cache_read": 9_000}), ModelSettings(name="gpt-4o")).cost_usd is None
