@@ -161,6 +161,6 @@ def _describe(event: Event) -> str:
     if event.risk:
         parts += [f"{key} becomes {value:g}" for key, value in event.risk.model_dump(exclude_none=True).items()]
     if event.news:
-        quoted = visible(event.news).replace('"', '\\"')
+        quoted = visible(" ".join(event.news.splitlines())).replace('"', '\\"')
         parts.append(f'headline "{quoted}"')
     return "; ".join(parts) or "an event with no effect"

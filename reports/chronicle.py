@@ -15,7 +15,10 @@ MOST_NAMED = 3
 def chronicle(lines: Iterable[Any]) -> str:
     told = _told(lines)
     first = list(islice(told, MAX_MOMENTS))
-    return bullets(first, len(first) + sum(1 for _ in told), "events.jsonl") or "No news, shock or change of regime."
+    return (
+        bullets(first, len(first) + sum(1 for _ in told), "Later events are in events.jsonl.")
+        or "No news, shock or change of regime."
+    )
 
 
 def _told(lines: Iterable[Any]) -> Iterator[str]:

@@ -22,8 +22,10 @@ def market_findings(found: Diagnostics) -> list[str]:
     ]
     episodes = found.episodes()
     lists = [
-        bullets([f"{as_text(e.in_words())}." for _, e in episodes[:MOST_TOLD]], len(episodes), "risk.json"),
-        bullets([_halt(halt) for halt in found.halts[:MOST_TOLD]], len(found.halts), "risk.json"),
+        bullets(
+            [f"{as_text(e.in_words())}." for _, e in episodes[:MOST_TOLD]], len(episodes), "More are in risk.json."
+        ),
+        bullets([_halt(halt) for halt in found.halts[:MOST_TOLD]], len(found.halts), "Later halts are in risk.json."),
     ]
     return blocks + (["\n".join(filter(None, lists))] if any(lists) else [])
 
@@ -48,12 +50,12 @@ def surveillance_told(file: RunFile, score: SurveillanceReport | None) -> list[s
     summary += f" It accused {score.false_alarms:,} of {counted(score.honest_agents, 'honest agent')}."
     raised = [_alert(alert) for alert in alerts(file, 1, MOST_TOLD)]
     ((total,),) = file.rows("select count(*) from alerts")
-    return ["## Surveillance", summary, bullets(raised, total, "events.jsonl") or "No alerts."]
+    return ["## Surveillance", summary, bullets(raised, total, "Later alerts are in events.jsonl.") or "No alerts."]
 
 
 def messages_told(file: RunFile) -> list[str]:
     sent = [_message(message) for message in messages(file, 1, MOST_TOLD)]
-    return ["## Messages", bullets(sent, message_count(file), "events.jsonl")] if sent else []
+    return ["## Messages", bullets(sent, message_count(file), "Later messages are in events.jsonl.")] if sent else []
 
 
 def _quality(found: Diagnostics) -> str:

@@ -1,5 +1,7 @@
 """What a stored run would execute and send if it went on. This is read from its JSON, so it runs none of its code."""
 
+from collections.abc import Collection
+
 from pydantic import ValidationError
 
 from ..checkpoints.runfile import RunFile, damaged
@@ -15,7 +17,8 @@ _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 
 def stakes_of(file: RunFile) -> Stakes:
     """Return all that resuming or forking the run involves, and whether this user has agreed to it."""
-    return Stakes(code=code_files(file, all_code(file)), keys=key_routes(file), trusted=not untrusted(file))
+    keys = key_routes(file, without=file.fact("python_models") or ())  # those bring their own address and key
+    return Stakes(code=code_files(file, all_code(file)), keys=keys, trusted=not untrusted(file))
 
 
 def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
@@ -41,7 +44,7 @@ def code_files(file: RunFile, codes: list[Code]) -> list[CodeFile]:
     return list(dict.fromkeys(each for code in codes for each in code_stakes(code, footprints.get(code.key))))
 
 
-def key_routes(file: RunFile, base_url: str | None = None) -> list[KeyRoute]:
+def key_routes(file: RunFile, base_url: str | None = None, *, without: Collection[str] = ()) -> list[KeyRoute]:
     """Return the variable and address of each model that has a name, or for which the run chooses either."""
     routes, last_url = [], file.fact("last_url")
     for era in stored_eras(file).values():
@@ -52,5 +55,5 @@ def key_routes(file: RunFile, base_url: str | None = None) -> list[KeyRoute]:
             raise damaged(file.path, "its scenario cannot be read at its models") from error
         shown = [alias for alias, m in models.items() if m.name or m.base_url or last_url or m.api_key_env != USUAL_KEY]
         models[DEFAULT] = models[DEFAULT].model_copy(update={"base_url": base_url} if base_url else {})
-        routes += [route_of(located(models, last_url)[alias]) for alias in shown]
+        routes += [route_of(located(models, last_url)[alias]) for alias in shown if alias not in without]
     return list(dict.fromkeys(routes))

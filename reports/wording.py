@@ -25,8 +25,7 @@ def grounds(reason: str) -> str:
     return _GROUNDS.get(reason, reason.replace("_", " "))
 
 
-def bullets(lines: Sequence[str], total: int, where: str) -> str:
-    """Return the lines as a list. If they are fewer than the `total`, its last item says how many more are `where`."""
-    rest = total - len(lines)
-    more = [f"{rest:,} more {'is' if rest == 1 else 'are'} in {where}."] if rest > 0 else []
+def bullets(lines: Sequence[str], total: int, rest: str) -> str:
+    """Return the lines as a list. If they are fewer than the `total`, it says where the `rest` are, and how many."""
+    more = [f"{rest} That is {total - len(lines):,} more."] if total > len(lines) else []
     return "\n".join(f"- {line}" for line in [*lines, *more])

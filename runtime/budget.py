@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 
 from ..checkpoints.errors import InputError, RunError
-from ..checkpoints.journal import Journal, Spending
+from ..checkpoints.journal import UNANSWERED, Journal, Spending
 from ..checkpoints.runfile import RunFile
 from .approvals import BUDGET, STOPS_THE_RUN, Approvals, Decision, Question
 
@@ -29,6 +29,7 @@ class Budget:
     def __init__(self, file: RunFile) -> None:
         self.share: Mapping[str, float] = {}
         """Further limits on the run's whole spending, set by whoever plays many runs. Nobody is asked about them."""
+        self._file = file
         self._journal = Journal(file)
         self._approvals = Approvals(file)
         self._allowance: Mapping[str, float] = {}
@@ -81,7 +82,8 @@ class Budget:
             if measure in spending.unknown and all(approved):
                 return _about_unknown(tick, subject, measure, limit)
             if before_a_call and (spent := spending.known[measure]) >= limit:
-                return _about_spent(tick, subject, measure, spent, limit, allowance)
+                question = _about_spent(tick, subject, measure, spent, limit, allowance)
+                return _with_estimate(question) if measure != "calls" and self._has_unanswered() else question
         return None
 
     def was_refused(self) -> bool:
@@ -102,6 +104,9 @@ class Budget:
             if any(key in spending.unknown or spending.known[key] >= most for key, most in self.share.items()):
                 return ShareSpentError(_SHARE_SPENT)
         return None
+
+    def _has_unanswered(self) -> bool:
+        return bool(self._file.rows(f"select 1 from model_calls where {UNANSWERED} limit 1"))
 
     def _spending(self, tick: int) -> Spending:
         first, earlier = self._earlier
@@ -134,6 +139,11 @@ def _about_spent(tick: int, subject: str, measure: str, spent: float, limit: flo
         details={"spent": spent, "limit": limit},
         editable={"limit": round(spent + allowance, 10)},
     )
+
+
+def _with_estimate(question: Question) -> Question:
+    estimate = "Attempts that got no answer count at the most that they can have cost."
+    return question.model_copy(update={"summary": f"{estimate} {question.summary}"})
 
 
 def _about_unknown(tick: int, subject: str, measure: str, limit: float) -> Question:

@@ -37,4 +37,4 @@ def test_only_a_planted_headline_has_an_author_even_if_the_scenario_has_the_same
 
 def test_a_long_chronicle_says_how_much_it_leaves_out():
     lines = told(*((tick, "regime", {"regime": "calm"}) for tick in range(1, 76)))
-    assert (len(lines), lines[-1]) == (61, "- 15 more are in events.jsonl.")
+    assert (len(lines), lines[-1]) == (61, "- Later events are in events.jsonl. That is 15 more.")

@@ -78,6 +78,7 @@ def test_an_attempt_without_a_reply_counts(failure):
 def test_an_unanswered_attempt_counts_at_the_most_that_it_can_have_cost():
     # Its 1,000 tokens of output alone would be $0.01.
     run, requests = play(each_turn(HANG), desk(model={"timeout": 0.3, "max_tokens": 1_000}, budget={"usd": 0.01}))
+    assert "got no answer count at the most" in run.pending.summary
     assert (run.status, len(requests)) == ("waiting", 1)
 
 
