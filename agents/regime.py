@@ -1,8 +1,8 @@
 """The regime detector: recent volatility, depth and correlation against their norms, from public data alone.
 
 A flag goes up at one threshold and down at an easier one, and cannot change again for a while, so it does not flap.
-A halt is no evidence: the gauges look back past it, the norms do not learn from it, and a flag whose gauge cannot be
-read stays as it is.
+A halt is no evidence: the norms do not learn from it, and a flag whose gauge cannot be read stays as it is. The gauges
+look back past a halt of the whole market. While other assets trade, what a halted one last did ages out as usual.
 """
 
 from dataclasses import dataclass, field
@@ -62,14 +62,20 @@ def observe(
     # A return across a halt is that of several ticks, so its square is shared among them.
     priced = _last_rows(~phases.halted, _RECENT_TICKS + 1)
     squares = np.diff(np.take_along_axis(log_mid, priced, axis=0), axis=0) ** 2 / np.abs(np.diff(priced, axis=0))
-    depths = np.take_along_axis(bars.depth, _last_rows(continuous, _RECENT_TICKS), axis=0)
+    quoted = _last_rows(continuous, _RECENT_TICKS)
+    depths = np.take_along_axis(bars.depth, quoted, axis=0)
     variance_norm, depth_norm = np.array(memory.variance_norm or 0.0), np.array(memory.depth_norm or 0.0)
-    volatility = np.sqrt(squares.mean(axis=0) / np.maximum(variance_norm, _NOISE_FLOOR))
-    depth = (depths.mean(axis=0) + 1) / (depth_norm + 1)
+    new_squares = priced[1:] >= _first_recent_row(~phases.halted, _RECENT_TICKS)
+    new_depths = quoted >= _first_recent_row(continuous, _RECENT_TICKS)
+    # Returns that have aged out count as normal ones, or a single return after an auction could raise the flag.
+    variance = np.where(new_squares, squares, variance_norm).mean(axis=0)
+    volatility = np.sqrt(variance / np.maximum(variance_norm, _NOISE_FLOOR))
+    depth = (depths + 1) / (depth_norm + 1)
     known = (age >= WARM_UP) & (continuous.sum(axis=0) > _RECENT_TICKS)
+    moving, deep = known & new_squares.any(axis=0), known & new_depths
     gauges = Gauges(
-        volatility=float(volatility[known].max()) if known.any() else None,
-        depth=float(depth[known].mean()) if known.any() else None,
+        volatility=float(volatility[moving].max()) if moving.any() else None,
+        depth=float(depth[deep].mean()) if deep.any() else None,
         correlation=_mean_correlation(log_mid, continuous & (ticks >= 0)[:, None])
         if tick >= _CORRELATION_TICKS
         else 0.0,
@@ -92,6 +98,11 @@ def observe(
 def _last_rows(usable: Bools, count: int) -> Ints:
     """Return the last `count` usable rows of each column, oldest first. Others make up the number if need be."""
     return np.argsort(usable, axis=0, kind="stable")[-count:]
+
+
+def _first_recent_row(usable: Bools, count: int) -> int:
+    """Return the first of the last `count` rows in which any column is usable. Older rows have aged out."""
+    return int(np.flatnonzero(usable.any(axis=1))[-count:].min(initial=len(usable)))
 
 
 def _flags(memory: RegimeMemory, gauges: Gauges, tick: int, settings: RegimeSettings) -> list[str]:
@@ -120,8 +131,14 @@ def _mean_correlation(log_mid: Floats, continuous: Bools) -> float | None:
     clean: Bools = np.logical_and.reduce(sliding_window_view(continuous, _STEP + 1, axis=0), axis=2)
     pairs: Ints = np.array(np.triu_indices(log_mid.shape[1], 1))
     shared = clean[:, pairs[0]] & clean[:, pairs[1]]
-    if not (enough := shared.sum(axis=0) >= needed).any():
+    oldest = _first_recent_row(clean, 2 * needed)
+    if not shared[oldest:].any() and clean.any(axis=1).sum() >= needed:
+        return 0.0  # one asset has long traded alone
+    enough = shared.sum(axis=0) >= needed
+    rows = _last_rows(shared[:, enough], needed)
+    recent = rows >= max(oldest, _first_recent_row(shared[:, enough], needed))
+    if recent.sum() < needed:
         return None
-    samples = returns[_last_rows(shared[:, enough], needed)[:, None], pairs[:, enough]]
+    samples = returns[rows[:, None], pairs[:, enough]]
     scaled = (samples - samples.mean(axis=0)) / np.maximum(samples.std(axis=0), 1e-12)
-    return float(scaled.prod(axis=1).mean())
+    return float(scaled.prod(axis=1)[recent].mean())

@@ -16,7 +16,7 @@ from .history import MAX_DAYS, History
 from .prices import PriceSeries
 from .prices.findings import JUMP, listed
 from .prices.jumps import Jump, find_jumps, ways_on
-from .prices.shifts import doubt_about_weekdays
+from .prices.shifts import odd_weeks, telling_days
 
 _WORSENED = 1.2
 """A listed split is doubted if it makes its day's move larger, and by more than this factor in all."""
@@ -35,10 +35,11 @@ class Candidate:
     history: History
     bad_rows: Mapping[date, str] = field(default_factory=dict)
     """Why a day has no price that can be played."""
-    doubted: Collection[date] = ()
-    """Days whose moves the file's other columns put down to a change of unit."""
+    doubted: Mapping[date, str] = field(default_factory=dict)
+    """Days whose moves the file itself puts down to a change of unit, each with any change of currency."""
     known_real: Collection[date] = ()
     doubt_about_times: str | None = None
+    on_local_days: bool = False
 
     @classmethod
     def inline(cls, history: History) -> Self:
@@ -54,9 +55,10 @@ class Candidate:
         return cls(
             history,
             {day + shift: why for day, why in series.bad_rows.items()},
-            {day + shift for day in series.doubted},
+            {day + shift: why for day, why in series.doubted.items()},
             {day + shift for day in series.known_real},
             series.doubt_about_times,
+            series.on_local_days,
         )
 
     def jumps(self) -> list[Jump]:
@@ -64,20 +66,31 @@ class Candidate:
         history = self.history
         if history.real_moves == "all":
             return []
-        adjusted, doubted = history.adjusted(), set(self.doubted)
+        adjusted, doubted = history.adjusted(), dict(self.doubted)
         for split in history.splits:
-            doubted.discard(split.date)
+            doubted.pop(split.date, None)
             row = bisect_left(history.dates, split.date)
             if row and _size(adjusted, row) > max(_size(history.closes, row), _WORSENED):
-                doubted.add(split.date)
+                doubted[split.date] = ""
         real = {*history.real_moves, *self.known_real}
         return [jump for jump in find_jumps(history.dates, adjusted, doubted) if jump.day not in real]
 
-    def doubt_about_days(self) -> str | None:
-        """Return why its dates may be a day off, unless the user has said how they stand."""
-        if self.history.shift_days is not None:
+    @property
+    def _days_are_settled(self) -> bool:
+        return self.history.shift_days is not None or self.on_local_days
+
+    def doubt_about_days(self, first: date, last: date) -> str | None:
+        """Return why its dates from `first` to `last` may be a day off, unless it is known how they stand."""
+        if self._days_are_settled:
             return None
-        return self.doubt_about_times or doubt_about_weekdays(self.history.dates)
+        weeks = odd_weeks(telling_days(self.history.dates, first, last), self.history.dates)
+        return weeks.why if weeks else self.doubt_about_times
+
+    def short_of_odd_weeks(self, last: date) -> Self:
+        """Return it with a bad row where weeks that may be a day off begin after `last`, so that no fork plays them."""
+        dates = self.history.dates
+        weeks = None if self._days_are_settled else odd_weeks(dates[bisect_left(dates, last) + 1 :], dates)
+        return replace(self, bad_rows={**self.bad_rows, weeks.since: weeks.why}) if weeks else self
 
     def after_bad_rows(self, first: date) -> Self:
         """Return it without the rows up to its last bad one before the day of tick 1, which no run needs."""

@@ -20,10 +20,11 @@ from .limits import PRICES
 from .prices import SAMPLE, PriceFile, read_prices
 from .prices.findings import SHIFT_ADVICE
 from .prices.reading import matching
+from .prices.shifts import telling_days
 from .problems import validate_located
 from .refusals import KeyPath, refusal, shorten
 from .schema import Asset
-from .share_prices import fit_cash_to_prices
+from .share_prices import Quote, fit_defaults_to_prices
 from .traders import TRADER_SETTINGS
 
 Locate = Callable[[KeyPath], str]
@@ -56,8 +57,9 @@ def fill_in_histories(data: dict[str, Any], folder: Path, locate: Locate) -> Non
     for i, history in histories.items():
         assets[i]["history"] = history.model_dump()
         _open_at(assets[i], history.close_on(days[0]), locate(("assets", i)))
-    if prices := _highest_prices(assets, histories, days):
-        fit_cash_to_prices(data, prices, locate)
+    lowest, highest = _extreme_prices(assets, histories, days)
+    if highest:
+        fit_defaults_to_prices(data, lowest, highest, locate)
 
 
 def _within(locate: Locate, place: KeyPath) -> Locate:
@@ -78,14 +80,18 @@ def _candidate(asset: dict[str, Any], folder: Path, read: Callable[..., PriceFil
     path = folder / history.file
     file = SAMPLE if history.file == SAMPLE and not path.is_file() else path
     try:
-        prices = read(file, **history.model_dump(include={"symbol", "column", "date_order", "decimal"}))
+        options = history.model_dump(include={"symbol", "column", "date_order", "decimal"})
+        prices = read(file, **options, as_written=history.shift_days is not None)
         symbols = [series.symbol for series in prices.series]
         symbol = symbols[0] if len(symbols) == 1 else matching(str(asset.get("symbol")), symbols, prices.file)
     except InputError as error:
         raise refusal(f"{locate(())}: {error}") from error
     series = prices.series[symbols.index(symbol)]
-    copy = {"symbol": series.symbol, "closes": series.values, "sha256": prices.sha256}
-    filled = validate_located(UncheckedHistory, given | copy | _shifted(series.dates, history, locate), locate)
+    # A day whose price cannot be read keeps its place in the calendar, so that a run which reaches it is refused.
+    closes = dict.fromkeys(series.bad_rows, 0.0) | dict(zip(series.dates, series.values, strict=True))
+    dates = sorted(closes)
+    copy = {"symbol": series.symbol, "closes": [closes[day] for day in dates], "sha256": prices.sha256}
+    filled = validate_located(UncheckedHistory, given | copy | _shifted(dates, history, locate), locate)
     for finding in [] if prices.source else prices.findings + series.findings:
         if not (finding.blocks or finding.kind in _JUDGED_IN_A_RUN):
             _log.warning("%s, %s: %s", history.file, series.symbol, finding.message)
@@ -109,7 +115,7 @@ def _playable(candidates: Mapping[int, Candidate], data: dict[str, Any]) -> tupl
     days = calendar({i: each.history for i, each in candidates.items()})
     with contextlib.suppress(ValidationError):  # the scenario's validation says what is wrong with `ticks`
         days = days[: max(_TICKS.validate_python(data.get("ticks")), 1) + 1]
-    _check_days(candidates)
+    candidates = _with_days_checked(candidates, days[1], days[-1])
     histories = {}
     for i, each in candidates.items():
         try:
@@ -124,14 +130,23 @@ def _playable(candidates: Mapping[int, Candidate], data: dict[str, Any]) -> tupl
     return histories, days
 
 
-def _check_days(candidates: Mapping[int, Candidate]) -> None:
-    """Refuse a series that may be a day off from another, whose moves it would foretell. Alone, it is warned of."""
-    doubts = {i: doubt for i, each in candidates.items() if (doubt := each.doubt_about_days())}
-    weeks = {frozenset(day.weekday() for day in each.history.dates) for each in candidates.values()}
+def _with_days_checked(candidates: Mapping[int, Candidate], first: date, last: date) -> dict[int, Candidate]:
+    """Refuse a series that may be a day off from another in the run's days, since it would foretell the other's moves.
+
+    Alone, it is warned of. One whose odd weeks come only later is returned cut short of them.
+    """
+    doubts = {i: doubt for i, each in candidates.items() if (doubt := each.doubt_about_days(first, last))}
+    weeks = {
+        frozenset(day.weekday() for day in telling_days(each.history.dates, first, last))
+        for each in candidates.values()
+    }
     for i, doubt in doubts.items():
         if len(doubts) < len(candidates) or len(weeks) > 1:
             raise SettingError(("assets", i, "history"), f"its days may not match the others'. {doubt}. {SHIFT_ADVICE}")
         _log.warning("assets.%d.history: %s. %s", i, doubt, SHIFT_ADVICE)
+    if doubts or len(candidates) == 1:
+        return dict(candidates)
+    return {i: each.short_of_odd_weeks(last) for i, each in candidates.items()}
 
 
 def _closes_read(data: dict[str, Any]) -> int:
@@ -141,22 +156,25 @@ def _closes_read(data: dict[str, Any]) -> int:
     return max((getattr(kind, "closes_read", 1) for kind in kinds), default=1)
 
 
-def _highest_prices(assets: list[Any], histories: Mapping[int, History], days: list[date]) -> dict[str, float]:
-    """Return each symbol's opening price, or with a history its highest in the run's days."""
-    prices = {}
+def _extreme_prices(
+    assets: list[Any], histories: Mapping[int, History], days: list[date]
+) -> tuple[list[Quote], list[Quote]]:
+    """Return each asset's lowest price, and each one's highest: the opening one, or a history's in the run's days."""
+    lowest, highest = [], []
     for i, asset in enumerate(assets):
         if not isinstance(asset, dict):
             continue
         with contextlib.suppress(ValidationError):
             price = _PRICE.validate_python(asset.get("price", Asset.model_fields["price"].default))
-            if not 0 < price <= MAX_PRICE:
+            if not 1 / SCALE <= price <= MAX_PRICE:
                 continue
+            closes, symbol = [price], shorten(repr(asset.get("symbol")))
             if history := histories.get(i):
                 first, last = (bisect_right(history.dates, day) for day in (days[0], days[-1]))
                 closes = history.adjusted()[first - 1 : last]
-                price *= max(closes) / closes[0]
-            prices[shorten(repr(asset.get("symbol")))] = price
-    return prices
+            lowest.append(Quote(max(price * (min(closes) / closes[0]), 1 / SCALE), symbol))
+            highest.append(Quote(price * (max(closes) / closes[0]), symbol))
+    return lowest, highest
 
 
 def _open_at(asset: dict[str, Any], close: float, where: str) -> None:

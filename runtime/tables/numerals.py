@@ -45,6 +45,18 @@ def is_number(cell: str) -> bool:
     return bool(_readings(cell))
 
 
+def is_unreadable(cell: str) -> bool:
+    """Return whether the cell is neither a number nor a blank."""
+    return not (is_number(cell) or is_blank(cell))
+
+
+def currency_of(cell: str) -> str | None:
+    """Return the currency's sign or code in a cell that holds a number, such as £ or GBp, or None if it has none."""
+    if _PLAIN.fullmatch(cell):
+        return None
+    return re.sub(r"(?<=[\d.,])[eE](?=[-+]?\d)|[-+\d.,'()%\s]", "", _normal(cell)) or None
+
+
 def mark_of(cells: Iterable[str]) -> Mark | None:
     """The decimal mark, if some of the cells can be read with only that one, and none with only the other."""
     marks = {next(iter(readings)) for readings in map(_readings, cells) if len(readings) == 1}
@@ -74,6 +86,10 @@ def read_numbers(
     return numbers
 
 
+def _normal(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).translate(_SAME)
+
+
 def _readings(cell: str) -> dict[Mark, float]:
     """The cell's value under each decimal mark that fits it."""
     if len(cell) > 64:
@@ -82,8 +98,7 @@ def _readings(cell: str) -> dict[Mark, float]:
         if "." in cell and not _MAY_BE_GROUPED.fullmatch(cell):
             return {"point": float(cell)}
         return {"point": float(cell), "comma": float(cell.replace(".", ""))}
-    text = unicodedata.normalize("NFKC", cell).translate(_SAME)
-    text = " ".join("".join("¤" if unicodedata.category(char) == "Sc" else char for char in text).split())
+    text = " ".join("".join("¤" if unicodedata.category(char) == "Sc" else char for char in _normal(cell)).split())
     bracketed = text[:1] + text[-1:] == "()"
     found = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
     if not found or not found["digits"].strip(".,' ") or (found["sign"] == "(") != (found["after"] == ")"):

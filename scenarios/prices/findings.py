@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...runtime.tables.dates import TimeOfDay
+from ...runtime.tables.reading import quoted
 from . import shifts
 from .jumps import described, find_jumps, unadjusted_days, ways_on
 from .series import Finding, Kind, PriceSeries
+from .units import currency_changes
 
 GAP_WEEKDAYS = 3
 """Fewer weekdays without a price are taken for holidays."""
@@ -32,6 +34,7 @@ _ZERO: tuple[Kind, str, str] = (
     "Price of zero or less",
     "Correct or remove these rows, or give the history a `start` after them.",
 )
+_UNREADABLE: tuple[Kind, str, str] = ("unreadable", "Price that is not a number", _ZERO[2])
 
 
 class Entry(NamedTuple):
@@ -43,6 +46,9 @@ class Entry(NamedTuple):
     time: TimeOfDay | None
     split: float | None
     """The ratio of a split that the row announces."""
+    currency: str | None
+    unreadable: str | None
+    """What stands in place of a price, if it is neither a number nor a blank."""
 
 
 class _Day(NamedTuple):
@@ -53,10 +59,19 @@ class _Day(NamedTuple):
 
 
 def series_of(
-    symbol: str, entries: Sequence[Entry], column: str, adjusted_column: str | None, known_real: Collection[date] = ()
+    symbol: str,
+    entries: Sequence[Entry],
+    column: str,
+    adjusted_column: str | None,
+    known_real: Collection[date] = (),
+    *,
+    as_written: bool = False,
 ) -> PriceSeries | None:
-    """Return the series with its findings, or None if no row has a price. No move in `known_real` is doubted."""
-    entries, moved = _on_local_days(entries)
+    """Return the series with its findings, or None if no row has a price.
+
+    No move in `known_real` is doubted. With `as_written`, no row is moved to another day.
+    """
+    entries, moved = (entries, []) if as_written else _on_local_days(entries)
     priced = [_Day(e.line, e.day, e.close, e.value) for e in entries if e.close is not None and e.value is not None]
     if not priced:
         return None
@@ -64,18 +79,21 @@ def series_of(
     days = [by_date[day] for day in sorted(by_date)]
     dates = [each.day for each in days]
     steps = {later.day > earlier.day for earlier, later in pairwise(priced) if later.day != earlier.day}
-    missing = [f"{entry.day} (line {entry.line})" for entry in entries if entry.day not in by_date]
+    unreadable = {e.day: f"{quoted(e.unreadable)} on {e.day} (line {e.line})" for e in entries if e.unreadable}
+    missing = [f"{e.day} (line {e.line})" for e in entries if e.day not in by_date and not e.unreadable]
     repeated, conflicting = _duplicates(priced, by_date)
     zero = {d.day: f"{low:g} on {d.day} (line {d.line})" for d in priced if (low := min(d.close, d.value)) <= 0}
     positive = [each for each in days if min(each.close, each.value) > 0]
-    allowed_for, doubted = _splits(positive, {entry.day: entry.split for entry in entries if entry.split})
+    allowed_for, belied = _splits(positive, {entry.day: entry.split for entry in entries if entry.split})
+    currencies = {entry.line: entry.currency for entry in entries}
+    doubted = dict.fromkeys(belied, "") | currency_changes((each.day, currencies[each.line]) for each in positive)
     jumps = find_jumps([each.day for each in positive], [each.value for each in positive], doubted)
     jumps = [jump for jump in jumps if jump.day not in known_real]
     odd_times = None if moved else shifts.doubt_about_times(_stamps(entries))
 
     findings = [*moved, *_found("duplicate", _SAME, repeated, "Each day counts once.")]
     bad_rows: dict[date, str] = {}
-    for (kind, title, advice), cases in ((_CONFLICTING, conflicting), (_ZERO, zero)):
+    for (kind, title, advice), cases in ((_CONFLICTING, conflicting), (_ZERO, zero), (_UNREADABLE, unreadable)):
         findings += _found(kind, title, [*cases.values()], advice, blocks=cases.keys())
         bad_rows |= {day: f"{title}: {case}. {advice}" for day, case in cases.items()}
     findings += [*_found("missing", "No price", missing, "These days are left out."), *_gaps(dates)]
@@ -85,7 +103,8 @@ def series_of(
     odd = {jump.day for jump in jumps}
     advice = f"A run follows {adjusted_column!r}, which allows for it."
     findings += _found("split", "Split", [case for day, case in allowed_for.items() if day not in odd], advice)
-    if doubt := odd_times or shifts.doubt_about_weekdays(dates):
+    weeks = None if moved else shifts.odd_weeks(dates)
+    if doubt := (weeks.why if weeks else odd_times):
         findings.append(Finding(kind="shifted", message=f"{doubt}. {SHIFT_ADVICE}"))
     if len(steps) > 1:
         findings.append(Finding(kind="order", message="The rows are not in order of date. They were sorted."))
@@ -100,6 +119,7 @@ def series_of(
         adjusted=[each.value for each in days] if adjusted_column else None,
         bad_rows=bad_rows,
         doubted=doubted,
+        on_local_days=bool(moved),
         known_real=set(known_real),
         doubt_about_times=odd_times,
     )
@@ -117,7 +137,7 @@ def _found(
         yield Finding(kind=kind, message=message, blocks=bool(blocks), dates=sorted(blocks))
 
 
-def _stamps(entries: Sequence[Entry]) -> list[tuple[date, TimeOfDay | None]]:
+def _stamps(entries: Sequence[Entry]) -> list[shifts.Stamp]:
     """Return when the rows with a price are stamped. In a table of several markets, the others are not this one's."""
     return [(entry.day, entry.time) for entry in entries if entry.close is not None]
 
@@ -129,8 +149,8 @@ def _on_local_days(entries: Sequence[Entry]) -> tuple[Sequence[Entry], list[Find
     early = [shifts.may_be_midnight(entry.time) and entry.day < date.max for entry in entries]
     first = entries[early.index(True)]
     message = (
-        f"Rows such as {first.day} (line {first.line}) are stamped late on Sundays to Thursdays, which is the market's "
-        "midnight in another time zone. Each is read as the next day."
+        f"Rows such as {first.day} (line {first.line}) are stamped late on the eve of a trading day, which is the "
+        "market's midnight in another time zone. Each is read as the next day, unless the history has `shift_days: 0`."
     )
     moved = [entry._replace(day=entry.day + timedelta(days)) for entry, days in zip(entries, early, strict=True)]
     return moved, [Finding(kind="time_zone", message=message)]

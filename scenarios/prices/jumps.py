@@ -4,7 +4,7 @@ Prices alone cannot tell a 2-for-1 split from a crash of 50%, so only the user c
 """
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ import numpy as np
 
 ANY_FACTOR = 1.8
 """A move by more than this factor is doubted whatever its size, since a new currency may have any rate."""
-THREE_FOR_TWO = (1.45, 1.55)
+THREE_FOR_TWO = (1.42, 1.59)
+"""A 3-for-2 split, on a day when the price also moves by up to 5.5%."""
 SPIKE, RETURNED = 1.3, 1.05
 """A move by the first factor is doubted if the next row undoes it to within the second."""
 MAX_RATIO = 1e12
@@ -27,16 +28,20 @@ class Jump(NamedTuple):
     day: date
     before: float
     after: float
+    currencies: str = ""
+    """The change of currency that the file shows on this day, if any."""
 
     @property
     def ratio(self) -> float:
         """The split that would explain it, in new shares for each old one: a usual ratio if one is near."""
         size = min(max(self.before / self.after, self.after / self.before), MAX_RATIO)
         usual = min(_USUAL_RATIOS, key=lambda ratio: abs(ratio / size - 1))
-        size = usual if abs(usual / size - 1) < 0.06 else float(f"{size:.3g}")
+        size = usual if abs(usual / size - 1) < 0.06 and not self.currencies else float(f"{size:.3g}")
         return size if self.before > self.after else 1 / size
 
     def __str__(self) -> str:
+        if self.currencies:
+            return f"{self.day} ({self.before:g} to {self.after:g}, as the currency goes from {self.currencies})"
         return described(self.day, self.before, self.after, self.ratio)
 
 
@@ -47,10 +52,10 @@ def described(day: date, before: float, after: float, ratio: float) -> str:
     return f"{day} ({before:g} to {after:g}, about {shares})"
 
 
-def find_jumps(dates: Sequence[date], prices: Sequence[float], doubted: Collection[date] = ()) -> list[Jump]:
+def find_jumps(dates: Sequence[date], prices: Sequence[float], doubted: Mapping[date, str]) -> list[Jump]:
     """Return the moves that look like a change of unit, and those on the `doubted` days, oldest first.
 
-    Prices of zero or less are passed over.
+    `doubted` has each day's `Jump.currencies`. Prices of zero or less are passed over.
     """
     rows = [(day, price) for day, price in zip(dates, prices, strict=True) if price > 0]
     moves = np.diff(np.log([price for _, price in rows]))
@@ -60,7 +65,11 @@ def find_jumps(dates: Sequence[date], prices: Sequence[float], doubted: Collecti
     odd[:-1] |= spikes
     odd[1:] |= spikes
     found = zip(rows, rows[1:], odd.tolist(), strict=False)
-    return [Jump(day, before, after) for (_, before), (day, after), is_odd in found if is_odd or day in doubted]
+    return [
+        Jump(day, before, after, doubted.get(day, ""))
+        for (_, before), (day, after), is_odd in found
+        if is_odd or day in doubted
+    ]
 
 
 def unadjusted_days(dates: Sequence[date], prices: Sequence[float], splits: Mapping[date, float]) -> set[date]:
@@ -69,7 +78,9 @@ def unadjusted_days(dates: Sequence[date], prices: Sequence[float], splits: Mapp
     for row, day in enumerate(dates):
         if (ratio := splits.get(day, 0)) > 0 and abs(expected := math.log(ratio)) > 0.09:
             first = max(row - 1 - _ROWS_OFF, 0)
-            misses = np.abs(moves[first : row + _ROWS_OFF] - expected)
+            near = moves[first : row + _ROWS_OFF]
+            # Vendors write the same split as 5:4 or as 4:5. A small move the other way is more likely chance.
+            misses = np.abs(np.abs(near) - abs(expected) if abs(expected) > 0.2 else near - expected)
             if misses.size and misses.min() < abs(expected) / 3:
                 days.add(dates[first + int(misses.argmin()) + 1])
     return days

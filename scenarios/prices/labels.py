@@ -46,6 +46,11 @@ _DATE = re.compile(
     r".*(date|datum|timestamp).*|time|day|dt|ds|t|unix|epoch|opentime|period|month|tag|fecha|data|dato|дата|日期|日付"
 )
 _DATE_PARTS = ("year yyyy jahr annee ano anno 年", "month mm monat mois mes mese 月", "day dd tag jour dia giorno 日")
+_SPLITS = ("stocksplits", "stocksplit", "splits", "split", "splitcoefficient", "splitfactor", "splitratio")
+_CURRENCY = frozenset(
+    "currency currencycode pricecurrency ccy crncy cur curr curcdd unit wahrung devise divisa moneda moeda valuta "  # noqa: SIM905
+    "waluta".split()
+)
 _SYMBOLS = ("symbol", "symbols", "ticker", "tickers", "tickersymbol", "stocksymbol", "tic", "ric")
 _SYMBOL_LIKE = ("code", "tscode", "stock", "asset", "instrument", "security", "isin", "permno", "name", "company", "id")
 
@@ -84,7 +89,11 @@ def date_parts(headings: list[str]) -> list[int]:
 
 
 def names_splits(heading: str) -> bool:
-    return key_of(heading[:40]) in ("stocksplits", "splits", "splitcoefficient", "splitfactor", "splitratio")
+    return key_of(heading[:40]) in _SPLITS
+
+
+def names_currency(heading: str) -> bool:
+    return key_of(heading[:40]) in _CURRENCY
 
 
 def names_symbols(heading: str) -> bool:

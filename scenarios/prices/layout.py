@@ -9,9 +9,18 @@ from typing import NamedTuple
 
 from ...checkpoints.errors import InputError
 from ...runtime.tables.dates import has_time, is_date
-from ...runtime.tables.numerals import CellError, is_blank, is_number, read_numbers
+from ...runtime.tables.numerals import CellError, is_blank, is_number, is_unreadable, read_numbers
 from ...runtime.tables.reading import SAMPLE_ROWS, Row, Table, key_of, quoted
-from .labels import Holds, date_parts, label_of, may_name_symbols, names_dates, names_splits, names_symbols
+from .labels import (
+    Holds,
+    date_parts,
+    label_of,
+    may_name_symbols,
+    names_currency,
+    names_dates,
+    names_splits,
+    names_symbols,
+)
 
 _NOT_WORDS = (is_blank, is_number, has_time, is_date)
 _HEADER_ROWS = 3
@@ -51,9 +60,12 @@ class Layout:
         """The columns in which most of what is written is numbers."""
 
         def holds_numbers(column: int) -> bool:
-            cells = [row.cell(column) for row in self.sample if not is_blank(row.cell(column))]
-            cells = cells[:50] or [row.cell(column) for row in self.dated if not is_blank(row.cell(column))][:50]
-            return 2 * sum(map(is_number, cells)) > len(cells)
+            # A spreadsheet's error, such as #REF!, says nothing of what its column is meant to hold.
+            for rows in (self.sample, self.dated):
+                if cells := [cell for row in rows if not is_blank(cell := row.cell(column)) and cell[0] != "#"]:
+                    samples = cells[:50], cells[:: len(cells) // 50 + 1]
+                    return any(2 * sum(map(is_number, some)) > len(some) for some in samples)
+            return False
 
         return [column for column in range(self.width) if column != self.date and holds_numbers(column)]
 
@@ -164,11 +176,23 @@ class Layout:
 
     def splits_beside(self, source: Source) -> int | None:
         """Return the column in which the file announces the splits of a series, if it has one."""
-        return self._split_columns.get(self._tickers[source.close])
+        return self._nearest(source, self._split_columns)
+
+    def currency_beside(self, source: Source) -> int | None:
+        """Return the column that names the currency of a series, if it has one."""
+        return self._nearest(source, self._currency_columns)
 
     @cached_property
-    def _split_columns(self) -> dict[str, int]:
-        return {self._tickers[i]: i for i in self.numeric if names_splits(self.heading(i))}
+    def _split_columns(self) -> list[int]:
+        return [i for i in range(self.width) if names_splits(self.heading(i))]
+
+    @cached_property
+    def _currency_columns(self) -> list[int]:
+        return [i for i in range(self.width) if names_currency(self.heading(i))]
+
+    def _nearest(self, source: Source, columns: list[int]) -> int | None:
+        own = [i for i in columns if self._tickers[i] == self._tickers[source.close]]
+        return min(own, key=lambda i: (abs(i - source.close), -i), default=None)
 
     def _chosen(self, chosen: str) -> list[Source]:
         columns = [column for column in range(self.width) if column != self.date]
@@ -235,8 +259,9 @@ class Layout:
         return False
 
     def _bars(self, columns: list[int]) -> list[list[float]]:
+        rows = [row for row in self.sample if not any(is_unreadable(row.cell(i)) for i in columns)]
         try:
-            read = [read_numbers([row.cell(i) for row in self.sample], None, lambda: "point") for i in columns]
+            read = [read_numbers([row.cell(i) for row in rows], None, lambda: "point") for i in columns]
         except CellError:
             return []
         return [[price or 0.0 for price in bar] for bar in zip(*read, strict=True)]

@@ -1,6 +1,5 @@
 """From a price file to its series. What is unclear is refused, with the option that settles it."""
 
-import contextlib
 import os
 import re
 import unicodedata
@@ -12,13 +11,14 @@ from pathlib import Path
 
 from ...checkpoints.errors import InputError, needing
 from ...runtime.tables.dates import ORDERS, DateOrder, read_dates, time_of_day
-from ...runtime.tables.numerals import CellError, Mark, UnclearError, is_number
+from ...runtime.tables.numerals import CellError, Mark, UnclearError, currency_of, is_number, is_unreadable
 from ...runtime.tables.reading import Row, quoted, read_table
 from ..fields import nearest
 from .findings import Entry, listed, series_of
 from .labels import names_dates, names_symbols
 from .layout import Layout, Source, layout_of
 from .series import Finding, PriceFile, PriceSeries
+from .units import split_ratio
 
 SAMPLE = "sample"
 _SAMPLE_SOURCE = "Quandl WIKI Prices, from the bokeh-sampledata package, which records them as public domain"
@@ -33,8 +33,12 @@ def read_prices(
     column: str | int | None = None,
     date_order: DateOrder | None = None,
     decimal: Mark | None = None,
+    as_written: bool = False,
 ) -> PriceFile:
-    """A file's series, or those of `SAMPLE`. The options are described at `tickgraph.read_prices`."""
+    """Return a file's series, or those of `SAMPLE`. With `as_written`, no row is moved to its local day.
+
+    The other options are described at `tickgraph.read_prices`.
+    """
     for name, given, choices in (("date_order", date_order, ORDERS), ("decimal", decimal, ("point", "comma"))):
         if given is not None and given not in choices:
             raise InputError(f"{_option(name)} cannot be {given!r}. Choose from: {', '.join(choices)}.")
@@ -48,7 +52,7 @@ def read_prices(
     for column_of_dates, part in {part.date: part for part in layouts.values()}.items():
         skipped += _skipped(part, [source for source in sources if layouts[source].date == column_of_dates])
         days[column_of_dates], order = _dates(part, date_order or order)
-    series = list(_series(layout, layouts, days, decimal, symbol, _SAMPLE_CRASHES if is_sample else {}))
+    series = list(_series(layout, layouts, days, decimal, symbol, _SAMPLE_CRASHES if is_sample else {}, as_written))
     if not series:
         raise InputError(f"{table.name}: no row has a price in {layout.name(sources[0].close)!r}.")
     return PriceFile(
@@ -127,9 +131,10 @@ def _series(
     decimal: Mark | None,
     wanted: str | None,
     known_real: Mapping[str, Collection[date]],
+    as_written: bool,
 ) -> Iterator[PriceSeries]:
     """`dates` are under their column, and `known_real` under its symbol."""
-    time_of = cache(time_of_day)
+    time_of, ratio_of = cache(time_of_day), cache(split_ratio)
     table, sources = layout.table, list(layouts)
     if layout.symbol is not None:
         parts = {symbol: (sources[0], rows) for symbol, rows in _by_symbol(layout, layout.symbol).items()}
@@ -141,24 +146,45 @@ def _series(
         (_, close, adjusted), days = source, dates[layouts[source].date]
         dated = layouts[source].dated
         rows = [dated[i] for i in places]
-        closes = table.numbers(rows, close, decimal, _option("decimal"))
-        values = closes if adjusted is None else table.numbers(rows, adjusted, decimal, _option("decimal"))
+        closes = _prices(layout, rows, close, decimal)
+        values = closes if adjusted is None else _prices(layout, rows, adjusted, decimal)
         if not any(values):
             values, adjusted = closes, None
-        lines, times = (row.line for row in rows), (time_of(row.cell(layouts[source].date)) for row in rows)
-        splits = _announced_splits(layout, source, rows, decimal)
-        entries = list(map(Entry, lines, (days[i] for i in places), closes, values, times, splits))
-        adjusted_name = None if adjusted is None else layout.name(adjusted)
-        if series := series_of(symbol, entries, layout.name(close), adjusted_name, known_real.get(symbol, ())):
+        read = [close] if adjusted is None else [adjusted, close]
+        splits, currencies = layout.splits_beside(source), layout.currency_beside(source)
+        entries = [
+            Entry(
+                row.line,
+                days[place],
+                *prices,
+                time=time_of(row.cell(layouts[source].date)),
+                split=None if splits is None else ratio_of(row.cell(splits), decimal),
+                currency=_currency(row, read, currencies),
+                unreadable=next(filter(is_unreadable, map(row.cell, read)), None) if None in prices else None,
+            )
+            for row, place, prices in zip(rows, places, zip(closes, values, strict=True), strict=True)
+        ]
+        names = layout.name(close), None if adjusted is None else layout.name(adjusted)
+        if series := series_of(symbol, entries, *names, known_real.get(symbol, ()), as_written=as_written):
             yield series
 
 
-def _announced_splits(layout: Layout, source: Source, rows: Sequence[Row], decimal: Mark | None) -> list[float | None]:
-    """Return each row's split ratio. They only add to what the prices show, so an unreadable column counts as none."""
-    if (column := layout.splits_beside(source)) is not None:
-        with contextlib.suppress(InputError):
-            return layout.table.numbers(rows, column, decimal)
-    return [None] * len(rows)
+def _prices(layout: Layout, rows: Sequence[Row], column: int, decimal: Mark | None) -> list[float | None]:
+    """Return None for each cell without a number. Raises `InputError` if the column is not one of prices at all."""
+    try:
+        return layout.table.numbers(rows, column, decimal, _option("decimal"))
+    except InputError:
+        readable = [row for row in rows if is_number(row.cell(column))]
+        if column not in layout.numeric or not readable:
+            raise
+    numbers = iter(layout.table.numbers(readable, column, decimal, _option("decimal")))
+    return [next(numbers) if is_number(row.cell(column)) else None for row in rows]
+
+
+def _currency(row: Row, prices: Sequence[int], column: int | None) -> str | None:
+    """Return the currency that the row's own column names, or else the sign on one of its `prices`."""
+    named = None if column is None else row.cell(column)
+    return named or next(filter(None, map(currency_of, map(row.cell, prices))), None)
 
 
 def _by_symbol(layout: Layout, column: int) -> dict[str, Sequence[int]]:

@@ -8,7 +8,9 @@ from pydantic import BaseModel, Field, computed_field
 from ...checkpoints.errors import InputError
 from ...runtime.tables.dates import DateOrder
 
-Kind = Literal["duplicate", "gap", "missing", "non_positive", "split", "time_zone", "shifted", "order", "skipped"]
+Kind = Literal[
+    "duplicate", "gap", "missing", "non_positive", "unreadable", "split", "time_zone", "shifted", "order", "skipped"
+]
 
 
 class Finding(BaseModel):
@@ -35,8 +37,10 @@ class PriceSeries(BaseModel):
     adjusted: list[float] | None = Field(exclude=True, repr=False)
     bad_rows: dict[date, str] = Field({}, exclude=True, repr=False)
     """Why a day has no price that can be played."""
-    doubted: set[date] = Field(set(), exclude=True, repr=False)
-    """Days whose moves the file's other columns put down to a change of unit."""
+    doubted: dict[date, str] = Field({}, exclude=True, repr=False)
+    """Days whose moves the file itself puts down to a change of unit, each with any change of currency."""
+    on_local_days: bool = Field(False, exclude=True, repr=False)
+    """Whether its times of day showed which days the rows stand for."""
     known_real: set[date] = Field(set(), exclude=True, repr=False)
     """Days of the sample whose moves look like splits, and are not."""
     doubt_about_times: str | None = Field(None, exclude=True, repr=False)

@@ -112,3 +112,24 @@ def test_the_assets_that_trade_are_judged_while_another_is_halted():
 def test_the_memory_of_a_market_that_never_halted_does_not_speak_of_halts():
     memory, _ = observe(RegimeMemory(), Tape.opened(np.array([10**6])), 0, SETTINGS)
     assert REGIME.write(memory) == {"regime": '{"variance_norm":[0.0],"depth_norm":[0.0],"flags":[],"changed":{}}'}
+
+
+def test_a_shock_in_an_asset_that_halts_passes_while_the_others_trade_and_does_not_return_with_it():
+    returns = np.random.default_rng(0).normal(0, 0.001, (220, 3))
+    returns[45:48, 0] = -0.01
+    ((first, last),) = spells("volatile", returns, halts=[(0, 49, 149)])
+    assert (first, last) == (46, 55)
+
+
+def test_a_halted_assets_depth_does_not_keep_the_market_illiquid():
+    depths = [[1_000, 1_000]] * 100 + [[100, 100]] * 20 + [[1_000, 1_000]] * 140
+    ((_, last),) = spells("illiquid", np.tile(zigzag((260, 1)), 2), depths, halts=[(0, 120, 220)])
+    assert last < 130
+
+
+@pytest.mark.parametrize(("assets", "latest"), [(3, 160), (2, 200)])
+def test_a_halted_asset_does_not_keep_the_market_correlated(assets, latest):
+    returns = np.random.default_rng(1).normal(0, 0.001, (340, assets))
+    returns[:120] = returns[:120, :1]
+    ((_, last),) = spells("correlated", returns, halts=[(0, 120, 280)])
+    assert last < latest

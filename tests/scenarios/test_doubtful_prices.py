@@ -209,3 +209,113 @@ def test_europes_midnights_on_every_day_of_the_week_are_doubted(caplog):
     assert "23:00 UTC" in caplog.text
     with pytest.raises(InputError, match="23:00 UTC"):
         loaded(file, inline(CLOSES))
+
+
+@pytest.mark.parametrize("stamp", ["15:30:00+00:00", "14:30:00Z", "18:00:00+03:00", "23:00:00+02:00", "18:00:00"])
+def test_closes_of_sunday_to_thursday_are_doubted_and_not_moved(stamp):
+    days = [day - timedelta(1) for day in DAYS]
+    (series,) = read_prices(saved(days=[f"{day} {stamp}" for day in days])).series
+    assert (series.dates, [each.kind for each in series.findings]) == (days, ["shifted"])
+
+
+@pytest.mark.parametrize("shift", [-1, 0, 1])
+def test_shift_days_counts_from_the_dates_as_written(shift):
+    history = loaded({"file": saved(days=midnights(1)), "shift_days": shift}).assets[0].history
+    assert history.dates == [day + timedelta(shift - 1) for day in DAYS]
+
+
+def test_riyadhs_midnights_are_read_as_its_own_days_beside_new_york():
+    file = saved(days=[f"{day - timedelta(2)} 21:00:00+00:00" for day in DAYS])
+    assert loaded(file, inline(CLOSES)).assets[0].history.dates == [day - timedelta(1) for day in DAYS]
+
+
+@pytest.mark.parametrize(
+    ("weekdays", "stamp"),
+    [("0123456", "15:00Z"), ("0123456", "18:30Z"), ("601234", "23:00Z"), ("45601", "20:30Z"), ("56012", "")],
+    ids=["Tokyo", "Mumbai", "six days", "Tehran", "Riyadh without times"],
+)
+def test_other_weeks_that_may_be_a_day_early_are_doubted(weekdays, stamp):
+    days = [day for n in range(40) if str((day := DAYS[0] + timedelta(n)).weekday()) in weekdays][: len(DAYS)]
+    file = saved(days=[f"{day} {stamp}" for day in days])
+    assert [each.kind for each in read_prices(file).series[0].findings] == ["shifted"]
+    with pytest.raises(InputError, match="shift_days"):
+        loaded(file, inline(CLOSES))
+
+
+@pytest.mark.parametrize("stamp", ["00:00:00Z", "23:59:59Z", "16:00:00-05:00"])
+def test_a_market_that_never_shuts_is_not_doubted_for_that(stamp):
+    file = saved(days=[f"{DAYS[0] + timedelta(n)} {stamp}" for n in range(len(DAYS))])
+    assert read_prices(file).series[0].findings == []
+
+
+def test_odd_weeks_stop_only_a_run_that_plays_them():
+    before, after = ([day + timedelta(off) for day in DAYS] for off in (-29, 27))
+    days = before + DAYS + after
+    file = saved(CLOSES * 3, days)
+    york = {"file": saved(CLOSES * 3, [day + timedelta(off) for off in (-28, 0, 28) for day in DAYS], "york.csv")}
+    kept = loaded({"file": file, "start": str(DAYS[0])}, york, ticks=5).assets[0].history
+    assert kept.dates[-1] == DAYS[-1]
+    with pytest.raises(InputError, match="Sunday to Thursday"):
+        loaded({"file": file, "start": str(before[2])}, york, ticks=2)
+
+
+@pytest.mark.parametrize("ratio", ["5:4", "5/4", "4:5", "5-for-4", "5 for 4", "05:04:00", "0.8"])
+@pytest.mark.parametrize("otherwise", ["0", "", "no"])
+def test_an_announced_split_is_read_however_it_is_written(ratio, otherwise):
+    rows = [f"{close},{ratio if i == 10 else otherwise}" for i, close in enumerate(changed(0.8))]
+    with pytest.raises(InputError, match=r"date: 2024-03-18, ratio: 1\.25"):
+        loaded(saved(rows, header="Date,Close,Stock Splits"))
+
+
+@pytest.mark.parametrize("move", [0.955, 1.045])
+def test_a_3_for_2_split_is_found_on_a_day_that_also_moves(move):
+    with pytest.raises(InputError, match=r"date: 2024-03-18, ratio: 1\.5}"):
+        loaded(saved(changed(move / 1.5 / 1.01)))
+
+
+def in_currencies(old, new):
+    rows = [(old if i < 10 else new).format(close) for i, close in enumerate(changed(1.08))]
+    return {"file": saved(rows, header="Date,Close" + ",Currency" * ("," in old))}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("£{}", "${}"), ("{} EUR", "{} CHF"), ("{},GBP", "{},USD"), ("{},GBp", "{},GBP")]
+)
+def test_a_change_of_currency_is_refused_and_both_ways_on_work(old, new):
+    history = in_currencies(old, new)
+    with pytest.raises(InputError, match=r"2024-03-18.*the currency goes from") as refused:
+        loaded(history)
+    split, real = map(yaml.safe_load, re.findall(r"`(.*?)`", str(refused.value)))
+    mended = followed(history | split)
+    assert mended[10] == pytest.approx(mended[9], rel=0.005)
+    assert followed(history | real) == changed(1.08)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("${}", "{}"), ("${}", "{} USD"), ("{:e}", "{:E}"), ("{},GBp", "{},GBX"), ("{},usd", "{},USD")]
+)
+def test_another_spelling_is_not_another_currency(old, new):
+    assert followed(in_currencies(old, new)) == pytest.approx(changed(1.08))
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#REF!", "suspended"])
+@pytest.mark.parametrize("row", [0, 2, 19])
+@pytest.mark.parametrize("header", ["Date,Close", "Date,Close,Adj Close"])
+def test_a_price_that_is_no_number_is_named_and_stops_only_a_run_that_reaches_it(cell, row, header):
+    rows = ["100," * ("Adj" in header) + str(cell if i == row else close) for i, close in enumerate(CLOSES)]
+    file = saved(rows, header=header)
+    case = f"'{cell}' on {DAYS[row]} (line {row + 2})"
+    assert case in " ".join(cli_here("prices", file).out.split())
+    assert set(followed({"file": file, "start": str(DAYS[10])}, ticks=3)) == {100, 101, 102}
+    with pytest.raises(InputError, match=re.escape(case)):
+        loaded(file)
+
+
+def test_a_column_may_hold_more_spreadsheet_errors_than_prices():
+    assert followed({"file": saved(["#DIV/0!"] * 15 + CLOSES[15:]), "start": str(DAYS[16])}) == CLOSES[15:]
+
+
+def test_a_chosen_column_that_holds_words_is_an_error():
+    file = saved([f"{close},{'open' if i else 1}" for i, close in enumerate(CLOSES)], header="Date,Close,Status")
+    with pytest.raises(InputError, match="line 3: 'open' in column 3 is not a number"):
+        read_prices(file, column="Status")

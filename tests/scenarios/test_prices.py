@@ -128,7 +128,6 @@ def test_what_is_unclear_names_the_option_that_settles_it(text, option, value, f
         ("2024-02-30,6\n2024-03-01,7", "line 2: '2024-02-30' is not a date"),
         ("########,6\n2024-03-01,7", "line 2: '########' is not a date"),
         ("2024-01-02,5\n,6\n2024-03-01,7", "line 3: '' is not a date"),
-        ("2024-01-02,5\n2024-01-03,6\n2024-01-04,#REF!", "line 4: '#REF!' in column 2 is not a number"),
         ("2024-01-02,999\n2024-01-03,1,001", "line 3: 3 cells"),
         ("", "no column of dates"),
     ],

@@ -48,3 +48,46 @@ def test_the_cash_grows_no_further_than_a_scenario_may_hold():
 def test_no_bundled_scenario_has_a_share_that_is_too_dear(name, caplog):
     lifecycle.load_scenario(name)
     assert caplog.text == ""
+
+
+def pair(dear, cheap, **more):
+    assets = [{"symbol": "BTC", "price": dear}, {"symbol": "F", "price": cheap, "tick_size": 0.0001}]
+    return market({}) | {"assets": assets, **more}
+
+
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        pair(98_305, 10),
+        pair(98_305, 100),
+        market({"price": 0.02, "tick_size": 0.0001}),
+        market({"price": 0.012, "tick_size": 0.0001}) | {"market_makers": []},
+        market({"history": {"dates": days(3), "closes": [0.9, 0.7, 0.55]}}),
+    ],
+)
+def test_the_default_limits_cut_no_default_order_in_a_cheap_share(scenario, caplog):
+    tickgraph.run(scenario, out="run")
+    assert column("run", "select count(*) from orders where quantity < requested") == [0]
+    assert "limits on shares are raised" in caplog.text
+    assert "could cut" not in caplog.text
+
+
+@pytest.mark.parametrize("price", [1, 100, 98_305])
+def test_limits_that_cut_nothing_stay_as_they_are(price):
+    risk = lifecycle.load(market({"price": price}), {}, Access()).risk
+    assert (risk.max_order_quantity, risk.max_position) == (100_000, 1_000_000)
+
+
+def test_a_stated_limit_is_kept_and_named_if_the_cash_outgrows_it(caplog):
+    risk = lifecycle.load(pair(98_305, 10, risk={"max_order_quantity": 5_000}), {}, Access()).risk
+    assert (risk.max_order_quantity, risk.max_position) == (5_000, 10_000_000)
+    assert "set `risk.max_order_quantity: 1000000`" in caplog.text
+
+
+def test_prices_too_far_apart_for_any_limit_name_the_price_that_would_do(caplog):
+    cash_in(pair(98_305, 0.3))
+    assert "market_makers.0: its orders in 'F'" in caplog.text
+    assert "a `price` at least 100 times as high" in caplog.text
+    caplog.clear()
+    cash_in(pair(98_305, 30))
+    assert "could cut" not in caplog.text
