@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 2
 
 _RESERVATIONS = "reservations (attempt integer primary key, tokens integer not null, cost_usd real)"
+_ESTIMATES = """select id as attempt, tokens, dearest as cost_usd from model_calls,
+    (select max(input_tokens + output_tokens) as tokens, max(cost_usd) as dearest from model_calls)
+    where outcome != 'reply' and tokens is not null"""
+"""Format 1 reserved nothing, so each of its attempts without a reply is taken for as large as its largest reply."""
 
 
 def format_of(file: "RunFile") -> int:
@@ -28,14 +32,15 @@ def present_as_current(file: "RunFile") -> None:
     """Let this connection read an older file as a current one, without changing the file."""
     if format_of(file) == 1:
         file.connection.execute("pragma temp_store = memory")
-        file.connection.execute(f"create temp table {_RESERVATIONS}")
+        file.connection.execute(f"create temp view reservations as {_ESTIMATES}")
 
 
 def upgrade(file: "RunFile") -> None:
     """Migrate the file to the current format, in one transaction. This is done only to a run that plays on."""
     if format_of(file) == 1:
         with file.transaction() as db:
-            db.execute("drop table temp.reservations")
+            db.execute("drop view temp.reservations")
             db.execute(f"create table {_RESERVATIONS}")
+            db.execute(f"insert into reservations {_ESTIMATES}")
             db.execute(f"pragma user_version = {FORMAT_VERSION}")
             file.set_facts(first_format=1)

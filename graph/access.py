@@ -9,6 +9,7 @@ from langchain_core.runnables import Runnable
 
 from ..agents.wording import wording_of
 from ..checkpoints.errors import InputError
+from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
 from ..nodes.context import RunContext, models_of
 from ..runtime.models.addresses import located, url_in
@@ -101,7 +102,7 @@ def connect(run: RunContext, access: Access) -> None:
     def connected(era: Scenario) -> Models:
         keep_wording(file, today := wording_of(era))
         models = Models(journal, run.faults, run.budget, _located(era, last_url), access.objects)
-        models.wording = Wording(today, file.fact(WORDING))
+        models.wording = Wording(today, file.fact(WORDING), is_complete=first_format(file) > 1)
         return models
 
     run.settle(scenario, connected)

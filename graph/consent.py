@@ -61,8 +61,9 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
         variables = {*access.named, *([was.variable] if confirmed or was.is_trusted() else [])}
         secrets = [route] if access.elsewhere else would_send(route) if models[alias].name else []
         at_stake += [secret for secret in secrets if needs_consent(secret, addresses, variables)]
-        if not needs_consent(route, addresses, variables) and not route.is_trusted():
-            own.append(route if route.address in addresses else within_dotenv(route) or route)
+        for each in dict.fromkeys([route, *secrets]):
+            if not needs_consent(each, addresses, variables) and not each.is_trusted():
+                own.append(each if each.address in addresses else within_dotenv(each) or each)
     require(at_stake, trust=access.trust, whose="The run" if stored else "The scenario, or .env,")
     for route in own:
         route.remember()

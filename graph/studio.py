@@ -51,6 +51,8 @@ class StudioHost(Host):
         if node == "close_tick":
             return
         self._finish_if_played_out(run)  # the last tick may have been cut short after its commit
+        if node == "open_tick" and not is_finished(run):
+            self._ask_about_budget(run)
         if is_finished(run):
             raise InputError(f"{run.file.folder} has finished. Set another folder to start a new run.")
         if tick is not None and tick != run.market.tick + 1:
@@ -78,6 +80,14 @@ class StudioHost(Host):
             # A tick that the driver left half done is played again here. Its checkpoints would then be stale.
             RunFileSaver(run.file, STATE_TYPES).delete_all_threads()
         return run
+
+    def _ask_about_budget(self, run: RunContext) -> None:
+        """A tick that meets the cap ends in an error here, since there is no driver. The next submission asks."""
+        run.models.lift_halt()
+        if question := run.budget.question(run.market.tick + 1, before_a_call=True):
+            run.approvals.post(question)
+            if not run.ask(question).approved:
+                finish(run, "stopped")
 
     def _finish_if_played_out(self, run: RunContext) -> None:
         if run.market.tick == run.scenario.ticks and not is_finished(run):

@@ -56,15 +56,17 @@ def approver_for(policy: str | Approver) -> Approver:
         if policy == "pause":
             return None
         given = policy(question) if callable(policy) else Decision(approved=policy == "all", by="policy")
-        automatic = isinstance(given, Decision) and given.approved and given.by != "person"
-        return None if question.kind == BUDGET and automatic else given
+        if question.kind == BUDGET and isinstance(given, Decision) and given.approved:
+            # A function is a policy unless it says in so many words that it has asked a person.
+            return given if given.model_dump(exclude_unset=True).get("by") == "person" else None
+        return given
 
     return answer
 
 
 def personal_decision(approved: bool, edits: Mapping[str, object], note: str) -> Decision:
     try:
-        return Decision.model_validate({"approved": approved, "edits": dict(edits), "note": note})
+        return Decision.model_validate({"approved": approved, "edits": dict(edits), "note": note, "by": "person"})
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None

@@ -4,12 +4,14 @@ import contextlib
 import contextvars
 import os
 import sys
+import threading
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, wraps
 from importlib.util import source_from_cache
 from types import FrameType
 from typing import Any
 from urllib.parse import unquote, urlsplit
+from weakref import WeakKeyDictionary
 
 from .footprint import Watcher
 from .models import environment
@@ -19,12 +21,12 @@ _WRITES = {"os.rename": 1, "os.remove": 0, "os.truncate": 0}
 """For each event, which of its arguments is the file that it changes."""
 _LISTINGS = {"os.listdir", "os.scandir"}
 _EVENTS = {"open", "sqlite3.connect", "os.putenv", *_OUTWARD, *_WRITES, *_LISTINGS}
-_POOLS = ("concurrent.futures.thread", "multiprocessing.pool")
 _NOT_USERS = ("tickgraph.", "langsmith.", "opentelemetry.", "distributed.")
 
 _UNSET: Any = object()
 _CURRENT: contextvars.ContextVar[Watcher | None] = contextvars.ContextVar("whose code runs", default=_UNSET)
 _WATCHERS: list[Watcher] = []
+_STARTED_BY = WeakKeyDictionary[threading.Thread, Watcher]()
 
 
 def start_watching(watcher: Watcher) -> None:
@@ -55,20 +57,33 @@ def watched_by(watcher: Watcher | None) -> Iterator[None]:
 
 def current_watcher() -> Watcher | None:
     """Return the watcher of the code on whose behalf the caller runs, if that is a user's."""
-    watcher = _CURRENT.get()
-    return _owner(sys._getframe(1)) if watcher is _UNSET else watcher
+    return _watcher_of(sys._getframe(1))
 
 
 @cache
 def _install_hook() -> None:
     sys.addaudithook(_hear)
+    start = threading.Thread.start
+
+    @wraps(start)
+    def start_and_note(thread: threading.Thread) -> None:
+        # A pool's threads have none of the code's frames or context, and Python 3.11 has no audit event for this.
+        if watcher := _watcher_of(sys._getframe(1)):
+            _STARTED_BY[thread] = watcher
+        start(thread)
+
+    threading.Thread.start = start_and_note  # type: ignore[method-assign, assignment]
+
+
+def _watcher_of(frame: FrameType | None) -> Watcher | None:
+    watcher = _CURRENT.get()
+    return _owner(frame) if watcher is _UNSET else watcher
 
 
 def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
-    caller, watcher = sys._getframe().f_back, _CURRENT.get()
-    watcher = _owner(caller) if watcher is _UNSET else watcher
+    watcher = _watcher_of(caller := sys._getframe().f_back)
     if event == "os.putenv":
         environment.note_change(os.fsdecode(arguments[0]), by_code=watcher is not None)
     elif watcher and caller and not _is_pythons_own(event, str(caller.f_globals.get("__name__"))):
@@ -80,6 +95,8 @@ def _report(watcher: Watcher, event: str, arguments: tuple[Any, ...]) -> None:
     target = arguments[_WRITES.get(event, 0)]
     if event in _OUTWARD:
         watcher.note_outside_contact()
+    elif event in ("os.remove", "os.rename") and arguments[-1] not in (-1, None):
+        return  # the name is relative to an open folder, as in `shutil.rmtree`
     elif isinstance(target, str | bytes | os.PathLike) and (name := os.fsdecode(target)) not in ("", ":memory:"):
         if event in _LISTINGS:
             watcher.note_listing(name)
@@ -96,18 +113,17 @@ def _report(watcher: Watcher, event: str, arguments: tuple[Any, ...]) -> None:
 def _owner(frame: FrameType | None) -> Watcher | None:
     """Return the watcher of the innermost frame of a user's code, unless one of tickgraph's is further in.
 
-    A pool's thread does not know who gave it its work, so that is put down to the code that is in use.
+    If there is neither, it is that of the code which started the thread.
     """
     while frame and _WATCHERS:
         module, file = str(frame.f_globals.get("__name__")), frame.f_code.co_filename
         if module.startswith(_NOT_USERS):
             return None
         for watcher in _WATCHERS[::-1]:
-            in_use = watcher.listeners or watcher.is_loading
-            if file == watcher.path or file in watcher.footprint.read or (module in _POOLS and in_use):
+            if file == watcher.path or file in watcher.footprint.read:
                 return watcher
         frame = frame.f_back
-    return None
+    return _STARTED_BY.get(threading.current_thread()) if _STARTED_BY else None
 
 
 def _is_pythons_own(event: str, module: str) -> bool:

@@ -6,6 +6,7 @@ So thread timing decides which calls come first, and never what the run gives.
 
 import contextlib
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 
 from ..checkpoints.errors import InputError, RunError
@@ -29,6 +30,9 @@ class Budget:
     def __init__(self, file: RunFile) -> None:
         self.share: Mapping[str, float] = {}
         """Further limits on the run's whole spending, set by whoever plays many runs. Nobody is asked about them."""
+        self.seconds_held = 0.0
+        """For how long, in all, some attempt has been made to wait for others. No turn's time limit counts that."""
+        self._held_until = 0.0
         self._file = file
         self._journal = Journal(file)
         self._approvals = Approvals(file)
@@ -54,7 +58,10 @@ class Budget:
             while obstacle := self._obstacle(tick):
                 if not self._in_flight:
                     raise obstacle
+                began = time.monotonic()
                 self._changed.wait(_POLL_SECONDS)
+                since, self._held_until = max(began, self._held_until), time.monotonic()
+                self.seconds_held += self._held_until - since
                 check_halted()
             attempt = record()
             self._in_flight += 1
@@ -79,7 +86,8 @@ class Budget:
             limit = next((float(str(terms["limit"])) for terms in reversed(approved) if terms), allowance)
             repeats = sum(q.tick == tick for q, _ in own)
             subject = f"{measure}#{repeats + 1}" if repeats else measure
-            if measure in spending.unknown and all(approved):
+            accepts_unknown = any(q.details["spent"] is None and answer.approved for q, answer in own)
+            if measure in spending.unknown and not accepts_unknown:
                 return _about_unknown(tick, subject, measure, limit)
             if before_a_call and (spent := spending.known[measure]) >= limit:
                 question = _about_spent(tick, subject, measure, spent, limit, allowance)
@@ -98,7 +106,7 @@ class Budget:
 
     def _obstacle(self, tick: int) -> Exception | None:
         if self.question(tick, before_a_call=True):
-            return BudgetSpentError("The model budget is spent. `tickgraph resume` asks whether to raise it.")
+            return BudgetSpentError("The model budget is spent. Go on with the run, and it asks whether to raise it.")
         if self.share:
             spending = self._spending(tick)
             if any(key in spending.unknown or spending.known[key] >= most for key, most in self.share.items()):

@@ -102,14 +102,13 @@ class Loaded:
         module = sys.modules[_MODULE + code.key] = ModuleType(_MODULE + code.key)
         module.__file__ = code.path
         linecache.cache[code.path] = (len(code.source), None, code.source.splitlines(keepends=True), code.path)
-        self.watcher.is_loading = True
         try:
             with watched_by(self.watcher):
                 exec(compile(code.source, code.path, "exec", dont_inherit=True), vars(module))
         except (Exception, SystemExit) as error:
             self.forget()
             raise InputError(f"{code.path} cannot be loaded. {code.describe(error)}") from error
-        self.module, self.watcher.is_loading = module, False
+        self.module = module
         self._fresh_state = module_state(self._modules())
         return module
 

@@ -25,6 +25,7 @@ def within(
     context: contextvars.Context | None = None,
     on_expiry: Callable[[], None] = lambda: None,
     watch: Callable[[], None] = lambda: None,
+    clock: Callable[[], float] = time.monotonic,
 ) -> T:
     """Do `work` on a thread of its own. `on_expiry` must cut it off from anything that it could leave half done.
 
@@ -42,11 +43,11 @@ def within(
         target=(contextvars.copy_context() if context is None else context).run, args=[attempt], daemon=True
     )
     thread.start()
-    end = time.monotonic() + seconds
+    end = clock() + seconds
     try:
-        while not wait([outcome], min(_WATCH_SECONDS, end - time.monotonic())).done:
+        while not wait([outcome], min(_WATCH_SECONDS, end - clock())).done:
             watch()
-            if time.monotonic() >= end:
+            if clock() >= end:
                 raise DeadlineError(f"no answer within {seconds:g} s")
     except BaseException:
         on_expiry()

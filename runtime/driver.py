@@ -106,9 +106,13 @@ class Driver:
 
     def _invoke(self, step: dict[str, Any] | Command[None] | None, config: RunnableConfig) -> Any:
         """Return the graph's output, or None if the budget suspended the tick."""
-        with _draining_on_ctrl_c(self._run.models.halt) as control, contextlib.suppress(BudgetSpentError):
-            return self._graph.invoke(step, config, context=self._run, durability="sync", control=control, version="v2")
-        self._run.models.lift_halt()
+        with _draining_on_ctrl_c(self._run.models.halt) as control:
+            try:
+                return self._graph.invoke(
+                    step, config, context=self._run, durability="sync", control=control, version="v2"
+                )
+            except BudgetSpentError:
+                self._run.models.lift_halt()
         return None
 
     def _budget_question(self, tick: int, needs_a_call: bool) -> Question | None:

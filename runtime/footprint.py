@@ -56,7 +56,6 @@ class Watcher:
         """They store the footprint. There is one for each run that is using the code."""
         self.afterwards: Callable[[], None] = lambda: None
         """Takes their place when the code overwrites one of its inputs after the run has let go, as at exit."""
-        self.is_loading = False
         self._own_files: set[str] = set()
         self._written: set[str] = set()
         """They are its output or its memory, so they are expected to differ."""
@@ -82,7 +81,8 @@ class Watcher:
 
     def note_listing(self, folder: str) -> None:
         """Record a folder that the code lists, unless it is one in which other things come and go."""
-        busy = [str(self.home), *map(absolute, sys.path), absolute("."), *(str(Path(p).parent) for p in self._written)]
+        outputs = (str(Path(path).parent) for path in self._written.copy())  # other threads may be adding to it
+        busy = [str(self.home), *map(absolute, sys.path), absolute("."), *outputs]
         if absolute(folder) not in busy:
             self.note_read(f"{folder.rstrip('/')}/")
 

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -153,9 +153,7 @@ class CodeKeeper:
             footprint = loaded.watcher.footprint  # other turns may be adding to it
             copies = {"read": footprint.read.copy(), "databases": footprint.databases.copy()}
             footprints[loaded.code.key] = footprint.model_copy(update=copies)
-            for path, digest in {**copies["read"], loaded.code.path: loaded.code.sha256}.items():
-                if path.endswith(".py") or path == loaded.code.path:
-                    CodeFile(path=path, sha256=digest).remember()
+            _remember_as_own(loaded.code, copies["read"])
         outward = [loaded.code.path for loaded in self._loaded if loaded.watcher.footprint.reaches_out]
         # A full disk must not look like the code's own failure. The tick's next write reports it.
         with contextlib.suppress(sqlite3.Error), self._file.transaction():
@@ -164,6 +162,13 @@ class CodeKeeper:
             )
             if outward:
                 self._file.set_facts(**{UNMETERED: outward})
+
+
+def _remember_as_own(code: Code, read: Mapping[str, str]) -> None:
+    """Code that this user has agreed to has brought these modules in, so the run's next resume need not ask."""
+    modules = {path: digest for path, digest in read.items() if path.endswith(".py")}
+    for path, digest in (modules | {code.path: code.sha256}).items():
+        CodeFile(path=path, sha256=digest).remember()
 
 
 def standing_of(file: RunFile) -> object:

@@ -14,7 +14,9 @@ from tickgraph.runtime.approvals import approver_for
 from tickgraph.runtime.driver import Driver, running
 from tickgraph.runtime.fault_kinds import Kill
 from tickgraph.runtime.faults import scheduled
+from tickgraph.runtime.models.addresses import route_of, would_send
 from tickgraph.runtime.models.settings import ModelSettings
+from tickgraph.runtime.trust import require
 
 from .graph import Lab, Study, build_graph
 from .ledger import Ledger, Proposal
@@ -32,6 +34,7 @@ def main(
     mode: Literal["tools", "json"] = "tools",
     approve: Literal["pause", "all", "none"] = "pause",
     answer: Annotated[Literal["yes", "no"] | None, typer.Option(help="Your answer to the open question.")] = None,
+    trust: Annotated[bool, typer.Option(help="Send your key where someone else's run says.")] = False,
 ) -> None:
     """A run keeps the settings that it began with. Only --approve and --answer matter when it carries on."""
     study = Study(
@@ -50,6 +53,9 @@ def main(
     with writing(folder, create=None if (folder / FILE_NAME).exists() else create) as file:
         stored = file.fact("study")
         lab = Lab(file, Study.model_validate(stored | {"faults": [Kill(**fault) for fault in stored["faults"]]}))
+        own = trust or lab.study.model == study.model  # the flags name the same model and address
+        keys = would_send(route_of(lab.study.model)) if lab.study.model.name else []
+        require(keys, trust=own, whose=f"The run {folder}")
         if answer and (question := lab.approvals.pending()):
             lab.approvals.decide(question, Decision(approved=answer == "yes"))
         with running(lab):

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,8 +18,8 @@ from ..gateway import TurnFailedError
 from . import replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
-from .retrying import ask_endpoint
-from .wording import shows_the_same
+from .retrying import as_recorded, ask_endpoint
+from .wording import agrees_but_for, shows_the_same
 
 
 class Chat:
@@ -76,6 +77,10 @@ class Chat:
             self._dropped = reason
             raise
 
+    def clock(self) -> float:
+        """Return the seconds by which a turn is timed. They stand still while the budget holds calls back."""
+        return time.monotonic() - self.models.budget.seconds_held
+
     def raise_if_dropped(self) -> None:
         """What stopped the run during this turn is not the agent's failure, even if its code caught it."""
         if self._dropped:
@@ -97,11 +102,13 @@ class Chat:
         """Return the answer that this step of the turn got when another version worded its prompt."""
         if self._has_paid or not all(isinstance(m.content, str) for m in prompt.messages if m.type != "ai"):
             return None
+        if self.only_ours is not None and (self.wording.is_complete or prompt.options):
+            return None  # what differs is the agent's own doing, or is not in the record
         for key, recorded in journal.prompts_at(request):
-            messages = [(message.type, self.models.redact(message.text)) for message in prompt.messages]
-            ours = [text for _, text in messages] if self.only_ours is None else self.only_ours
-            verbatim = [*self.verbatim, *(text for role, text in messages if role != "ai" and text not in ours)]
-            if self.repeats_a_turn or shows_the_same(recorded, messages, verbatim):
+            asked = as_recorded(prompt, self.models.redact)
+            messages = [(message["role"], message["text"]) for message in asked["messages"]]
+            same = self.only_ours is None or agrees_but_for(self.only_ours, recorded, asked)
+            if self.repeats_a_turn or (same and shows_the_same(recorded, messages, self.verbatim)):
                 return journal.answer(request._replace(key=key))
         return None
 

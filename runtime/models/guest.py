@@ -70,7 +70,14 @@ class Guest:
                 raise TurnFailedError(f"the agent stopped at a failed reply: {self._failure}")
 
         try:
-            within(seconds, work, context=contextvars.Context(), on_expiry=self._dismiss, watch=self._chat.watch)
+            within(
+                seconds,
+                work,
+                context=contextvars.Context(),
+                on_expiry=self._dismiss,
+                watch=self._chat.watch,
+                clock=self._chat.clock,
+            )
         finally:
             self._dismiss()
 

@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from langchain_core.messages import AIMessage
 
@@ -124,7 +125,7 @@ def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | N
 
 
 def _record(writing: Writing, request: Request, endpoint: Endpoint, sent: Prompt) -> int:
-    recorded = _recorded(endpoint, sent)
+    recorded = as_recorded(sent, endpoint.redact)
     dearest = _dearest(endpoint, sent, recorded)
     with writing() as journal:
         return journal.sending(request, recorded, dearest)
@@ -139,9 +140,10 @@ def _dearest(endpoint: Endpoint, sent: Prompt, recorded: object) -> Bill:
     return bill_for(AIMessage("", usage_metadata=usage), endpoint.settings)
 
 
-def _recorded(endpoint: Endpoint, sent: Prompt) -> dict[str, object]:
+def as_recorded(sent: Prompt, redact: Callable[[str], str]) -> dict[str, Any]:
+    """Return a prompt as the journal keeps it: its messages, and the names of its tools."""
     messages = [
-        {"role": message.type, "text": endpoint.redact(message.text)}
+        {"role": message.type, "text": redact(message.text)}
         | ({"calls": [[c["name"], c["args"]] for c in calls]} if (calls := getattr(message, "tool_calls", ())) else {})
         for message in sent.messages
     ]

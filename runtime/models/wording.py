@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from ...checkpoints.runfile import RunFile
@@ -17,7 +17,11 @@ _DECODER = json.JSONDecoder(strict=False)
 class Wording:
     """Translates this version's texts into those that a run has kept."""
 
-    def __init__(self, today: Mapping[str, str] | None = None, kept: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, today: Mapping[str, str] | None = None, kept: Mapping[str, str] | None = None, *, is_complete: bool = True
+    ) -> None:
+        self.is_complete = is_complete
+        """Whether the run has kept its wording from its first tick, as one of format 1 has not."""
         pairs = ((text, (kept or {}).get(name, text)) for name, text in (today or {}).items())
         self._earlier = {text: earlier for text, earlier in pairs if earlier != text}
 
@@ -47,6 +51,14 @@ def shows_the_same(recorded: Any, messages: Sequence[tuple[str, str]], verbatim:
     earlier = [(message["role"], message["text"]) for message in recorded["messages"]]
     whole = "\n".join(text for _, text in earlier)
     return all(text in whole for text in verbatim) and list(_data(earlier)) == list(_data(messages))
+
+
+def agrees_but_for(ours: Collection[str], recorded: Any, asked: Any) -> bool:
+    """Return whether two prompts as the journal holds them are equal, but for the messages whose texts are `ours`."""
+    earlier, now = recorded["messages"], asked["messages"]
+    if recorded["tools"] != asked["tools"] or len(earlier) != len(now):
+        return False
+    return all(a == b or (a["role"] == b["role"] and b["text"] in ours) for a, b in zip(earlier, now, strict=True))
 
 
 def _data(messages: Sequence[tuple[str, str]]) -> Iterator[object]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.people import someone_else
 from support.runs import KILLED, column, query, wait_until
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
@@ -80,3 +81,12 @@ def test_models_take_the_seats_and_a_person_can_refuse_them():
     assert "180 C" in waiting["question"]
     assert report["experiments"] == {"done": 1, "not approved": 1, "slot taken": 2}
     assert (len(server.requests), report["model"]["strict_match_rate"], report["model"]["basis"]) == (4, 1, "script")
+
+
+def test_someone_elses_run_sends_no_key_without_trust(monkeypatch):
+    with ScriptedServer(lambda request: Reply(text="Nothing today")) as server:
+        with someone_else():
+            lab("run", "--days", 1, "--model", "scripted", "--base-url", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "my-own-key")
+        assert "OPENAI_API_KEY" in start("run").communicate()[1]
+        assert lab("run", "--trust")["status"] == "completed"

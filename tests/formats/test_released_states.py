@@ -9,8 +9,10 @@ import pytest
 
 import tickgraph
 from support.rewording import reworded
-from support.runs import cli_here, column, tamper
+from support.runs import cli_here, column, query, tamper
 from support.stored import STATES, stateless
+from tickgraph.checkpoints.journal import Journal
+from tickgraph.checkpoints.runfile import reading
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 UNTOUCHED = [name for name in STATES if name != "halted"]
@@ -29,7 +31,7 @@ def test_it_scores_verifies_forks_and_resumes_and_pays_for_no_recorded_reply(exp
     before = tickgraph.status(name)
     unpaid = expected[name]["calls"] - before.model.calls
     with version(), ScriptedServer(stateless) as server:
-        options = {"approve": lambda question: tickgraph.Decision(approved=True), "base_url": server.url}
+        options = {"approve": lambda question: tickgraph.Decision(approved=True, by="person"), "base_url": server.url}
         assert tickgraph.evaluate(name).rule.turns > 0
         assert tickgraph.verify(name).problems == []
         fork = tickgraph.fork(name, at=1, **options)
@@ -51,7 +53,7 @@ def test_the_same_command_carries_on_a_sweep_that_the_release_began(expected):
     (folder,) = Path("runs").iterdir()
     paid = tickgraph.status(folder / "base/seed-1").model.calls
     with ScriptedServer(stateless) as server:
-        yes = tickgraph.Decision(approved=True)
+        yes = tickgraph.Decision(approved=True, by="person")
         found = tickgraph.sweep(STATES["model-waiting"][0], seeds=1, approve=lambda question: yes, base_url=server.url)
     assert (found.status, Path(found.sweep).name) == ("completed", folder.name)
     assert 0 < len(server.requests) == tickgraph.status(folder / "base/seed-1").model.calls - paid
@@ -66,3 +68,11 @@ def test_a_run_with_a_halt_scores_and_resumes_and_verify_says_that_the_rules_cha
 
     tamper("halted", "update order_rows set price = price + 100 where tick = 58")
     assert "damaged" in cli_here("verify", "halted").err
+
+
+def test_an_attempt_that_it_left_unanswered_counts_as_its_dearest_reply(expected):
+    ((dearest, total),) = query("model-killed", "select max(cost_usd), total(cost_usd) from model_calls where id > 1")
+    tamper("model-killed", "update model_calls set outcome = 'sent', cost_usd = null where id = 1")
+    with reading(Path("model-killed")) as file:
+        spending = Journal(file).spending()
+    assert (spending.known["usd"], spending.unknown) == (pytest.approx(total + dearest), frozenset())

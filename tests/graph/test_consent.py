@@ -276,3 +276,10 @@ def test_a_file_with_a_bundled_scenarios_name_runs_no_code_unless_it_is_named_as
     result = cli_here("run")
     assert (result.code, "./demo" in result.err, Path("ran").exists()) == (2, True, False)
     assert cli_here("run", "./demo").code == 0
+
+
+def test_custom_headers_follow_an_address_that_the_user_named(monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Gateway-Key: {KEY}")
+    with ScriptedServer(each_turn(DONE)) as mine:
+        run = tickgraph.run(desk(ticks=2, events=[shock(2)]), base_url=mine.url)
+        assert tickgraph.approve(run).status == "completed"

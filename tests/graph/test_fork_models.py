@@ -24,7 +24,7 @@ def server():
 
 
 def yes(question):
-    return tickgraph.Decision(approved=True)
+    return tickgraph.Decision(approved=True, by="person")
 
 
 def parent_of(server, **changes):

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -240,3 +241,22 @@ def test_an_own_langchain_model_is_noticed_although_it_opens_no_connection():
         assert tickgraph.run(scenario, model="gpt-4o", base_url=server.url).model.cost_usd is None
         found = tickgraph.sweep(scenario, seeds=1, budget={"calls": 99}, model="gpt-4o", base_url=server.url)
     assert (found.status, "cannot be kept" in found.reason, found.runs[0].ticks <= 1) == ("stopped", True, True)
+
+
+def test_the_callers_own_threads_are_none_of_the_runs_business():
+    with ThreadPoolExecutor(1) as pool:
+
+        def look(folder, committed, planned):
+            Path("status.txt").write_text(str(committed))
+            assert pool.submit(Path("status.txt").read_text).result() == str(committed)
+
+        assert tickgraph.run(project(), progress=look).status == "completed"
+
+
+def test_clearing_a_scratch_folder_does_not_release_an_input_of_the_same_name():
+    body = "size = int(open('in.txt').read()); os.mkdir('tmp'); open('tmp/in.txt', 'w').close(); shutil.rmtree('tmp')"
+    Path("in.txt").write_text("7")
+    tickgraph.run(project("import shutil", body, events=[shock(3)]), out="run")
+    Path("in.txt").write_text("19")
+    with pytest.raises(tickgraph.RunError, match=r"in\.txt has changed"):
+        tickgraph.approve("run")

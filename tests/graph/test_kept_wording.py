@@ -56,12 +56,12 @@ def test_an_own_agents_other_question_does_not_get_the_recorded_answer(server, m
         "build = lambda tools, model: RunnableLambda(lambda given: model.invoke(os.environ['QUESTION']))"
     )
     scenario = desk(ticks=1, traders=[{"kind": "agent", "factory": "mine.py:build"}], events=[shock(2)])
-    monkeypatch.setenv("QUESTION", "Buy?")
+    monkeypatch.setenv("QUESTION", "Shall I buy 100")
     run = tickgraph.run(scenario, base_url=server.url)
     tickgraph.fork(run, at=0)
-    monkeypatch.setenv("QUESTION", "Sell?")
+    monkeypatch.setenv("QUESTION", "Shall I buy 10")
     tickgraph.fork(run, at=0)
-    assert [request["messages"][0]["content"] for request in server.requests] == ["Buy?", "Sell?"]
+    assert [request["messages"][0]["content"] for request in server.requests] == ["Shall I buy 100", "Shall I buy 10"]
 
 
 def test_a_sweep_does_not_reuse_results_that_other_words_gave(server, caplog):

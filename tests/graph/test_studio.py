@@ -4,13 +4,20 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 from langgraph_sdk import get_sync_client
 
 import tickgraph
+from support.models import DONE, desk, each_turn
 from support.runs import committed, saved, shock, tiny, wait_until
+from tickgraph.graph.studio import StudioHost, StudioSettings
+from tickgraph.graph.wiring import build_graph
+from tickgraph.runtime.models.scripted import ScriptedServer
 
 QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
 
@@ -56,3 +63,15 @@ def test_studio_advances_ticks_and_takes_an_answer_to_an_interrupt(studio):
     assert tickgraph.verify("run").ok
     with pytest.raises(Exception, match="has finished"):
         play(input={})
+
+
+def test_a_spent_budget_is_an_interrupt_there_too(monkeypatch):
+    with ScriptedServer(each_turn(DONE)) as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        graph = build_graph(host := StudioHost()).compile(checkpointer=InMemorySaver())
+        settings = StudioSettings(saved(desk(ticks=3, budget={"calls": 1})), "run")
+        with host._stack:
+            submit = partial(graph.invoke, config={"configurable": {"thread_id": "1"}}, context=settings)
+            submit({})
+            assert (submit({})["__interrupt__"][0].value["kind"], len(server.requests)) == ("budget", 1)
+            assert (submit(Command(resume={"approved": True}))["tick"], len(server.requests)) == (2, 2)

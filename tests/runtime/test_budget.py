@@ -30,7 +30,7 @@ def test_a_spent_budget_pauses_the_run_and_an_approval_allows_as_much_again(meas
     assert tickgraph.verify("run").problems == []
 
 
-@pytest.mark.parametrize("policy", ["all", lambda question: tickgraph.Decision(approved=True, by="policy")])
+@pytest.mark.parametrize("policy", ["all", lambda question: tickgraph.Decision(approved=True)])
 def test_no_policy_raises_a_budget_in_any_command(policy):
     with ScriptedServer(stand_in) as server:
         options = {"approve": policy, "base_url": server.url}
@@ -55,7 +55,7 @@ def test_a_cap_in_mid_tick_changes_nothing_but_when_the_calls_are_made():
 
     def person(question):
         asked.append((question.tick, question.subject))
-        return tickgraph.Decision(approved=True)
+        return tickgraph.Decision(approved=True, by="person")
 
     capped, capped_requests = play(stand_in, desk({"count": 3}, ticks=2, budget={"calls": 7}), approve=person)
 
@@ -156,7 +156,9 @@ def test_a_sweeps_budget_holds_for_a_run_that_is_carried_on_alone_or_deleted():
 
 def test_a_pause_at_the_budget_grants_a_failing_call_no_further_attempts():
     script = at_first(*[Reply(status=500)] * 4, then=SCRIPT)
-    run, requests = play(script, desk(budget={"calls": 3}), approve=lambda _: tickgraph.Decision(approved=True))
+    run, requests = play(
+        script, desk(budget={"calls": 3}), approve=lambda _: tickgraph.Decision(approved=True, by="person")
+    )
     assert (run.model.failed_turns, len(requests)) == (1, 4)
 
 
@@ -181,3 +183,10 @@ def test_a_model_made_in_python_cannot_ask_for_another_than_the_one_that_is_pric
         with pytest.raises(tickgraph.InputError, match=r"extra_body\.model"):
             tickgraph.run(desk(), model=model)
     assert server.requests == []
+
+
+def test_waiting_for_the_budgets_leave_does_not_count_against_an_agents_time():
+    Path("mine.py").write_text("build = lambda tools, model: (lambda _: 'Hi') | model")
+    agents = {"kind": "agent", "factory": "mine.py:build", "count": 12, "timeout": 4}
+    run, requests = play(each_turn(Reply(text="Hi", delay=0.5)), desk(traders=[agents], budget={"tokens": 1_000}))
+    assert (run.status, run.model.failed_turns, len(requests)) == ("completed", 0, 12)
