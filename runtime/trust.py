@@ -66,7 +66,7 @@ class KeyRoute(Stake):
     """A `.env` file, if this is only about the key that stands in that file, beside the address."""
 
     def describe(self) -> str:
-        return f"send the key in {self.variable} to {self.address!r}"
+        return f"send any key in {self.variable} to {self.address!r}"
 
 
 class Stakes(BaseModel):
