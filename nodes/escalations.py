@@ -20,7 +20,10 @@ def next_escalation(tick: int, cases: Sequence[Case], answers: Mapping[str, Deci
     case = next((case for case in cases if case.oversight == "escalate" and not answer_to(case, answers)), None)
     if case is None:
         return None
-    votes = ", ".join(f"{vote.voter} {vote.action} at {vote.confidence:.0%}" for vote in case.votes)
+    votes = ", ".join(
+        f"{vote.voter} no vote" if vote.failed else f"{vote.voter} {vote.action} at {vote.confidence:.0%}"
+        for vote in case.votes
+    )
     clean = case.clean
     return Question(
         tick=tick,

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals
+from ..runtime.approvals import Approvals, Decision, Question
 from .summary import RunSummary, journal_usage, status_of, summarise
 
 
@@ -41,6 +41,13 @@ def standing(file: RunFile) -> RunSummary:
         model=journal_usage(file),
         error=file.fact("error"),
     )
+
+
+def answer_not_acted_on(file: RunFile, run: RunSummary) -> tuple[Question, Decision] | None:
+    """Return the question at which the run paused, with its answer, if no process has taken the run up since."""
+    if run.status != "interrupted" or file.fact("state") in ("running", "interrupt"):
+        return None
+    return next(((asked, answer) for asked, answer in Approvals(file).decided()[-1:] if asked.tick > run.ticks), None)
 
 
 def why_halted(file: RunFile) -> str:

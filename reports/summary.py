@@ -95,12 +95,15 @@ def model_usage(file: RunFile) -> ModelUsage:
     return journal_usage(file).model_copy(update={"failed_turns": file.rows(failures)[0][0]})
 
 
-def journal_usage(file: RunFile) -> ModelUsage:
-    """Return all of a run's use of models but its failed turns, which only a market's ledger has."""
+def journal_usage(file: RunFile, turn: tuple[int, str] | None = None) -> ModelUsage:
+    """Return the use of models by a run, or by one `turn`: a tick and an agent. Failed turns are not counted here."""
+    where, key = ("(tick, agent) = (?, ?)", turn) if turn else ("true", ())
     ((attempts, unanswered, scripted),) = file.rows(
-        f"select count(*), total({UNANSWERED}), total(scripted) > 0 from model_calls"
+        f"select count(*), total({UNANSWERED}), total(scripted) > 0 from model_calls where {where}", key
     )
-    replies, inherited, unmetered = Journal(file).usage(), Journal(file).usage("inherited"), _is_unmetered(file)
+    replies, inherited = Journal(file).usage(where, key), Journal(file).usage(f"inherited and {where}", key)
+    own_turn = "select 1 from trace where (tick, actor, route) = (?, ?, 'own agent')"
+    unmetered = bool(not turn or file.rows(own_turn, key)) and _is_unmetered(file)
     totals = replies.model_dump()
     if unanswered or unmetered:
         totals |= {"cost_usd": None} if replies.calls else dict.fromkeys(Bill._fields)

@@ -26,6 +26,12 @@ class Turns(NamedTuple):
     """How many distinct trajectories match."""
 
 
+class Wait(NamedTuple):
+    seconds: float
+    untimed: int
+    """The attempts that are not in `seconds`, since they are in flight or were cut off."""
+
+
 @dataclass(frozen=True)
 class Search:
     """An empty string matches all. An `agent` may be a cohort."""
@@ -71,6 +77,13 @@ def members(record: TurnRecord) -> Iterator[Turns]:
         steps = [(tool, str(outcome)) for tool, outcome in way.steps]
         for member in way.members or (i for i in range(len(record["agents"])) if i not in unusual):
             yield Turns(record["tick"], record["agents"][member], *about, steps, 1)
+
+
+def wait_for_models(file: RunFile, tick: int, agent: str) -> Wait:
+    """Return how long a turn waited, over all its attempts and the pauses between them."""
+    query = """select total(seconds) + total(waited), count(*) - count(seconds) from model_calls
+        where (tick, agent) = (?, ?)"""
+    return Wait(*file.rows(query, [tick, agent])[0])
 
 
 def roles(file: RunFile) -> list[str]:

@@ -115,4 +115,5 @@ def _explain(request: Request, error: Exception) -> Response:
     name = name if status < 500 and name in request.app.state.library.runs() else None
     form = getattr(request.state, "form", {})
     typed = {key: text for key, text in form.items() if text and (key in ("text", "note") or key.startswith("edit."))}
-    return page(request, "error.html", status, title=title, message=message, name=name, typed=typed)
+    is_gone = status in (404, 409)  # and its form with it
+    return page(request, "error.html", status, title=title, message=message, name=name, typed=typed, is_gone=is_gone)

@@ -1,11 +1,10 @@
 """What resuming a run would execute and send, and the consent to it that comes with an answer."""
 
 import hashlib
-from pathlib import Path
 from typing import NamedTuple
 
 from ..checkpoints.errors import InputError
-from ..checkpoints.runfile import RunFile, reading
+from ..checkpoints.runfile import RunFile
 from ..reports.stakes import stakes_of, untrusted
 from ..runtime.trust import Stake, Stakes
 from .resuming import obstacle_to_resuming
@@ -29,10 +28,9 @@ def outlook(file: RunFile) -> Outlook:
     return Outlook(None, stakes_of(file), untrusted(file))
 
 
-def take_consent(folder: Path, seal: str | None) -> None:
+def take_consent(file: RunFile, seal: str | None) -> None:
     """Keep the consent that a form gives. Raise `InputError` if the run needs some that it does not give."""
-    with reading(folder) as file:
-        found = outlook(file)
+    found = outlook(file)
     if found.untrusted and seal != found.seal:
         raise InputError("This run would run code or send a key that you have not agreed to. Tick the box if you do.")
     for stake in found.untrusted:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..checkpoints.journal import Bill
+from ..checkpoints.journal import UNANSWERED, Bill
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import NO_CALL, Step
 from .replies import Reply, read_reply
@@ -20,6 +20,8 @@ class Attempt:
     cause: str | None
     waste: str | None
     scripted: bool
+    unanswered: bool
+    """Whether it may have been billed although no reply came."""
     seconds: float | None
     bill: Bill
     prompt: dict[str, Any]
@@ -39,18 +41,18 @@ class Exchange:
 
 def attempts(file: RunFile, tick: int, agent: str) -> list[Attempt]:
     rows = file.rows(
-        f"""select step, model, outcome, cause, waste, scripted, seconds, prompt, reply, {", ".join(Bill._fields)}
-        from model_calls where (tick, agent) = (?, ?) order by id""",
+        f"""select step, model, outcome, cause, waste, scripted, {UNANSWERED}, seconds, prompt, reply,
+        {", ".join(Bill._fields)} from model_calls where (tick, agent) = (?, ?) order by id""",
         [tick, agent],
     )
     found: list[Attempt] = []
-    for step, model, outcome, cause, waste, scripted, seconds, packed, reply, *bill in rows:
+    for step, model, outcome, cause, waste, scripted, unanswered, seconds, packed, reply, *bill in rows:
         prompt = json.loads(gzip.decompress(packed))
         shown = found[-1].prompt["messages"] if found else []
         fresh = prompt["messages"]
         if shown and fresh[: len(shown)] == shown:
             fresh = [message for message in fresh[len(shown) :] if not _is_echo(message)]
-        about = (step, model, outcome, cause, waste, bool(scripted), seconds, Bill(*bill))
+        about = (step, model, outcome, cause, waste, bool(scripted), bool(unanswered), seconds, Bill(*bill))
         found.append(Attempt(*about, prompt, fresh, read_reply(reply) if reply else None))
     return found
 

@@ -1,6 +1,7 @@
 """A person's answer to the one question that the page showed."""
 
 import contextlib
+import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,8 +10,10 @@ from typing import NamedTuple
 from pydantic import JsonValue
 
 from ..checkpoints.errors import InputError
+from ..checkpoints.runfile import RunFile
 from ..nodes.questions import checked
 from ..runtime.approvals import Approvals, Question, personal_decision
+from .consent import take_consent
 from .library import annotating
 
 
@@ -20,17 +23,40 @@ class Ruling(NamedTuple):
     """Whether the answer that stands is the one that was given."""
 
 
-def decide(folder: Path, tick: int, key: str, approved: bool, fields: Mapping[str, str], note: str) -> Ruling:
-    """`fields` are the form's editable values, as typed. Only those that were changed are edits."""
+class Answer(NamedTuple):
+    """What a form sends."""
+
+    tick: int
+    key: str
+    approved: bool
+    fields: Mapping[str, str]
+    """The editable values, as typed. Only those that were changed are edits."""
+    note: str
+    fingerprint: str | None
+    """That of the question which the form showed. A script may leave it out."""
+    trust: str | None
+
+
+def fingerprint(file: RunFile, question: Question) -> str:
+    """Return a value that is the same only for the same question, in all its content, of the same run."""
+    return hashlib.sha256(ascii([file.fact("created"), question.model_dump()]).encode()).hexdigest()
+
+
+def decide(folder: Path, answer: Answer) -> Ruling:
+    """Store an answer and its consent. Raise `InputError` if it is not valid for the question that the run asked."""
     with annotating(folder) as file:
         approvals = Approvals(file)
         asked = [approvals.pending(), *(question for question, _ in approvals.decided())]
-        question = next((q for q in asked if q and (q.tick, q.key) == (tick, key)), None)
+        question = next((q for q in asked if q and (q.tick, q.key) == (answer.tick, answer.key)), None)
         if question is None:
             raise InputError("This run has asked no such question. Nothing was changed.")
+        if answer.fingerprint not in (None, fingerprint(file, question)):
+            raise InputError("The run or its question has changed since that page was made. Nothing was changed.")
+        take_consent(file, answer.trust)
+        edits = _edits(question, answer.fields) if answer.approved else {}
         before = approvals.decision(question)
         try:
-            given = checked(question, personal_decision(approved, _edits(question, fields) if approved else {}, note))
+            given = checked(question, personal_decision(answer.approved, edits, answer.note))
         except InputError:
             if before is None:
                 raise

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from ..reports.cuts import clipped, cut
 from ..reports.moments import verdict
-from ..reports.summary import RunSummary, dollars, price
+from ..reports.summary import ModelUsage, RunSummary, dollars, price
 from ..reports.wording import counted
 
 NONE = "–"  # noqa: RUF001
@@ -68,11 +68,6 @@ def when(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else NONE
 
 
-def state(run: RunSummary, last_word: str | None) -> str:
-    """The status; but `crashed` where the process that left the run had last said that it was running."""
-    return "crashed" if (run.status, last_word) == ("interrupted", "running") else run.status
-
-
 def origin(run: RunSummary) -> str:
     return ", ".join(filter(None, [run.scenario, None if run.seed is None else f"seed {run.seed}"]))
 
@@ -86,6 +81,14 @@ def basis(name: str) -> str:
 def cost(amount: float | None) -> str:
     """Return a model's cost as it reads without a label."""
     return "cost unknown" if amount is None else dollars(amount)
+
+
+def why_unknown(usage: ModelUsage) -> str:
+    """Return what may have been billed beyond the replies, with what those cost; or nothing, if they are all."""
+    beyond = [f"{counted(usage.unanswered, 'unanswered attempt')} may be billed"] if usage.unanswered else []
+    beyond += ["its own code may have asked a model"] if usage.unmetered else []
+    known = [f"replies {dollars(usage.replies_cost_usd)}"] if beyond and usage.replies_cost_usd else []
+    return "; ".join([*known, *beyond])
 
 
 def runs_of(steps: list[tuple[str, str]]) -> list[tuple[str, str, int]]:
@@ -145,6 +148,6 @@ def markdown(text: str) -> Markup:
 
 _ALL: list[Callable[..., object]] = [
     *(basis, change, clipped, command, cost, count, counted, cut, dollars, duration, figure, grid, markdown),
-    *(origin, percent, pretty, price, runs_of, scalar, sign, signed, verdict, when, words),
+    *(origin, percent, pretty, price, runs_of, scalar, sign, signed, verdict, when, why_unknown, words),
 ]
 FILTERS = {function.__name__: function for function in _ALL}

@@ -75,7 +75,7 @@ class OpenRun:
 
     @property
     def state(self) -> str:
-        return formats.state(self.summary, self.file.fact("state"))
+        return halt.state if (halt := self.standstill) else self.summary.status
 
     @property
     def has_committee(self) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from ..checkpoints.errors import RunError, TickgraphError
+from ..checkpoints.errors import TickgraphError
 from ..checkpoints.runfile import RunFile, is_live, reading
 from ..reports.course import has_ledger, standing
 from ..reports.summary import FINISHED, RunSummary
@@ -95,9 +95,7 @@ class Resumer:
             if run.pending or run.ticks >= answered_tick or run.status in FINISHED:
                 return False
             if not live:
-                if obstacle:
-                    raise RunError(f"The viewer cannot carry this run on, because {obstacle}")
-                return True
+                return not obstacle
             self._closing.wait(POLL_SECONDS)
         return False
 

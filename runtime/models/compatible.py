@@ -11,6 +11,7 @@ from langchain_openai import ChatOpenAI
 from openai import APIStatusError
 from pydantic import SecretStr
 
+from .dropped_calls import within_limit
 from .environment import redacted
 from .finish import raised_flag
 from .native_calls import is_call_block, sent_call
@@ -66,7 +67,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
 
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
         body = response.model_dump(warnings=False) if hasattr(response, "model_dump") else response
-        if not (isinstance(body, dict) and body.get("choices")):
+        if not (isinstance(body, dict) and _are_choices(body.get("choices"))):
             raise NotACompletionError((isinstance(body, dict) and body.get("error")) or body)
         choice, others = _chosen(body["choices"])
         raw = choice.get("message") or {}  # a filtered reply may have none
@@ -82,14 +83,21 @@ class CompatibleChatOpenAI(ChatOpenAI):
         message.response_metadata |= (generation.generation_info or {}) | _ending(body, choice)
         said = {"refusal": raw.get("refusal"), "reasoning": reasoning_in_fields(raw)}
         message.additional_kwargs |= {key: text for key, text in said.items() if text}
-        message.additional_kwargs["echo"] = [_echoed(part) for part in (raw, *calls)]
+        message.additional_kwargs["echo"] = [_echoed(part) for part in (raw, *calls[: MAX_CALLS_PER_REPLY + 1])]
         # Tracers are shown this message, so it has its calls already. They are read again before it is stored.
-        generation.message = message.model_copy(update={"tool_calls": with_calls(message, sent).tool_calls})
+        shown = with_calls(message, within_limit(sent)).tool_calls
+        generation.message = message.model_copy(update={"tool_calls": shown})
         generation.message.response_metadata[SENT_CALLS] = sent
         unknown = {key: value for key, value in raw.items() if value and not _READ.fullmatch(key)}
         if unread := [part for part in (unknown, *others) if part]:
             generation.message.response_metadata[UNREAD] = unread
         return result
+
+
+def _are_choices(choices: object) -> bool:
+    """Return whether this is a list of at least one choice, each with a message that is an object or is missing."""
+    listed = choices if isinstance(choices, list) and choices else [None]
+    return all(isinstance(choice, dict) and isinstance(choice.get("message") or {}, dict) for choice in listed)
 
 
 def _chosen(choices: list[dict[str, Any]]) -> tuple[dict[str, Any], list[object]]:
@@ -117,7 +125,7 @@ def _ending(body: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any]:
 def _listed(calls: object) -> list[dict[str, Any]]:
     """Return a message's calls as a list, though a server may send a lone call, or text in place of one."""
     listed = calls if isinstance(calls, list) else [calls] if calls else []
-    return [call if isinstance(call, dict) else {"arguments": call} for call in listed[: MAX_CALLS_PER_REPLY + 1]]
+    return [call if isinstance(call, dict) else {"arguments": call} for call in listed]
 
 
 def _hide(key: str, error: BaseException | None) -> None:

@@ -8,12 +8,13 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from .dropped_calls import all_native_calls, all_text_calls, within_limit
 from .endpoint import Prompt
 from .finish import Failure, failure_of, promises_a_call, refusal_of
 from .intent import UNCLEAR, are_meant
 from .json_mode import ToolSpec
 from .lost_calls import calls_made, repeats, unread_tool
-from .native_calls import native_calls, unread_parts, with_call_blocks
+from .native_calls import unread_parts, with_call_blocks
 from .question import Question
 from .reasoning import is_reasoning_block, reasoning_in_blocks, reasoning_in_fields, split_reasoning, without_copy
 from .replies import (
@@ -43,7 +44,7 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     if _size(reply) > MAX_REPLY_BYTES:
         return AIMessage("", response_metadata={FAILURE: TOO_LARGE}, usage_metadata=reply.usage_metadata)
     failure = failure_of(reply)
-    native = [call._replace(name=_tool_name(call.name, asked.tools)) for call in native_calls(reply)]
+    native = [call._replace(name=_tool_name(call.name, asked.tools)) for call in all_native_calls(reply)]
     unread = unread_parts(reply)
     if len(whole := _text_of(reply)) > MAX_READ_CHARS:
         if not native or any(tool["function"]["name"] in whole for tool in asked.tools):
@@ -53,7 +54,7 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     in_json_mode = bool(asked.tools) and not sent.tools
     may_call = asked.tools and sent.options.get("tool_choice") != "none"
     text = _decoded(answer)
-    found = find_calls(text, asked.tools, expected=in_json_mode) if may_call else []
+    found = all_text_calls(text, asked.tools, expected=in_json_mode) if may_call else []
     written = [_named(each, asked.tools) for each in found if each.call.name]
     if failure and prose_in(_outside(text, written)):
         written = []  # it may have stopped within reasoning that had no opening tag
@@ -69,10 +70,11 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     calls = _stopped(calls, failure, native) if failure else _joined(calls, asked.tools)
     if isinstance(asked, Question):
         calls = asked.without_contradictions(calls)
+    calls = within_limit(calls)
     if may_call and not calls and not failure:
         failure = _lost_call(reply, f"{text}\n{unread}", found, asked)
     if lifted and not in_json_mode:
-        reply = _with_calls_out_of_the_text(reply, answer, written[0].start, len(lifted))
+        reply = _with_calls_out_of_the_text(reply, answer, written[0].start, min(len(lifted), len(calls)))
     if calls or failure:
         reply = _with_text(reply, shortened(_text_of(reply)))
 

@@ -23,7 +23,7 @@ FAILURE = "tickgraph_failure"
 """Why the reply was refused, filtered, cut or otherwise not what the model meant."""
 BROKEN_CALLS = "tickgraph_broken_calls"
 RAW_ARGUMENTS = "tickgraph_raw_arguments"
-"""The arguments of each broken call as they were sent, by its id."""
+"""The arguments of each broken call as they were sent, by its id. Long ones end in a count of what is left out."""
 RAW_TEXT = "tickgraph_raw_text"
 """The text as it was sent, if calls were taken out of it."""
 REASONING_ITEM = "tickgraph_reasoning_item"
@@ -43,6 +43,11 @@ class SentCall(NamedTuple):
     problem: str | None = None
     """Why it must not run, whatever its arguments are."""
 
+    @property
+    def tool(self) -> str:
+        """Its name as it is stored."""
+        return str(self.name or "unnamed")[:100]
+
 
 def with_calls(
     reply: AIMessage, calls: Sequence[SentCall], taken: Collection[str | None] = (), step: int = 0
@@ -54,20 +59,23 @@ def with_calls(
     tool_calls, broken, raw = [], {}, {}
     used = set(taken)
     fresh = (f"call{number:05d}" for number in itertools.count(100 * step))  # Mistral takes only nine characters
-    for number, call in enumerate(calls[: MAX_CALLS_PER_REPLY + 1]):
+    for call in calls:
         given = [call.id] if isinstance(call.id, str) and 0 < len(call.id.strip()) <= MAX_ARGUMENT_CHARS else []
         call_id = next(each for each in itertools.chain(given, fresh) if each not in used)
         used.add(call_id)
         parsed, problem = ({}, call.problem) if call.problem else read_arguments(call.arguments)
-        if number == MAX_CALLS_PER_REPLY:
-            parsed, problem = {}, f"a reply may hold {MAX_CALLS_PER_REPLY} calls; this one and the rest were dropped"
         if problem:
-            raw[call_id] = _as_text(call.arguments)[:MAX_RAW_ARGUMENT_CHARS]
+            raw[call_id] = start_of(_as_text(call.arguments), MAX_RAW_ARGUMENT_CHARS)
             broken[call_id] = f"{problem}. Received: {raw[call_id][:200]}"
-        name = str(call.name or "unnamed")[:100]
-        tool_calls.append({"type": "tool_call", "id": call_id, "name": name, "args": parsed})
+        tool_calls.append({"type": "tool_call", "id": call_id, "name": call.tool, "args": parsed})
     notes = reply.response_metadata | {BROKEN_CALLS: broken} | ({RAW_ARGUMENTS: raw} if raw else {})
     return reply.model_copy(update={"tool_calls": tool_calls, "invalid_tool_calls": [], "response_metadata": notes})
+
+
+def start_of(text: str, most: int) -> str:
+    """Return the text; or its first `most` characters, and a count of the others."""
+    rest = len(text) - most
+    return text if rest <= 0 else f"{text[:most]}… ({rest:,} more character{'s' * (rest > 1)})"
 
 
 def broken_calls(reply: AIMessage) -> dict[str, str]:

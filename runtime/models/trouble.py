@@ -10,6 +10,10 @@ from typing import Literal
 
 from langchain_core.exceptions import ContextOverflowError, ModelAuthenticationError, ModelError, ModelNotFoundError
 
+from .replies import start_of
+
+MAX_QUOTED_CHARS = 300
+
 Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "garbled", "rejected"]
 
 _OPTIONAL = {
@@ -40,14 +44,17 @@ class Trouble:
 def diagnose(error: Exception, sent: set[str]) -> Trouble:
     status = getattr(error, "status_code", None)
     body = getattr(error, "body", None)
-    said = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())[:300]
+    said = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())
+    whole, said = said, said[:MAX_QUOTED_CHARS]
     cause = f"HTTP {status}: {said}" if status else f"{type(error).__name__}: {said}"
     words = f"{said} {getattr(error, 'param', '')} {getattr(error, 'code', '')}".lower()
 
     if isinstance(error, NotImplementedError) and "tools" in sent:  # a LangChain model with no `bind_tools`
         return Trouble("rejected", "it has no tool calling", parameter="tools")
-    if isinstance(error, NotACompletionError | json.JSONDecodeError):
-        return Trouble("garbled", f"not a chat completion: {said}")
+    if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
+        return Trouble("garbled", f"not a chat completion: {said}. Received: {_undecoded(error) or 'nothing'}")
+    if isinstance(error, NotACompletionError):
+        return Trouble("garbled", f"not a chat completion: {start_of(whole, MAX_QUOTED_CHARS)}")
     if "tool_use_failed" in words:  # Groq's 400 for a reply that its model got wrong; the request was fine
         return Trouble("transient", cause)
     if status in (401, 403) or isinstance(error, ModelAuthenticationError):
@@ -72,6 +79,13 @@ def diagnose(error: Exception, sent: set[str]) -> Trouble:
         else isinstance(error, ModelError) and not error.is_retryable
     )
     return Trouble("rejected", cause) if refused else Trouble("transient", cause, _retry_after(error))
+
+
+def _undecoded(error: json.JSONDecodeError | UnicodeDecodeError) -> str:
+    """Return the start of the body that could not be decoded, as one printable line."""
+    body = error.doc if isinstance(error, json.JSONDecodeError) else error.object.decode(errors="replace")
+    start = start_of(" ".join(body.split()), MAX_QUOTED_CHARS)
+    return "".join(char if char.isprintable() else "\N{REPLACEMENT CHARACTER}" for char in start)
 
 
 def _retry_after(error: Exception) -> float | None:

@@ -12,8 +12,8 @@ from ...nodes.stopping import rejection_stops_run
 from ...reports import moments, series
 from ...runtime.approvals import Approvals, Decision, Question
 from .. import charts
-from ..consent import outlook, take_consent
-from ..deciding import decide, typed
+from ..consent import outlook
+from ..deciding import Answer, decide, fingerprint, typed
 from ..guard import authorised_form
 from ..links import Links
 from ..query import ONCE, paged, whole
@@ -50,8 +50,11 @@ def show(request: Request, form: Mapping[str, str] | None = None, problem: str |
     with opened(request) as run:
         question, form = run.summary.pending, form or {}
         proposed = {name: typed(value) for name, value in question.editable.items()} if question else {}
-        if not question or (form.get("tick"), form.get("key")) != (str(question.tick), question.key):
-            form = {}
+        mark = question and fingerprint(run.file, question)
+        meant = (form.get("tick"), form.get("key"), form.get("fingerprint", mark))
+        stale: Mapping[str, str] = {}
+        if not question or meant != (str(question.tick), question.key, mark):
+            form, stale = {}, form
         context = _context(run) if question and run.market and run.summary.ticks else None
         decided = Approvals(run.file).decided()
         asked = len(decided) + bool(question)
@@ -64,6 +67,9 @@ def show(request: Request, form: Mapping[str, str] | None = None, problem: str |
             422 if problem else 200,
             run.watch(request, **news),
             question=question,
+            fingerprint=mark,
+            is_stale=bool(stale),
+            unsent={name: text for name, text in stale.items() if text and name.startswith((_EDIT, "note"))},
             is_final=question and run.market and rejection_stops_run(question),
             answered=_answered(decided, news["about"]),
             is_news=news["during"] == str(asked),
@@ -88,8 +94,8 @@ def _answer(request: Request, form: dict[str, str]) -> Response:
     try:
         if form.get("answer") not in ("approve", "reject"):
             raise InputError("Choose Approve or Reject.")
-        take_consent(folder, form.get("trust"))
-        ruling = decide(folder, tick, form.get("key", ""), form["answer"] == "approve", fields, form.get("note", ""))
+        key, approved, note = form.get("key", ""), form["answer"] == "approve", form.get("note", "")
+        ruling = decide(folder, Answer(tick, key, approved, fields, note, form.get("fingerprint"), form.get("trust")))
     except InputError as error:
         return show(request, form, str(error))
     if ruling.is_new:

@@ -27,6 +27,8 @@ async def write(request: Request) -> Response:
 
 def _write(request: Request, form: dict[str, str]) -> Response:
     with opened(request) as run:
+        if form.get("created") not in (None, str(run.summary.created)):
+            raise HTTPException(409, "Another run has taken the place of the one on that page. Nothing was changed.")
         tick, agent = known_tick(run, whole(form.get("tick", ""), "tick")), form.get("of") or None
         if agent and not record_of(run.file, tick, agent) and agent not in askers(run.file, tick):
             raise HTTPException(404, f"No agent called {agent} took a turn in tick {tick:,}. Nothing was changed.")

@@ -12,15 +12,14 @@ from starlette.responses import PlainTextResponse, Response
 from ...evals.scores import Report
 from ...reports.course import standing
 from ...reports.summary import RunSummary
-from ..formats import state
 from ..library import SCORECARD, SWEEP, Library, stamp
 from ..links import Links
 from ..query import Page, changed, filters, paged
 from ..rendering import assess, inspected, page
-from ..standstill import Standstill, standstill
+from ..standstill import ANSWERED, STOP_PENDING, Standstill, standstill
 from ..watching import Watch, combined, file_stamp, run_stamp
 
-_URGENT = ("waiting", "running", "crashed", "failed", "interrupted", "damaged")
+_URGENT = ("waiting", "running", "crashed", "failed", "interrupted", ANSWERED, STOP_PENDING, "damaged")
 
 
 @dataclass(frozen=True)
@@ -38,18 +37,32 @@ class Entry:
         return Links(self.name)
 
 
+@dataclass(frozen=True)
+class BatchEntry:
+    """A sweep or a bench. Its runs are also in the list for as long as they are unfinished."""
+
+    name: str
+    folder: Path
+    changed: float
+    states: Counter[str]
+
+
 def show(request: Request) -> Response:
     library: Library = request.app.state.library
     watch = Watch("/stamp", _stamp(request), changed(request))
-    found = entries(request, _outside_batches(library))
+    every = entries(request, library.runs())
+    sweeps, benches = _batches(library.sweeps(), every), _batches(library.benches(), every)
+    batches = {batch.folder for batch in (*sweeps, *benches)}
+    found = [entry for entry in every if entry.state in _URGENT or batches.isdisjoint(entry.folder.parents)]
     return page(
         request,
         "runs.html",
         watch=watch,
         runs=listed(request, found),
         states=Counter(entry.state for entry in found),
-        benches={name: folder.stat().st_mtime for name, folder in library.benches().items()},
-        sweeps={name: folder.stat().st_mtime for name, folder in library.sweeps().items()},
+        unlisted=len(every) - len(found),
+        benches=benches,
+        sweeps=sweeps,
         root=library.root,
     )
 
@@ -81,15 +94,21 @@ def listed(request: Request, found: list[Entry]) -> Page[Entry]:
     return replace(shown, rows=[scored[entry.name] for entry in shown.rows])
 
 
-def _outside_batches(library: Library) -> dict[str, Path]:
-    batches = {*library.benches().values(), *library.sweeps().values()}
-    return {name: folder for name, folder in library.runs().items() if batches.isdisjoint(folder.parents)}
+def _batches(folders: dict[str, Path], runs: list[Entry]) -> list[BatchEntry]:
+    """Return the sweeps or benches in these folders with the states of their runs, the latest first."""
+    found = (
+        BatchEntry(
+            name, folder, folder.stat().st_mtime, Counter(run.state for run in runs if folder in run.folder.parents)
+        )
+        for name, folder in folders.items()
+    )
+    return sorted(found, key=lambda batch: -batch.changed)
 
 
 def _stamp(request: Request) -> str:
     library: Library = request.app.state.library
     reports = [*(f / SCORECARD for f in library.benches().values()), *(f / SWEEP for f in library.sweeps().values())]
-    return runs_stamp(request, _outside_batches(library), *reports)
+    return runs_stamp(request, library.runs(), *reports)
 
 
 def _current(request: Request, name: str, folder: Path) -> Entry:
@@ -107,7 +126,8 @@ def _read(name: str, folder: Path) -> Entry:
     try:
         with inspected(folder) as file:
             summary = standing(file)
-            return Entry(name, folder, summary, state(summary, file.fact("state")), standstill(file, summary))
+            halt = standstill(file, summary)
+            return Entry(name, folder, summary, halt.state if halt else summary.status, halt)
     except Exception as error:  # noqa: BLE001 - nothing in one file may take the list down
         return Entry(name, folder, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
 

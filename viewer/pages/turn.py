@@ -6,11 +6,11 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...checkpoints.journal import Journal, Usage
 from ...evals.evaluators import own_calls
 from ...evals.violations import Review, review
 from ...reports import turns
 from ...reports.dealings import Among, Dealings, Fill, Order
+from ...reports.summary import ModelUsage, journal_usage
 from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.trace import TurnRecord, trajectory
 from ..conversation import Exchange, attempts, interleave
@@ -28,7 +28,8 @@ class Turn:
     record: TurnRecord | None
     """None for one who only asked a model, such as the reader of the news."""
     exchanges: list[Exchange]
-    usage: Usage
+    usage: ModelUsage
+    wait: turns.Wait
     review: Review | None
     orders: list[Order] | None
     """None if there is no market, or the tick has not reached it."""
@@ -76,7 +77,7 @@ def search(request: Request) -> Response:
 
 def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> Turn:
     file, rubric = run.file, rubric_of(run.file)
-    usage = Journal(file).usage("(tick, agent) = (?, ?)", (tick, agent))
+    usage, wait = journal_usage(file, (tick, agent)), turns.wait_for_models(file, tick, agent)
     judged = review(file, rubric, tick, record["actor"], agent) if record and rubric else None
     steps = trajectory(record, agent) if record else []
     given = len(steps) - len(own_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
@@ -90,4 +91,4 @@ def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> T
     answers = [
         (asked, answer) for asked, answer in decided if (asked.tick, asked.details.get("agent")) == (tick, agent)
     ]
-    return Turn(tick, agent, record, exchanges, usage, judged, orders, fills, answers)
+    return Turn(tick, agent, record, exchanges, usage, wait, judged, orders, fills, answers)

@@ -84,19 +84,21 @@
     event.target.closest("[data-row]")?.querySelector("a")?.click();
   }
 
-  const typedFields = (form) => [...form.querySelectorAll("textarea, input:not([type=hidden])")];
+  const typedFields = (form) => [...form.querySelectorAll("textarea, input:not([type=hidden], [type=checkbox])")];
   const draftKey = (form) => `draft ${form.dataset.draft}`;
+  const storedDraft = (key) => withStorage(() => JSON.parse(localStorage.getItem(key))) ?? {};
+  let sentForm = null;
 
-  // What is typed in a form marked `data-draft` is stored until the server has taken it.
-  function saveDraft({ target: { form } }) {
-    if (!form?.dataset.draft) return;
-    const draft = JSON.stringify(Object.fromEntries(typedFields(form).map((field) => [field.name, field.value])));
+  // What is typed in a form marked `data-draft` is stored until the server has taken it. Consent never is.
+  function saveDraft({ target: field, target: { form } }) {
+    if (!form?.dataset.draft || !typedFields(form).includes(field)) return;
+    const draft = JSON.stringify({ ...storedDraft(draftKey(form)), [field.name]: field.value });
     withStorage(() => localStorage.setItem(draftKey(form), draft));
   }
 
   // A field whose value has been set, even to what it was, keeps it through an update.
   function restoreDraft(form) {
-    const draft = withStorage(() => JSON.parse(localStorage.getItem(draftKey(form)))) ?? {};
+    const draft = storedDraft(draftKey(form));
     for (const field of typedFields(form)) {
       const served = field.value;
       field.value = draft[field.name] ?? served;
@@ -105,6 +107,7 @@
   }
 
   function rememberSent({ target: form }) {
+    sentForm = form;
     if (form.dataset.draft) withStorage(() => sessionStorage.setItem("sent", draftKey(form)));
   }
 
@@ -112,17 +115,68 @@
   function acknowledge() {
     const address = new URL(location.href);
     if (!["noted", "recorded", "overruled"].includes(address.searchParams.get("said"))) return;
-    withStorage(() => localStorage.removeItem(sessionStorage.getItem("sent")));
+    const sent = withStorage(() => sessionStorage.getItem("sent"));
+    const unsent = Object.entries(storedDraft(sent)).filter(([, text]) => text);
+    if (address.searchParams.get("said") === "overruled" && unsent.length) showOvertaken(null, unsent);
+    withStorage(() => localStorage.removeItem(sent));
     for (const name of ["said", "about"]) address.searchParams.delete(name);
     history.replaceState(null, "", address);
   }
 
-  // The attributes that the reader or this script sets, and that an update leaves alone.
-  const OWN_ATTRIBUTES = { details: ["open"], form: ["inert"], ".chart": ["class", "style"], ".reset": ["hidden"] };
+  // Says `why` a form has gone, and shows what was typed in it: pairs of a field's name and its text.
+  function showOvertaken(why, unsent) {
+    document.getElementById("overtaken").hidden = false;
+    for (const line of all("#overtaken [data-why]")) line.hidden = line.dataset.why !== why;
+    holdAnswers();
+    return unsent.map(([name, value]) => {
+      const label = document.getElementById("unsent").appendChild(document.createElement("label"));
+      label.textContent = `Not recorded: your ${name.startsWith("edit.") ? `edit of ${name.slice(5)}` : "text"}`;
+      return label.appendChild(Object.assign(document.createElement("textarea"), { value, rows: 2 }));
+    });
+  }
 
-  // Elements with one identity are the same part of the page, in their order.
+  // An update has removed this form. Typing goes on in a copy of the `focused` field, where no key is a shortcut.
+  function reportGone(form, focused) {
+    const draft = storedDraft(draftKey(form));
+    const isTyped = (field) => field.value && (field.name in draft || field.value !== field.defaultValue);
+    const fields = typedFields(form).filter((field) => field === focused || isTyped(field));
+    if (!fields.length && !form.matches(".question")) return;
+    const sameRun = form.dataset.draft.startsWith(`${document.getElementById("overtaken").dataset.run}/`);
+    const copies = showOvertaken(sameRun ? "answered" : "replaced", fields.map((field) => [field.name, field.value]));
+    copies[fields.indexOf(focused)]?.focus();
+  }
+
+  // No question can be answered until the reader has dismissed the news that the last one has gone.
+  function holdAnswers() {
+    for (const button of all("button[name=answer]")) button.disabled = !document.getElementById("overtaken").hidden;
+  }
+
+  function dismissOvertaken() {
+    document.getElementById("overtaken").hidden = true;
+    document.getElementById("unsent").replaceChildren();
+    holdAnswers();
+    all("form.question").forEach(settle);
+  }
+
+  // A form that has just come under the pointer ignores it for a moment, such as the second of two clicks.
+  function settle(form) {
+    form.inert = true;
+    setTimeout(() => (form.inert = false), SETTLE_MS);
+  }
+
+  // The attributes that the reader or this script sets, and that an update leaves alone.
+  const OWN_ATTRIBUTES = {
+    details: ["open"],
+    form: ["inert"],
+    "button[name=answer]": ["disabled"],
+    ".chart": ["class", "style"],
+    ".reset, #overtaken": ["hidden"],
+  };
+
+  // Elements with one identity are the same part of the page, in their order. A form for another question, or
+  // for another run, is another part, so nothing that was typed or ticked carries over to it.
   function identity(element) {
-    const name = element.id || element.getAttribute("name") || element.classList[0];
+    const name = element.dataset.draft || element.id || element.getAttribute("name") || element.classList[0];
     return `${element.tagName} ${element.tagName === "OPTION" ? element.value : name}`;
   }
 
@@ -135,7 +189,7 @@
       if (own.includes(name) || value === part.getAttribute(name)) continue;
       value === null ? part.removeAttribute(name) : part.setAttribute(name, value);
     }
-    if (!part.matches(".chart")) morphChildren(part, fresh);
+    if (!part.matches(".chart, #overtaken")) morphChildren(part, fresh);
   }
 
   function morphChildren(part, fresh) {
@@ -163,12 +217,14 @@
 
   function update(page) {
     const known = new Set(all("form[method=post]"));
+    const focused = document.activeElement;
     for (const id of ["main", "crumbs"]) morph(document.getElementById(id), page.getElementById(id));
     for (const form of all("form[method=post]").filter((each) => !known.has(each))) {
       if (form.dataset.draft) restoreDraft(form);
-      form.inert = true; // a click that was meant for the last question must not answer this one
-      setTimeout(() => (form.inert = false), SETTLE_MS);
+      settle(form);
     }
+    for (const form of known) if (form.dataset.draft && !form.isConnected && form !== sentForm) reportGone(form, focused);
+    holdAnswers();
     drawCharts();
   }
 
@@ -201,11 +257,14 @@
   document.addEventListener("click", onClick);
   document.addEventListener("input", saveDraft);
   document.addEventListener("submit", rememberSent);
+  addEventListener("pageshow", () => (sentForm = null));
   document.addEventListener("toggle", ({ target }) => target.querySelector(".chart") && drawCharts(), true);
   // A form can be used long before plotly has loaded, which DOMContentLoaded waits for.
   document.addEventListener("readystatechange", () => {
     if (document.readyState !== "interactive") return;
     document.getElementById("theme").onclick = switchTheme;
+    document.getElementById("dismiss")?.addEventListener("click", dismissOvertaken);
+    if (document.querySelector("[data-stale]")) all("form.question").forEach(settle);
     acknowledge();
     all("form[data-draft]").forEach(restoreDraft);
   });
