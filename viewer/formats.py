@@ -87,7 +87,7 @@ def why_unknown(usage: ModelUsage) -> str:
     """Return what may have been billed beyond the replies, with what those cost; or nothing, if they are all."""
     beyond = [f"{counted(usage.unanswered, 'unanswered attempt')} may be billed"] if usage.unanswered else []
     beyond += ["its own code may have asked a model"] if usage.unmetered else []
-    known = [f"replies {dollars(usage.replies_cost_usd)}"] if beyond and usage.replies_cost_usd else []
+    known = [f"at least {dollars(usage.replies_cost_usd)}"] if beyond and usage.replies_cost_usd else []
     return "; ".join([*known, *beyond])
 
 

@@ -30,7 +30,7 @@ def standstill(file: RunFile, run: RunSummary) -> Standstill | None:
         crashed = (run.status, file.fact("state")) == ("interrupted", "running")
         return Standstill("crashed" if crashed else run.status, why_halted(file), how)
     question, answer = answered
-    where = " Its model was made in Python, so only Python can do that, with the model passed again." * bool(in_python)
+    where = " Its model was made in Python, so it must be passed again from there." * bool(in_python)
     if has_ledger(file) and not answer.approved and rejection_stops_run(question):
         cause = "The rejection is final, and no further tick will be played. The artifacts have yet to be written."
         return Standstill(STOP_PENDING, cause + where, how)

@@ -47,4 +47,4 @@ def test_an_approval_names_the_endpoints_of_every_era_of_a_fork(own_viewer):
     changes = json.dumps([{"after": 3, "before": {"model": model}, "limits": {}}])
     tamper("runs/waiting", f"insert into run values ('changes', '{changes}')")
 
-    assert "earlier at 127.0.0.1:9" in own_viewer.text(f"/runs/waiting/approvals?token={own_viewer.token}")
+    assert "any key in NO_KEY to http://127.0.0.1:9/v1" in own_viewer.text("/runs/waiting/approvals")

@@ -95,7 +95,7 @@ def test_an_answer_to_a_run_with_a_model_from_python_says_how_to_act_on_it(page,
     page.goto(f"{own_viewer.base}/runs/r/approvals")
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name=button).click()
-    expect(page.locator("#heading .badge")).to_have_text(re.compile(f"{state}|interrupted"))
+    expect(page.locator("#heading .badge")).to_have_text(state)
     assert re.search(words, page.locator("#standing").inner_text())
     assert page.locator("#standing code").inner_text() == f"tickgraph.resume({run!r}, model=...)"
     page.goto(own_viewer.base)
