@@ -109,5 +109,5 @@ def test_the_narrative_tells_alerts_and_messages_as_text(runs):
     with reading(runs / "crash") as file:
         story = narrative(file, risk_report(file))
     assert "Tick 5: bidder was accused of wash trading in ACME, and contained at tick 6. Evidence: sold to" in story
-    assert 'Tick 3: bidder to offerer (inform): "n8"\n- 112 more are in events.jsonl.' in story
+    assert 'Tick 3: bidder to offerer (inform): "n8"\n- Later messages are in events.jsonl. That is 112 more.' in story
     assert (story.count("&lt;img"), story.count("<")) == (2, 0)
