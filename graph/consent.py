@@ -29,6 +29,7 @@ def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool)
     """Require consent to a stored run's `codes`. If it `plays` on, a refusal lists the keys at stake too."""
     _check_is_plain_data(file)
     files = code_files(file, codes)
+    # A worker reads them too, so that a run which `check_batch` found damaged is refused here.
     stakes = untrusted(file, access.address) if plays else files
     if not (access.vouched or all(each.is_trusted() for each in files)):
         require(stakes, trust=access.trust, whose=f"The run {file.folder}")

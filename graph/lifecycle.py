@@ -140,10 +140,11 @@ def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> 
         try:
             driving = driver(run, with_simulated_reviewer(approver))
             ending = driving.advance(run.scenario.ticks, reporting(progress, run.file.folder))
-            if ending != "waiting":
-                finish(run, ending)
         except Handover:
             run.file.set_facts(state=None)
+            return
+        if ending != "waiting":
+            finish(run, ending)
 
 
 def driver(run: RunContext, approver: Approver) -> Driver:

@@ -15,6 +15,7 @@ from ..checkpoints.formats import FORMAT_VERSION, first_format, format_of
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
+from ..reports.diagnostics.halts import first_halt
 from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
 from ..runtime.approvals import Approvals, Decision, Question
 from ..runtime.kept_code import lost_state
@@ -77,7 +78,7 @@ def verify(folder: Path, progress: Progress | None, *, trust: bool) -> Verificat
         # Beside a bad ledger the artifacts may be the better copy, so they are not called stale.
         if summary.status in FINISHED and not problems:
             stale = stale_artifacts(stored)
-            remeasured = ["risk.json"] if _first_halt(stored) else []
+            remeasured = ["risk.json"] if first_halt(stored) else []
             for name in (*_REWORDED, *remeasured) if format_of(stored) < FORMAT_VERSION else ():
                 if (folder / name).exists() and name in stale:
                     del stale[name]
@@ -101,15 +102,10 @@ def _halt_under_earlier_rules(stored: RunFile, differences: list[tuple[int, str]
 
     Its ledger must still lead to its own digests, or the difference is damage after all.
     """
-    halt = _first_halt(stored)
+    halt = first_halt(stored)
     if first_format(stored) > 1 or halt is None or not differences or differences[0][0] <= halt:
         return None
     stored_run(stored).ledger.check()
-    return halt
-
-
-def _first_halt(stored: RunFile) -> int | None:
-    halt: int | None = stored.rows("select min(tick) from events where kind = 'halt'")[0][0]
     return halt
 
 

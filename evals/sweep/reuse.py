@@ -7,28 +7,30 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from ...agents.wording import wording_of
 from ...checkpoints.errors import DamagedRunError
 from ...checkpoints.formats import first_format
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
+from ...reports.diagnostics.halts import first_halt
 from ...reports.stakes import all_code
 from ...reports.wording import counted
 from ...runtime.kept_code import stored_footprints
 from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
-from ...scenarios.schema import Scenario
 from .outcomes import forget
 
 REPLACED = "replaced"
 """The folder, within an arm's, to which outdated runs are moved."""
 
 
-def set_aside_outdated(runs: Mapping[Path, Scenario]) -> None:
-    """Move away each run that used other files, words or rules than it would now, and say why. None is deleted."""
+def set_aside_outdated(runs: Mapping[Path, Mapping[str, str]]) -> None:
+    """Move away each run that used other files, words or rules than it would now, and say why. None is deleted.
+
+    `runs` gives each run's folder with the wording that it would have today.
+    """
     reasons: Counter[str] = Counter()
     stamp = time.strftime("%Y%m%d-%H%M%S")
-    for run, scenario in runs.items():
-        if reason := _why_outdated(run, scenario):
+    for run, wording in runs.items():
+        if reason := _why_outdated(run, wording):
             with writing(run):  # it refuses a run that another process is playing
                 forget(run)
             (run.parent / REPLACED).mkdir(exist_ok=True)
@@ -51,12 +53,12 @@ def announce_other_addresses(runs: Iterable[Path], address: str | None) -> None:
         logging.getLogger("tickgraph").warning(notice, ", ".join(sorted(others)), address)
 
 
-def _why_outdated(run: Path, scenario: Scenario) -> str | None:
+def _why_outdated(run: Path, wording: Mapping[str, str]) -> str | None:
     if not (run / FILE_NAME).exists():
         return None
     try:
         with reading(run) as file:
-            return _changed_file(file) or _changed_by_us(file, scenario)
+            return _changed_file(file) or _changed_by_us(file, wording)
     except DamagedRunError:
         return None  # playing it says so
 
@@ -69,13 +71,11 @@ def _changed_file(file: RunFile) -> str | None:
     return None
 
 
-def _changed_by_us(file: RunFile, scenario: Scenario) -> str | None:
-    if (kept := file.fact(WORDING)) and any(
-        kept.get(name, text) != text for name, text in wording_of(scenario).items()
-    ):
+def _changed_by_us(file: RunFile, wording: Mapping[str, str]) -> str | None:
+    if (kept := file.fact(WORDING)) and any(kept.get(name, text) != text for name, text in wording.items()):
         return "this version words a prompt or a tool differently"
     if first_format(file) == 1 and all_code(file):
         return "an earlier version kept no record of the files that the scenario's code used"
-    if first_format(file) == 1 and file.rows("select 1 from events where kind = 'halt' limit 1"):
+    if first_format(file) == 1 and first_halt(file):
         return "the rules for halts have changed"
     return None

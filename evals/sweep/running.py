@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
+from ...agents.wording import wording_of
 from ...checkpoints.errors import InputError, TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
@@ -90,7 +91,8 @@ def sweep(
         for arm in arms:
             write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
         cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
-        set_aside_outdated({run: scenarios[cell.arm.name] for run, cell in cells.items()})
+        wordings = {arm: wording_of(each) if each.models_named() else {} for arm, each in scenarios.items()}
+        set_aside_outdated({run: wordings[cell.arm.name] for run, cell in cells.items()})
         outcomes = {run: outcome for run in cells if (outcome := kept(run))}
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)

@@ -25,3 +25,9 @@ def halts(file: RunFile) -> list[Halt]:
         else:
             latest.pop(symbol).reopened = tick
     return found
+
+
+def first_halt(file: RunFile) -> int | None:
+    """Return the tick of the run's first halt, or None if it has had none."""
+    tick: int | None = file.rows("select min(tick) from events where kind = 'halt'")[0][0]
+    return tick
