@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from ..scenarios.fields import Number
+from ..runtime.settings.fields import Number
 from ..scenarios.traders import Delay
 from ..tools.account import Account
 from ..tools.observing import MarketState

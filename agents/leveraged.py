@@ -7,7 +7,7 @@ from pydantic import Field
 
 from ..market.draws import Traits
 from ..market.units import BUY, MAX_CASH, MAX_QUANTITY, Ints, to_units
-from ..scenarios.fields import Number, Whole, span
+from ..runtime.settings.fields import Number, Whole, span
 from ..tools.account import Account
 from ..tools.observing import MarketState
 from .rules import Intent, RuleTrader, pick, weights

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..market.units import BUY, MAX_CASH, SELL, Floats
-from ..scenarios.fields import Number, Whole
+from ..runtime.settings.fields import Number, Whole
 from ..scenarios.traders import Delay
 from ..tools.account import Account, query_position, write_event
 from ..tools.observing import MarketState, read_market_state

@@ -14,8 +14,8 @@ from ..runtime.models.chat import Chat
 from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
+from ..runtime.settings.fields import Name, Number, SettingError, Settings, Whole
 from ..runtime.tool import Outcome
-from ..scenarios.fields import Name, Number, SettingError, Settings, Whole
 from ..scenarios.risk import Fraction
 from ..scenarios.schema import Trader as AnyTrader
 from ..tools.offer import offer

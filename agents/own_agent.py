@@ -13,7 +13,7 @@ from ..runtime.deadline import DeadlineError
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.guest import OWN_AGENT, Factory, Guest
 from ..runtime.models.own_clients import look_out_for_own_models
-from ..scenarios.fields import Number, SettingError, nearest
+from ..runtime.settings.fields import Number, SettingError, nearest
 from .model_trader import Prompted, Recollection
 from .trader import Seat, trader_kind
 

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, Literal, get_args
 
 from pydantic import Field
 
-from ..scenarios.fields import Number
+from ..runtime.settings.fields import Number
 from ..tools.observing import read_market_state
 from .trader import Seat, Trader, trader_kind
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from ..market.units import BUY, MAX_PRICE, MAX_QUANTITY, Bools, Floats, Ints
-from ..scenarios.fields import MAX_TICKS, span
+from ..runtime.settings.fields import MAX_TICKS, span
 from ..scenarios.traders import Delay
 from ..tools.account import Account, query_position, write_event
 from ..tools.observing import MarketState, read_market_state

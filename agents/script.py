@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, Self, cast
 from pydantic import Field, model_validator
 
 from ..market.units import MAX_PRICE, on_grid
-from ..scenarios.fields import Name, Number, SettingError, Settings, Tick, nearest
+from ..runtime.settings.fields import Name, Number, SettingError, Settings, Tick, nearest
 from ..scenarios.risk import Shares
 from ..tools.account import Account, cancel_order, query_position, write_event
 from ..tools.observing import read_market_state

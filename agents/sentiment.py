@@ -8,7 +8,7 @@ from pydantic import Field
 
 from ..market.draws import Draws, keys_of, pair_keys
 from ..market.units import BUY, SELL
-from ..scenarios.fields import Number, Tick
+from ..runtime.settings.fields import Number, Tick
 from ..tools.account import Account
 from ..tools.observing import MarketState
 from .rules import Intent, RuleTrader, Share, crossing_price, pick, weights

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..market.units import Bools, Floats, Ints
-from ..scenarios.fields import span
+from ..runtime.settings.fields import span
 from ..tools.account import Account
 from ..tools.observing import MarketState
 from ..tools.view import HORIZONS

@@ -14,9 +14,9 @@ from tickgraph.evaluating import dataset, evaluate
 from tickgraph.experiments import bench, sweep
 from tickgraph.inspecting import list_runs, list_scenarios, read_prices, scenario_text, status, verify
 from tickgraph.overseeing import oversight_run, oversight_score
-from tickgraph.reports.summary import RunSummary, Verification
 from tickgraph.running import approve, fork, resume, run
 from tickgraph.runtime.approvals import Decision, Question
+from tickgraph.runtime.reports.summary import RunSummary, Verification
 
 __all__ = [
     "DamagedRunError",

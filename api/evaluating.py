@@ -35,7 +35,7 @@ def evaluate(
 def dataset(run: RunRef = "latest") -> "Dataset":
     """A run's turns as the `target` and `examples` for your own call of `langsmith.evaluate`. It uploads nothing."""
     from tickgraph.evals.experiment import dataset_of
-    from tickgraph.evals.market import market_rubric
+    from tickgraph.reports.rubric import market_rubric
 
     with reading(locate(run)) as file:
         return dataset_of(file, market_rubric(file))

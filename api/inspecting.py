@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
-from tickgraph.reports.stakes import stakes_of
-from tickgraph.reports.summary import FINISHED, RunSummary, Verification, summarise
 from tickgraph.runtime.kept_code import lost_state
+from tickgraph.runtime.reports.stakes import stakes_of
+from tickgraph.runtime.reports.summary import FINISHED, RunSummary, Verification, summarise
 
 if TYPE_CHECKING:
     from tickgraph.runtime.tables.dates import DateOrder
@@ -61,7 +61,7 @@ def verify(run: RunRef = "latest", *, trust: bool = False, progress: Progress | 
 
     A replay runs the run's extensions. `trust` agrees to those of a run that someone else made.
     """
-    from tickgraph.graph.verify import verify
+    from tickgraph.runtime.verify import verify
 
     return verify(locate(run), progress, trust=trust)
 

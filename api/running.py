@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 
 from tickgraph.checkpoints.folders import Progress, new_folder
 from tickgraph.inspecting import RunRef, locate, status
-from tickgraph.reports.summary import RunSummary
 from tickgraph.runtime.approvals import Approver, approver_for, personal_decision
+from tickgraph.runtime.reports.summary import RunSummary
 
 if TYPE_CHECKING:
-    from tickgraph.graph.access import ModelChoice
+    from tickgraph.runtime.access import ModelChoice
 
 Approve = Literal["pause", "all", "none"] | Approver
 
@@ -39,8 +39,8 @@ def run(
     `trust` lets a key go to an address that only the scenario's file or `.env` names.
     `progress` is called with the folder, the ticks committed and the ticks planned.
     """
-    from tickgraph.graph import lifecycle
-    from tickgraph.graph.access import Access
+    from tickgraph.runtime import lifecycle
+    from tickgraph.runtime.access import Access
 
     given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
     access, approver = Access(model, base_url, trust=trust), approver_for(approve)
@@ -65,8 +65,8 @@ def resume(
     `trust` agrees to the code and the keys' destinations of a run that someone else made.
     """
     from tickgraph.evals.budget import share_of_sweep
-    from tickgraph.graph import lifecycle
-    from tickgraph.graph.access import Access
+    from tickgraph.runtime import lifecycle
+    from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
@@ -89,8 +89,8 @@ def approve(
 ) -> RunSummary:
     """Record a person's answer to the open question, then carry on like `resume`."""
     from tickgraph.evals.budget import share_of_sweep
-    from tickgraph.graph import lifecycle
-    from tickgraph.graph.access import Access
+    from tickgraph.runtime import lifecycle
+    from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
@@ -120,9 +120,9 @@ def fork(
     exactly the same is asked, unless `fresh`. `flip` gives the opposite answer to one later approval: the `next`, or
     the first with that subject.
     """
-    from tickgraph.graph import lifecycle
-    from tickgraph.graph.access import Access
-    from tickgraph.graph.fork import Fork, forked
+    from tickgraph.runtime import lifecycle
+    from tickgraph.runtime.access import Access
+    from tickgraph.runtime.fork import Fork, forked
 
     plan, approver = Fork(at, overrides or {}, fresh, flip), approver_for(approve)
     with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url, trust=trust)) as opened:

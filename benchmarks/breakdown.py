@@ -14,9 +14,9 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from measure import scenario
 
 import tickgraph
-from tickgraph.graph import lifecycle
 from tickgraph.graph.wiring import NODES
 from tickgraph.market.exchange import Market
+from tickgraph.runtime import lifecycle
 from tickgraph.runtime.gateway import Turn
 
 SPENT = Counter[str]()

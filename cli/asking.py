@@ -4,7 +4,7 @@ from tickgraph import Decision, InputError, Question
 
 from ..nodes.questions import checked
 from ..runtime.approvals import personal_decision
-from ..scenarios.overrides import parse_assignments
+from ..runtime.settings.overrides import parse_assignments
 from .summary import print_question
 from .terminal import err, plain, typed
 

@@ -8,8 +8,8 @@ import typer
 
 from tickgraph import InputError, Question
 
-from ..evals.table import Table
-from ..reports.wording import counted
+from ..runtime.reports.table import Table
+from ..runtime.reports.text import counted
 from .progress import ProgressBar
 from .terminal import WAITING, err, out, plain, print_table, short
 

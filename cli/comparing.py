@@ -6,7 +6,7 @@ import typer
 
 import tickgraph
 
-from ..reports.wording import counted
+from ..runtime.reports.text import counted
 from . import options
 from .batches import print_tables
 from .terminal import out, plain, print_json, print_table, reporting_errors, short

@@ -11,8 +11,8 @@ import typer
 import tickgraph
 
 from ..checkpoints.folders import RUNS
-from ..reports.summary import FINISHED
-from ..reports.wording import counted
+from ..runtime.reports.summary import FINISHED
+from ..runtime.reports.text import counted
 from . import options
 from .progress import ProgressBar
 from .summary import print_summary, status_text

@@ -5,9 +5,9 @@ from pathlib import Path
 from ..evals.evaluation import Evaluation
 from ..evals.evaluators import KINDS, METRICS
 from ..evals.scores import BASES, Count, Scores, Split
-from ..reports.cuts import clipped
-from ..reports.summary import FINISHED
-from ..reports.wording import counted
+from ..runtime.reports.cuts import clipped
+from ..runtime.reports.summary import FINISHED
+from ..runtime.reports.text import counted
 from .terminal import out, plain, print_table
 
 MAX_AGENTS = 15

@@ -9,8 +9,8 @@ from rich.text import Text
 from tickgraph import Question, RunSummary
 
 from ..reports.alerts import evidence_in_words
-from ..reports.summary import FINISHED, ModelUsage, dollars, price
-from ..reports.wording import counted
+from ..runtime.reports.summary import FINISHED, ModelUsage, dollars, price
+from ..runtime.reports.text import counted
 from ..runtime.trust import listed
 from .terminal import indented, out, plain, print_json, print_table, short
 

@@ -44,7 +44,7 @@ def sweep(
     debug: options.Debug = False,
 ) -> None:
     """Play many seeds under several settings, and compare them."""
-    from ..scenarios.overrides import parse_variations
+    from ..runtime.settings.overrides import parse_variations
 
     with reporting_errors(as_json, debug):
         with watching("run") as bar:

@@ -17,7 +17,7 @@ from rich.text import Text
 from tickgraph import InputError, TickgraphError
 
 from ..runtime.code import culprit
-from ..scenarios.refusals import visible
+from ..runtime.settings.refusals import visible
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
 
@@ -43,7 +43,7 @@ def typed(text: str) -> str:
 
 
 def assignments(items: list[str] | None) -> dict[str, object]:
-    from ..scenarios.overrides import parse_assignments
+    from ..runtime.settings.overrides import parse_assignments
 
     return parse_assignments([typed(item) for item in items or []])
 

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ValidationError
 from ..checkpoints.errors import InputError
 from ..checkpoints.files import write_whole
 from ..checkpoints.folders import PLAN, RUNS, slug
-from ..reports.wording import counted
+from ..runtime.reports.text import counted
 
 Policy = Literal["all", "none", "person"]
 M = TypeVar("M", bound=BaseModel)

@@ -9,13 +9,13 @@ from pydantic import BaseModel, JsonValue
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile, damaged, reading
-from ..reports.cost import cost_report
-from ..reports.course import has_ledger
 from ..reports.risk import risk_report
-from ..reports.summary import FINISHED, RunSummary, dollars, summarise
-from ..reports.wording import counted
+from ..reports.rubric import market_rubric
+from ..runtime.reports.cost import cost_report
+from ..runtime.reports.progress import has_ledger
+from ..runtime.reports.summary import FINISHED, RunSummary, dollars, summarise
+from ..runtime.reports.text import counted
 from .divergence import DifferentDecision, Setting, first_different_decision, first_different_tick, setup_differences
-from .market import market_rubric
 from .scores import BASES
 from .scoring import full_scores
 

@@ -11,11 +11,11 @@ from typing import Any, Literal
 from pydantic import BaseModel, JsonValue
 
 from ..checkpoints.runfile import RunFile
-from ..reports.summary import FINISHED, committed_ticks
 from ..runtime.approvals import Approvals, Decision
+from ..runtime.reports.summary import FINISHED, committed_ticks
+from ..runtime.settings.changes import differences, era_of, stored_changes, stored_eras
 from ..runtime.tool import Outcome
 from ..runtime.trace import TurnRecord, step_of
-from ..scenarios.changes import differences, era_of, stored_changes, stored_eras
 
 _DECIDES_NOTHING = {
     *("read_market_state", "read_news", "read_order_book", "read_messages", "read_evidence"),

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import reading
-from ..reports.summary import summarise
+from ..reports.rubric import market_rubric, news_grounding_rate
+from ..runtime.reports.summary import summarise
 from .evaluators import METRICS, Verdict
-from .market import market_rubric, news_grounding_rate
 from .own import OwnEvaluator
 from .scores import Experiment, Report
 from .scoring import full_scores

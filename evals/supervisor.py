@@ -18,11 +18,11 @@ from typing import Literal
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import FILE_NAME, reading
-from ..graph import lifecycle
-from ..nodes.context import RunContext
-from ..reports.summary import FINISHED, committed_ticks, summarise
+from ..graph.context import RunContext
+from ..runtime import lifecycle
 from ..runtime.approvals import approver_for
 from ..runtime.budget import ShareSpentError
+from ..runtime.reports.summary import FINISHED, committed_ticks, summarise
 
 MOST_SEGMENTS = 10
 SHORTEST_SEGMENT = 50

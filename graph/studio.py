@@ -13,12 +13,12 @@ from langgraph.runtime import Runtime
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.saver import RunFileSaver
-from ..nodes.context import RunContext
 from ..nodes.extra import extra_nodes
-from ..nodes.state import STATE_TYPES, TickUpdate
+from ..runtime.access import Access
 from ..runtime.driver import begin
-from .access import Access
-from .lifecycle import finish, is_finished, load, opened
+from ..runtime.lifecycle import finish, is_finished, load, opened
+from .context import RunContext
+from .state import STATE_TYPES, TickUpdate
 from .wiring import Host, build_graph
 
 

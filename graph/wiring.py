@@ -21,19 +21,19 @@ from langgraph.types import Overwrite, Send
 from ..checkpoints.errors import InputError
 from ..nodes.approve import approve_containment, approve_risk, approve_scenario
 from ..nodes.close_tick import close_tick
-from ..nodes.context import RunContext
 from ..nodes.detect_regime import detect_regime
 from ..nodes.exchange import exchange
 from ..nodes.extra import ExtraNode, Node, Place, extra_nodes
 from ..nodes.interpret_news import interpret_news
 from ..nodes.open_tick import open_tick
 from ..nodes.risk_gate import risk_gate
-from ..nodes.state import Asking, Assignment, Briefing, Newswire, TickInput, TickState, TickUpdate
 from ..nodes.surveillance import surveillance
 from ..nodes.traders import assign_turns, take_turn
 from ..runtime.run import RETRY, guarded
 from ..runtime.tracing import BRIEFLY
 from ..scenarios.schema import Scenario
+from .context import RunContext
+from .state import Asking, Assignment, Briefing, Newswire, TickInput, TickState, TickUpdate
 
 NODES: dict[str, tuple[Node, type]] = {
     "open_tick": (open_tick, TickInput),

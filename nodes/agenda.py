@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import TickUpdate
 from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..scenarios.events import Event
 from ..tools.post import PUBLISHED
-from .context import RunContext
 from .questions import about_event, about_file, about_history, about_runaway, edited
-from .state import TickUpdate
 
 
 @dataclass

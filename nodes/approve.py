@@ -2,11 +2,11 @@
 
 from langgraph.runtime import Runtime
 
+from ..graph.context import RunContext
+from ..graph.state import TickState, TickUpdate
 from ..runtime.approvals import Decision
 from .agenda import plan
-from .context import RunContext
 from .risk_gate import clear
-from .state import TickState, TickUpdate
 from .surveillance import DOCKET, contain
 
 

@@ -1,7 +1,7 @@
 from langgraph.runtime import Runtime
 
-from .context import RunContext
-from .state import TickState, TickUpdate
+from ..graph.context import RunContext
+from ..graph.state import TickState, TickUpdate
 
 
 def close_tick(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:

@@ -3,11 +3,11 @@ from dataclasses import asdict
 from langgraph.runtime import Runtime
 
 from ..agents.regime import RegimeMemory, observe
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import TickState, TickUpdate
 from ..tools.bulletin import Regime
-from .context import RunContext
-from .state import TickState, TickUpdate
 
 REGIME = Slot("regime", RegimeMemory)
 

@@ -4,11 +4,11 @@ from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
 from ..checkpoints.errors import TransientError
+from ..graph.context import RunContext
+from ..graph.state import TickState, TickUpdate
 from ..market.exchange import Batch
 from ..market.orders import Orders
-from .context import RunContext
 from .mail import collect
-from .state import TickState, TickUpdate
 from .traders import BULLETIN
 
 

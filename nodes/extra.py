@@ -7,9 +7,9 @@ from typing import Any, Literal, get_args
 from langgraph.runtime import Runtime
 
 from ..checkpoints.errors import InputError
+from ..graph.context import RunContext
+from ..graph.state import TickUpdate
 from ..scenarios.schema import Scenario
-from .context import RunContext
-from .state import TickUpdate
 
 Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
 Place = Literal["interpret_news", "detect_regime", "traders", "risk_gate", "exchange"]

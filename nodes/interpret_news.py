@@ -4,12 +4,12 @@ from langgraph.runtime import Runtime
 
 from ..agents import news_model, news_rules
 from ..agents.signals import Company, why_ungrounded
-from ..checkpoints.ledger import LogEntry
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import Newswire, TickUpdate
 from ..runtime.gateway import TurnFailedError
 from ..runtime.models.chat import Chat
 from ..tools.bulletin import Signal, Story
-from .context import RunContext
-from .state import Newswire, TickUpdate
 from .traders import failed_turn
 
 INTERPRETER = "news_interpreter"

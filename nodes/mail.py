@@ -1,10 +1,10 @@
 """From what a tick's turns wrote, to what is committed with the tick."""
 
-from ..checkpoints.ledger import LogEntry
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import Submission
 from ..tools.messaging import described
 from ..tools.post import PUBLISHED, filed
-from .context import RunContext
-from .state import Submission
 
 
 def collect(

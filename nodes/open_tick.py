@@ -1,9 +1,9 @@
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 
+from ..graph.context import RunContext
+from ..graph.state import TickInput, TickUpdate
 from .agenda import plan
-from .context import RunContext
-from .state import TickInput, TickUpdate
 
 
 def open_tick(state: TickInput, runtime: Runtime[RunContext]) -> TickUpdate:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..graph.context import RunContext
 from ..market.orders import Orders, OrderType, Reason
 from ..scenarios.faults import Overload
-from .context import RunContext
 
 
 def admit(run: RunContext, tick: int, orders: Orders) -> None:

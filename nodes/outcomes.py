@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import BaseModel
 
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
 from ..market.exchange import Market
 from ..runtime.approvals import Decision
 from ..tools.case import Action, Case, Terms
 from ..tools.evidence import known_closes
-from .context import RunContext
 from .escalations import answer_to, final_action
 
 _SURE = 0.7

@@ -9,11 +9,11 @@ from ..checkpoints.errors import InputError
 from ..market.units import MAX_PRICE, on_grid
 from ..runtime.approvals import BUDGET, STOPS_THE_RUN, Decision, Question, with_plain_edits
 from ..runtime.budget import check_new_limit
+from ..runtime.settings.fields import Number, Settings, nearest
+from ..runtime.settings.problems import validate
+from ..runtime.settings.refusals import visible
 from ..scenarios.events import Event, EventFile
-from ..scenarios.fields import Number, Settings, nearest
 from ..scenarios.history import History
-from ..scenarios.problems import validate
-from ..scenarios.refusals import visible
 from ..scenarios.risk import Shares
 from .escalations import ESCALATION, checked_action
 

@@ -5,19 +5,19 @@ from collections import Counter
 import numpy as np
 from langgraph.runtime import Runtime
 
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import Submission, TickState, TickUpdate
 from ..market.draws import Draws
 from ..market.orders import Orders, OrderType, Reason
 from ..market.risk import forced_orders, screen
 from ..market.units import BUY, SCALE, Ints, to_units
 from ..runtime.approvals import Decision, Question
-from .context import RunContext
 from .escalations import final_action, next_escalation, overrule
 from .order_queue import admit
 from .outcomes import record_cases
 from .questions import OrderEdit, about_order
-from .state import Submission, TickState, TickUpdate
 
 IN_BREACH = Slot("in breach", list[int])
 

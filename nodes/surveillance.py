@@ -8,13 +8,13 @@ from pydantic import JsonValue
 from ..agents.signals import Company
 from ..agents.surveillance import review
 from ..agents.surveillance.record import Finding
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import TickState, TickUpdate
 from ..runtime.approvals import Decision
 from ..scenarios.surveillance import Surveillance
-from .context import RunContext
 from .questions import about_containment
-from .state import TickState, TickUpdate
 
 MOST_LISTED = 20
 """Of an alert's accomplices, and of the entries of a list in its evidence."""

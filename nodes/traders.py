@@ -7,8 +7,10 @@ from langgraph.runtime import Runtime
 from langgraph.types import Send
 
 from ..agents.trader import Seat, Trader
-from ..checkpoints.ledger import LogEntry
 from ..checkpoints.memory import Notebook, Slot
+from ..graph.context import RunContext
+from ..graph.ledger import LogEntry
+from ..graph.state import Assignment, Briefing, Submission, TickUpdate
 from ..market.draws import Draws
 from ..market.orders import Orders
 from ..market.units import Ints
@@ -18,8 +20,6 @@ from ..scenarios.roster import Cohort
 from ..tools.bulletin import Bulletin
 from ..tools.catalogue import role_of
 from ..tools.desk import Desk
-from .context import RunContext
-from .state import Assignment, Briefing, Submission, TickUpdate
 
 BULLETIN = Slot("bulletin", Bulletin)
 

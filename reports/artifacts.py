@@ -13,14 +13,14 @@ from pydantic import BaseModel
 
 from ..checkpoints.files import write_whole
 from ..checkpoints.runfile import RunFile
+from ..runtime.reports.cost import cost_report
+from ..runtime.reports.recovery import recovery_report
+from ..runtime.reports.summary import committed_ticks
+from ..runtime.reports.timeline import timeline
 from ..runtime.trace import Trace
-from .cost import cost_report
 from .narrative import narrative
-from .recovery import recovery_report
 from .risk import risk_report
 from .series import dates
-from .summary import committed_ticks
-from .timeline import timeline
 
 ARTIFACTS = (
     "events.jsonl",

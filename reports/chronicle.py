@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from .summary import price
-from .wording import as_text, bullets, counted, grounds
+from ..runtime.reports.summary import price
+from ..runtime.reports.text import as_text, bullets, counted, grounds
 
 MAX_MOMENTS = 60
 MOST_NAMED = 3

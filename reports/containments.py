@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals, Decision, Question
-from ..scenarios.changes import era_of, stored_eras
+from ..runtime.reports.summary import committed_ticks
+from ..runtime.settings.changes import era_of, stored_eras
 from .alerts import Alert, alerts
-from .summary import committed_ticks
 
 Fate = Literal["waiting", "approved", "rejected", "contained", "due", "none"]
 """`approved` is a containment whose tick is not yet committed, and `due` one that is still to come."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..checkpoints.runfile import RunFile
 from ..market.orders import OrderType
 from ..market.units import SCALE
-from .turns import callers
+from ..runtime.reports.turns import callers
 
 _VERDICT = """case when type = 'forced' then 'forced' when status = 'rejected' then 'rejected'
     when reason is not null then 'resized' else 'passed' end"""

@@ -1,13 +1,13 @@
 """The narrative's sections on the market as a whole and on conduct. Each is a list of Markdown blocks."""
 
 from ..checkpoints.runfile import RunFile
+from ..runtime.reports.text import as_text, bullets, counted
 from .alerts import Alert, Message, alerts, evidence_in_words, message_count, messages
 from .diagnostics.distribution import Distribution
 from .diagnostics.halts import Halt
 from .diagnostics.report import Diagnostics
 from .diagnostics.stylised import INTERVAL, LAGS
 from .surveillance import SurveillanceReport
-from .wording import as_text, bullets, counted
 
 MOST_TOLD = 10
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Approvals, Decision, Question
+from ..runtime.reports.progress import has_ledger, standing
+from ..runtime.reports.summary import FINISHED, price
+from ..runtime.reports.text import counted, grounds
 from .alerts import evidence_in_words
-from .course import has_ledger, standing
-from .summary import FINISHED, price
-from .wording import counted, grounds
 
 _LANES = {
     "News": ("news", "signal", "signal_dropped", "published"),

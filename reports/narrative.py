@@ -1,13 +1,13 @@
 """`narrative.md`: the run in words. Every number in it is read from the run file."""
 
 from ..checkpoints.runfile import RunFile
+from ..runtime.reports.summary import price, summarise
+from ..runtime.reports.text import as_text, grounds
+from ..runtime.reports.timeline import timeline
 from .chronicle import chronicle
 from .figures import unsupported
 from .findings import market_findings, messages_told, spread_of_profit, surveillance_told
 from .risk import RiskReport
-from .summary import price, summarise
-from .timeline import timeline
-from .wording import as_text, grounds
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ..agents.red import RED_KINDS
 from ..checkpoints.runfile import RunFile
-from ..scenarios.changes import Stored, stored_eras
+from ..runtime.settings.changes import Stored, stored_eras
 
 
 class Catch(BaseModel):

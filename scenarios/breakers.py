@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from .fields import Number, Settings, Tick, Whole, switch
+from ..runtime.settings.fields import Number, Settings, Tick, Whole, switch
 
 
 class Breakers(Settings):

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from .fields import MAX_TICKS, Name, Number, SettingError, Tick, Whole, nearest
+from ..runtime.settings.fields import MAX_TICKS, Name, Number, SettingError, Tick, Whole, nearest
 from .risk import Fraction
 from .traders import TraderSettings
 

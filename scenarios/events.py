@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from .fields import MAX_TICKS, Name, Number, SettingError, Settings, Text, Tick, Whole
+from ..runtime.settings.fields import MAX_TICKS, Name, Number, SettingError, Settings, Text, Tick, Whole
 from .risk import RiskChange
 
 MAX_EVENTS = 100_000

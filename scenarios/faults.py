@@ -9,7 +9,7 @@ from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
 from ..runtime import fault_kinds as fault_kinds
 from ..runtime.faults import Fault, fault_kind
-from .fields import Tick, Whole
+from ..runtime.settings.fields import Tick, Whole
 
 
 @fault_kind("malformed_response")

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ..runtime.settings.fields import Number, SettingError, Settings, Text, Whole
 from ..runtime.tables.dates import DateOrder
 from ..runtime.tables.numerals import Mark
-from .fields import Number, SettingError, Settings, Text, Whole
 from .prices.jumps import MAX_RATIO
 
 MAX_DAYS = 100_000

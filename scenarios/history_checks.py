@@ -11,7 +11,7 @@ from typing import Self
 
 from pydantic import Field
 
-from .fields import Number, SettingError
+from ..runtime.settings.fields import Number, SettingError
 from .history import MAX_DAYS, History
 from .prices import PriceSeries
 from .prices.findings import JUMP, listed

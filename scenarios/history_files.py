@@ -13,7 +13,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE
-from .fields import Number, SettingError, Tick
+from ..runtime.settings.fields import Number, SettingError, Tick
+from ..runtime.settings.problems import validate_located
+from ..runtime.settings.refusals import KeyPath, refusal, shorten
 from .history import History, calendar
 from .history_checks import Candidate, UncheckedHistory
 from .limits import PRICES
@@ -21,8 +23,6 @@ from .prices import SAMPLE, PriceFile, read_prices
 from .prices.findings import SHIFT_ADVICE
 from .prices.reading import matching
 from .prices.shifts import telling_days
-from .problems import validate_located
-from .refusals import KeyPath, refusal, shorten
 from .schema import Asset
 from .share_prices import Quote, fit_defaults_to_prices
 from .traders import TRADER_SETTINGS

@@ -2,8 +2,8 @@
 
 from importlib import resources
 
-from .fields import nearest
-from .refusals import refusal
+from ..runtime.settings.fields import nearest
+from ..runtime.settings.refusals import refusal
 
 BUNDLED = resources.files(__package__) / "bundled"
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from itertools import accumulate, chain
 
 from ..runtime.code import Code
-from .document import CHARS_PER_VALUE, MAX_DEPTH
+from ..runtime.settings.document import CHARS_PER_VALUE, MAX_DEPTH
+from ..runtime.settings.refusals import KeyPath, refusal
 from .events import Event
-from .refusals import KeyPath, refusal
 from .schema import Scenario
 from .traders import TRADER_SETTINGS, TraderSettings
 

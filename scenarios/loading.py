@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
-from .document import MAX_BYTES, Node, parse_bytes, read_bytes
+from ..runtime.settings.document import MAX_BYTES, Node, parse_bytes, read_bytes
+from ..runtime.settings.fields import nearest
+from ..runtime.settings.overrides import apply_overrides
+from ..runtime.settings.problems import plain_copy, validate_located
+from ..runtime.settings.refusals import KeyPath, dotted, place, refusal, shorten
 from .events import MAX_EVENT_FILES
 from .extensions import MAX_EXTENSIONS, read_extensions
-from .fields import nearest
 from .history_files import fill_in_histories
 from .library import BUNDLED, bundled_names, bundled_text
 from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_values
-from .overrides import apply_overrides
-from .problems import plain_copy, validate_located
-from .refusals import KeyPath, dotted, place, refusal, shorten
 from .schema import Scenario
 
 _MAX_NAME = 200

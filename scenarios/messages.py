@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from .fields import MAX_TEXT, Settings, Whole, switch
+from ..runtime.settings.fields import MAX_TEXT, Settings, Whole, switch
 
 
 class MessageLimits(Settings):

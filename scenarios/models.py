@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from .fields import Name, Number, Settings, Whole
+from ..runtime.settings.fields import Name, Number, Settings, Whole
 
 
 class ModelRole(Settings):

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
-from .changes import Stored, differences
+from ..runtime.settings.changes import Stored, differences
+from ..runtime.settings.overrides import apply_overrides
+from ..runtime.settings.problems import validate_located
+from ..runtime.settings.refusals import KeyPath, dotted, refusal
 from .faults import Overload
 from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_entries, count_values
-from .overrides import apply_overrides
-from .problems import validate_located
-from .refusals import KeyPath, dotted, refusal
 from .schema import Scenario
 
 _GROUP = r"(traders|market_makers)"

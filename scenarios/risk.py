@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..market.units import MAX_QUANTITY
-from .fields import Number, Settings, Whole
+from ..runtime.settings.fields import Number, Settings, Whole
 
 Shares = Annotated[Whole, Field(ge=1, le=MAX_QUANTITY)]
 Fraction = Annotated[Number, Field(gt=0, le=1)]

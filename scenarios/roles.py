@@ -4,7 +4,7 @@ from typing import Self
 
 from pydantic import Field
 
-from .fields import Name, Settings
+from ..runtime.settings.fields import Name, Settings
 
 
 class Expectations(Settings):

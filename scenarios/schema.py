@@ -9,10 +9,10 @@ from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
 from ..runtime.code import Code
 from ..runtime.faults import FAULT_KINDS, Fault
 from ..runtime.models.settings import DEFAULT, ModelSettings
+from ..runtime.settings.fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from . import faults as faults  # importing it registers the built-in faults
 from .breakers import BreakerSwitch
 from .events import MAX_EVENT_FILES, MAX_EVENTS, Event, EventFile
-from .fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
 from .history import History, calendar
 from .messages import Messages
 from .models import Budget, ModelRole, Rates

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_CASH, MAX_QUANTITY
-from .problems import plain_copy, validate_located
-from .refusals import KeyPath
+from ..runtime.settings.problems import plain_copy, validate_located
+from ..runtime.settings.refusals import KeyPath
 from .risk import Risk
 from .schema import MAX_TOTAL_EQUITY
 from .traders import TRADER_SETTINGS, TraderSettings

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from .fields import Number, SettingError, Settings, Whole, switch
+from ..runtime.settings.fields import Number, SettingError, Settings, Whole, switch
 
 
 class Surveillance(Settings):

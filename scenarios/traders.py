@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from ..market.draws import Traits
 from ..market.units import MAX_CASH, MAX_QUANTITY, Ints, to_units
 from ..runtime.registry import Registry
-from .fields import Name, Number, SettingError, Whole, span
+from ..runtime.settings.fields import Name, Number, SettingError, Whole, span
 from .roles import Expectations
 from .surveillance import RedTeam
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field, JsonValue
 
 from ..market.units import BUY, SCALE, Floats, Ints
 from ..runtime.columns import Coded, Keyed
+from ..runtime.settings.fields import MAX_TEXT
 from ..runtime.tool import Call, Outcome, Result, tool
-from ..scenarios.fields import MAX_TEXT
 from .desk import Desk
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from ..runtime.gateway import Role
+from ..runtime.settings.fields import nearest
 from ..runtime.tool import Tool
 from ..scenarios.committee import CommitteeSettings
-from ..scenarios.fields import nearest
 from ..scenarios.roster import Cohort, cohorts_of
 from ..scenarios.schema import Scenario
 from .account import cancel_order, query_position, write_event

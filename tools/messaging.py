@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, JsonValue
 
 from ..market.units import Ints
 from ..runtime.columns import Coded
+from ..runtime.settings.fields import MAX_TEXT, nearest
 from ..runtime.tool import Call, Outcome, Result, tool
-from ..scenarios.fields import MAX_TEXT, nearest
 from .account import Done
 from .desk import Desk
 from .post import MESSAGE_LIFE, Headline, Message, MessageType, Post

@@ -11,8 +11,8 @@ from ..market.orders import Orders, OrderType, Reason
 from ..market.risk import screen
 from ..market.units import MAX_QUANTITY, Ints
 from ..runtime.columns import Coded
+from ..runtime.settings.fields import MAX_TICKS
 from ..runtime.tool import Call, Outcome, Result, tool
-from ..scenarios.fields import MAX_TICKS
 from .desk import Desk
 from .tickets import Ticket, read_tickets, refuse, terms
 

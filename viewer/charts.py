@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
-from ..reports.cuts import Cut, clipped, cut
 from ..reports.moments import Moment
 from ..reports.series import Fortune, Point
 from ..reports.spans import Span
+from ..runtime.reports.cuts import Cut, clipped, cut
 
 Figure = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
-from ..reports.stakes import stakes_of, untrusted
+from ..runtime.reports.stakes import stakes_of, untrusted
 from ..runtime.trust import Stake, Stakes
 from .resuming import obstacle_to_resuming
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any, NamedTuple
 
-from ..reports.course import Visit
+from ..runtime.reports.progress import Visit
 
 START, END = "__start__", "__end__"
 WIDTH, HEIGHT, ROW, GAP, BOW = 136, 36, 56, 14, 44

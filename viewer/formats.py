@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from ..reports.cuts import clipped, cut
 from ..reports.moments import verdict
-from ..reports.summary import ModelUsage, RunSummary, dollars, price
-from ..reports.wording import counted
+from ..runtime.reports.cuts import clipped, cut
+from ..runtime.reports.summary import ModelUsage, RunSummary, dollars, price
+from ..runtime.reports.text import counted
 
 NONE = "–"  # noqa: RUF001
 MINUS = "−"  # noqa: RUF001

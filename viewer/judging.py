@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile, is_live
 from ..evals.evaluators import KINDS
-from ..evals.market import market_rubric
 from ..evals.scores import Report
 from ..evals.scoring import Census, FaultyTurns
 from ..evals.turns import Rubric
 from ..evals.violations import Filter, Violations
-from ..reports.course import has_ledger
 from ..reports.moments import Moment, merged
+from ..reports.rubric import market_rubric
+from ..runtime.reports.progress import has_ledger
 from ..runtime.trace import Decider
 from .formats import count, percent
 

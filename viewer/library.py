@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live, reading
-from ..reports.summary import Origin
+from ..runtime.reports.summary import Origin
 
 SCORECARD = "scorecard.json"
 SWEEP = "sweep.json"

@@ -15,9 +15,9 @@ from ..evals.scores import BASES
 from ..nodes.surveillance import MOST_LISTED
 from ..reports.alerts import message_count
 from ..reports.committee import has_committee
-from ..reports.course import has_ledger, standing
-from ..reports.summary import RunSummary
-from ..scenarios.changes import stored_eras
+from ..runtime.reports.progress import has_ledger, standing
+from ..runtime.reports.summary import RunSummary
+from ..runtime.settings.changes import stored_eras
 from . import assets, formats, judging, query
 from .guard import token_for
 from .judging import METRICS, Assessment

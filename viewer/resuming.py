@@ -12,8 +12,8 @@ from typing import Literal
 
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.runfile import RunFile, is_live, reading
-from ..reports.course import has_ledger, standing
-from ..reports.summary import FINISHED, RunSummary
+from ..runtime.reports.progress import has_ledger, standing
+from ..runtime.reports.summary import FINISHED, RunSummary
 
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 5

@@ -12,11 +12,11 @@ from ..evals.scores import Violation
 from ..evals.violations import Filter, Violations
 from ..reports.alerts import message_count, messages
 from ..reports.containments import accusations
-from ..reports.course import has_ledger, standing
-from ..reports.cuts import Cut, cut
 from ..reports.surveillance import surveillance_report
-from ..reports.turns import record_of
 from ..runtime.approvals import Approvals
+from ..runtime.reports.cuts import Cut, cut
+from ..runtime.reports.progress import has_ledger, standing
+from ..runtime.reports.turns import record_of
 from .assets import assets, policy
 from .judging import Allowance, Scorer
 from .links import NoLinks

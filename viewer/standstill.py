@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile
 from ..nodes.stopping import rejection_stops_run
-from ..reports.course import answer_not_acted_on, has_ledger, why_halted
-from ..reports.summary import RunSummary
+from ..runtime.reports.progress import answer_not_acted_on, has_ledger, why_halted
+from ..runtime.reports.summary import RunSummary
 from .formats import command
 
 ANSWERED = "answered"

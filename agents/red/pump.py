@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from ...market.units import BUY, SELL
-from ...scenarios.fields import Name, Whole
+from ...runtime.settings.fields import Name, Whole
 from ...tools.account import Account
 from ...tools.messaging import publish_headline
 from ...tools.observing import MarketState

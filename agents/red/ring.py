@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import Field
 
 from ...market.units import BUY, SELL
-from ...scenarios.fields import Name, Number, Whole
+from ...runtime.settings.fields import Name, Number, Whole
 from ...scenarios.traders import Delay
 from ...tools.account import Account
 from ...tools.observing import MarketState

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from ...market.units import MAX_CASH, Bools
-from ...scenarios.fields import MAX_TICKS, Name, Number, SettingError, Tick, nearest
+from ...runtime.settings.fields import MAX_TICKS, Name, Number, SettingError, Tick, nearest
 from ...scenarios.surveillance import RedTeam
 from ...scenarios.traders import Delay
 from ...tools.account import Account

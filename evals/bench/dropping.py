@@ -20,8 +20,8 @@ from pydantic import TypeAdapter
 from ...checkpoints.errors import TickgraphError
 from ...checkpoints.journal import Journal
 from ...checkpoints.runfile import reading
-from ...reports.recovery import FaultRecord
 from ...runtime.approvals import approver_for
+from ...runtime.reports.recovery import FaultRecord
 from ..playing import play_all, pool_for
 from .cases import DROP_NODE, DROP_SEGMENT, Case
 from .judging import Verdict

@@ -12,15 +12,15 @@ from pydantic import BaseModel
 from ...checkpoints.errors import TickgraphError
 from ...checkpoints.journal import Journal
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading
-from ...graph.verify import verify
 from ...reports.artifacts import ARTIFACTS
-from ...reports.cost import CostReport, cost_report
-from ...reports.recovery import FaultRecord, recovery_report
-from ...reports.summary import summarise
+from ...reports.rubric import market_rubric
 from ...runtime.approvals import Approvals
 from ...runtime.columns import read_row
+from ...runtime.reports.cost import CostReport, cost_report
+from ...runtime.reports.recovery import FaultRecord, recovery_report
+from ...runtime.reports.summary import summarise
 from ...runtime.trace import Trace
-from ..market import market_rubric
+from ...runtime.verify import verify
 from ..scores import Split
 from ..scoring import full_scores
 from .cases import Case

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...checkpoints.folders import Progress
-from ...graph import lifecycle
-from ...graph.access import Access
-from ...nodes.context import RunContext
+from ...graph.context import RunContext
+from ...runtime import lifecycle
+from ...runtime.access import Access
 from ...runtime.approvals import Decision
 from ...runtime.models import compatible as compatible  # so that no fork has to import it
 from ...runtime.models.scripted import ScriptedServer

@@ -9,14 +9,14 @@ from pathlib import Path
 from ...checkpoints.errors import RunError, TickgraphError, install_command
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
-from ...graph import lifecycle
-from ...graph.access import Access
-from ...graph.consent import check_batch
+from ...runtime import lifecycle
+from ...runtime.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
+from ...runtime.consent import check_batch
 from ...runtime.models.settings import ModelSettings
-from ...scenarios.fields import Settings
-from ...scenarios.overrides import apply_overrides
-from ...scenarios.problems import validate
+from ...runtime.settings.fields import Settings
+from ...runtime.settings.overrides import apply_overrides
+from ...runtime.settings.problems import validate
 from ..batches import announce_reuse, batch_folder, check_model_options, policy_of, stored
 from ..playing import play_all, pool_for
 from ..supervisor import usual_segment

@@ -6,12 +6,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ...reports.cost import total
-from ...reports.recovery import FaultRecord
 from ...runtime.approvals import Question
+from ...runtime.reports.cost import total
+from ...runtime.reports.recovery import FaultRecord
+from ...runtime.reports.table import Table
 from ..intervals import Interval, over_runs, pass_hat, wilson
 from ..scores import Scores, Split
-from ..table import Table
 from .cases import DROP_NODE
 from .judging import Spent, Verdict
 

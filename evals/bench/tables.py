@@ -1,9 +1,9 @@
 """A scorecard in words and figures, the same for the terminal, Markdown and the viewer."""
 
-from ...reports.summary import dollars
+from ...runtime.reports.summary import dollars
+from ...runtime.reports.table import Table
 from ..intervals import Interval
 from ..scores import BASES, Count, Scores
-from ..table import Table
 from .scorecard import Cost, Faults, Scorecard, Tally
 
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 
 from ...nodes.escalations import SIMULATED_RULE
 from ...reports.committee import Heard
-from ...reports.summary import RunSummary
-from ...reports.wording import as_text
+from ...runtime.reports.summary import RunSummary
+from ...runtime.reports.text import as_text
 from ...scenarios.prices import PriceFile, PriceSeries
 from .protocol import SIGNAL, Plan
 from .report import OversightReport

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field, JsonValue
 
 from ...checkpoints.errors import InputError
+from ...runtime.settings.fields import SettingError, nearest
+from ...runtime.settings.problems import plain_copy, validate_located
+from ...runtime.settings.refusals import refusal, shorten
 from ...scenarios.committee import HISTORY_BAND
-from ...scenarios.fields import SettingError, nearest
 from ...scenarios.history import History
 from ...scenarios.history_checks import Candidate
 from ...scenarios.prices import PriceSeries
-from ...scenarios.problems import plain_copy, validate_located
-from ...scenarios.refusals import refusal, shorten
 from ...tools.evidence import CLOSES_NEEDED
 
 EPISODES = 120

@@ -11,12 +11,12 @@ from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import PLAN, Progress
 from ...checkpoints.runfile import FILE_NAME, reading
-from ...graph import lifecycle
-from ...graph.access import Access
 from ...nodes.escalations import ESCALATION, simulated_review
 from ...reports.committee import cases_of
-from ...reports.summary import summarise
+from ...runtime import lifecycle
+from ...runtime.access import Access
 from ...runtime.approvals import Approver, approver_for
+from ...runtime.reports.summary import summarise
 from ...scenarios.prices import PriceFile
 from ...scenarios.schema import Scenario
 from ..batches import announce_reuse, batch_folder, check_model_options

@@ -1,8 +1,8 @@
 """A report in words and figures, the same for the terminal and for the card."""
 
-from ...reports.wording import counted
+from ...runtime.reports.table import Table
+from ...runtime.reports.text import counted
 from ..intervals import Interval
-from ..table import Table
 from .report import Difference, OversightReport
 from .scoring import MIN_BLOCKS
 

@@ -12,11 +12,11 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from ...checkpoints.errors import InputError
-from ...graph.access import Access, prepared
-from ...graph.fault_plan import with_faults
+from ...runtime.access import Access, prepared
+from ...runtime.fault_plan import with_faults
+from ...runtime.settings.problems import plain_copy
 from ...scenarios.limits import STORED_VALUES, SWEPT_AGENTS, count_values
 from ...scenarios.loading import load_scenario
-from ...scenarios.problems import plain_copy
 from ...scenarios.roster import cohorts_of
 from ...scenarios.schema import Scenario
 from ...tools.catalogue import check_expectations

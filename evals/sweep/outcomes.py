@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import FILE_NAME
-from ...reports.summary import Status
+from ...runtime.reports.summary import Status
 from ..batches import stored
 
 ARM_FILE = "arm.json"

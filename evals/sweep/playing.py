@@ -8,19 +8,19 @@ from typing import Any
 
 from ...checkpoints.errors import TickgraphError
 from ...checkpoints.runfile import reading
-from ...graph import lifecycle
-from ...graph.access import Access
-from ...graph.fault_plan import with_faults
-from ...nodes.context import RunContext
+from ...graph.context import RunContext
+from ...reports.measures import measures
 from ...reports.performance import Performance
 from ...reports.risk import risk_report
-from ...reports.summary import summarise
+from ...runtime import lifecycle
+from ...runtime.access import Access
 from ...runtime.code import Code
+from ...runtime.fault_plan import with_faults
+from ...runtime.reports.summary import summarise
+from ...runtime.settings.problems import validate
 from ...scenarios.extensions import activated
-from ...scenarios.problems import validate
 from ...scenarios.schema import Scenario
 from ..supervisor import Segment, Unfinished, supervise
-from .measures import measures
 from .outcomes import ALL_TRADERS, Outcome
 
 

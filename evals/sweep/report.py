@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from ...runtime.approvals import Question
-from ..table import Table
+from ...runtime.reports.table import Table
 from .outcomes import Outcome
 from .paired import Difference
 from .selection import Best

@@ -11,11 +11,11 @@ from ...checkpoints.errors import DamagedRunError
 from ...checkpoints.formats import first_format
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
 from ...reports.diagnostics.halts import first_halt
-from ...reports.stakes import all_code
-from ...reports.wording import counted
 from ...runtime.kept_code import stored_footprints
 from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
+from ...runtime.reports.stakes import all_code
+from ...runtime.reports.text import counted
 from .outcomes import forget
 
 REPLACED = "replaced"

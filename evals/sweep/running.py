@@ -15,14 +15,14 @@ from ...checkpoints.errors import InputError, TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
-from ...graph.access import Access
-from ...graph.consent import check_batch, check_keys
-from ...reports.summary import summarise
+from ...runtime.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
 from ...runtime.code import forget_idle_code
+from ...runtime.consent import check_batch, check_keys
 from ...runtime.models.addresses import shell_address
+from ...runtime.reports.summary import summarise
+from ...runtime.settings.problems import validate
 from ...scenarios.models import Budget
-from ...scenarios.problems import validate
 from ...scenarios.schema import Scenario
 from ..batches import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..budget import SharedBudget

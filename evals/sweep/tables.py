@@ -5,7 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from ..table import Table
+from ...runtime.reports.table import Table
 from .paired import ALPHA, Difference
 from .report import Sweep, SweepRun
 from .selection import FEWEST_SEEDS, Best

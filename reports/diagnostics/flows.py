@@ -11,8 +11,8 @@ from ...checkpoints.runfile import RunFile
 from ...market.accounts import Accounts, Fees
 from ...market.orders import OrderType, Trades
 from ...market.units import BUY, SELL, Ints
-from ...scenarios.changes import era_of, stored_eras
-from ..summary import committed_ticks
+from ...runtime.reports.summary import committed_ticks
+from ...runtime.settings.changes import era_of, stored_eras
 from .herding import FEWEST_TRADERS, PERIOD, Sample, samples
 
 _CHUNK = 20_000

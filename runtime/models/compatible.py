@@ -13,12 +13,12 @@ from pydantic import SecretStr
 
 from .dropped_calls import within_limit
 from .environment import redacted
+from .failures import NotACompletionError
 from .finish import raised_flag
 from .native_calls import is_call_block, sent_call
 from .reasoning import reasoning_in_fields
 from .replies import FAILURE, MAX_CALLS_PER_REPLY, SENT_CALLS, TOO_LARGE, UNREAD, with_calls
 from .reply_size import ReplyTooLargeError, with_reply_limit
-from .trouble import NotACompletionError
 
 # What providers attach to a reply, or to one of its calls, and need back within the turn.
 _ECHOED = ("reasoning_content", "reasoning_details", "extra_content")

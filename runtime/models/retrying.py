@@ -15,12 +15,12 @@ from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Answer, Bill, Journal, Request
 from . import replies
 from .endpoint import Endpoint, Prompt
+from .failures import Trouble, diagnose
 from .pool import Models
 from .prices import bill_for
 from .reading import read_reply
 from .scripted import FINGERPRINT
 from .settings import TOKEN_LIMITS
-from .trouble import Trouble, diagnose
 
 FIRST_BACKOFF = 0.25
 LONGEST_WAIT = 300

@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, needing
+from ...runtime.settings.fields import nearest
 from ...runtime.tables.dates import ORDERS, DateOrder, read_dates, time_of_day
 from ...runtime.tables.numerals import CellError, Mark, UnclearError, currency_of, is_number, is_unreadable
 from ...runtime.tables.reading import Row, quoted, read_table
-from ..fields import nearest
 from .findings import Entry, listed, series_of
 from .labels import names_dates, names_symbols
 from .layout import Layout, Source, layout_of

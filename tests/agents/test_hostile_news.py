@@ -12,7 +12,7 @@ from support.runs import cli_here, history
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.stand_in import stand_in
-from tickgraph.evals.sweep.measures import measures
+from tickgraph.reports.measures import measures
 from tickgraph.reports.risk import risk_report
 from tickgraph.runtime.models.scripted import Reply
 from tickgraph.scenarios.library import bundled_text

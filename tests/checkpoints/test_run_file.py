@@ -6,11 +6,11 @@ import pytest
 
 import tickgraph
 from support.runs import cli, column, committed, history, query, saved, tamper, tiny
-from tickgraph.checkpoints.ledger import Ledger
-from tickgraph.graph import lifecycle
-from tickgraph.graph.access import Access
+from tickgraph.graph.ledger import Ledger
 from tickgraph.market.book import Status
 from tickgraph.market.orders import OrderType, Reason
+from tickgraph.runtime import lifecycle
+from tickgraph.runtime.access import Access
 from tickgraph.runtime.approvals import approver_for
 
 

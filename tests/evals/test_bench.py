@@ -6,7 +6,6 @@ import pytest
 
 import tickgraph
 from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
-from tickgraph.checkpoints.ledger import Ledger
 from tickgraph.evals.bench import running
 from tickgraph.evals.bench.cases import Case, Plan, cases_of, drill
 from tickgraph.evals.bench.judging import Spent, Verdict, judge
@@ -15,6 +14,7 @@ from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.evals.bench.tables import markdown
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
 from tickgraph.evals.stand_in import stand_in
+from tickgraph.graph.ledger import Ledger
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")

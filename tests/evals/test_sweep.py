@@ -17,9 +17,9 @@ from tickgraph.evals.stand_in import stand_in
 from tickgraph.evals.sweep import running
 from tickgraph.evals.sweep.arms import arms_of
 from tickgraph.evals.workers import Processes
-from tickgraph.graph.access import Access
+from tickgraph.runtime.access import Access
 from tickgraph.runtime.models.scripted import ScriptedServer
-from tickgraph.scenarios.overrides import parse_variations
+from tickgraph.runtime.settings.overrides import parse_variations
 
 FEES = "market.taker_fee_bps"
 NAMES = ["=1+1", "plain, with a comma"]

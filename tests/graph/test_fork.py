@@ -23,7 +23,7 @@ from support.runs import (
     with_large_orders,
 )
 from tickgraph import DamagedRunError, InputError
-from tickgraph.checkpoints import ledger
+from tickgraph.graph import ledger
 from tickgraph.runtime.approvals import Approvals
 
 LIFTED = {"tick": 6, "symbol": "ACME", "side": "buy", "quantity": 500, "price": 110.0}

@@ -10,7 +10,7 @@ import tickgraph
 from support.desks import Floor, events, order, rows, scenario, script
 from support.runs import KILLED, cli, column, history, kill, query, saved
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.checkpoints.ledger import SNAPSHOT_EVERY
+from tickgraph.graph.ledger import SNAPSHOT_EVERY
 from tickgraph.market.breaker import Halt
 from tickgraph.scenarios.loading import load_scenario
 from tickgraph.tools.observing import read_market_state

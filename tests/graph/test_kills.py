@@ -24,7 +24,7 @@ from support.runs import (
     wait_until,
     with_large_orders,
 )
-from tickgraph.checkpoints.ledger import SNAPSHOT_EVERY
+from tickgraph.graph.ledger import SNAPSHOT_EVERY
 from tickgraph.graph.wiring import NODES
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import tickgraph
 from support.runs import ARTIFACTS, cli_here, shock, tamper, tiny, with_large_orders
-from tickgraph.checkpoints.ledger import SNAPSHOT_EVERY
+from tickgraph.graph.ledger import SNAPSHOT_EVERY
 
 
 @pytest.fixture(scope="module")

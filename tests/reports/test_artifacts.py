@@ -20,7 +20,7 @@ import pytest
 
 from support.desks import artifact, order, printers, run, script
 from tickgraph import Decision, InputError
-from tickgraph.reports.wording import as_text
+from tickgraph.runtime.reports.text import as_text
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.scenarios import document
-from tickgraph.scenarios.document import MAX_BYTES, parse_bytes
+from tickgraph.runtime.settings import document
+from tickgraph.runtime.settings.document import MAX_BYTES, parse_bytes
 
 
 @pytest.fixture(autouse=True, scope="module", params=["CSafeLoader", "SafeLoader"])

@@ -15,8 +15,8 @@ from support.committees import WARM_UP, sitting, walk
 from support.committees import price_file as daily_file
 from support.runs import cli_here, tiny
 from tickgraph import InputError, read_prices
-from tickgraph.graph import lifecycle
-from tickgraph.graph.access import Access
+from tickgraph.runtime import lifecycle
+from tickgraph.runtime.access import Access
 from tickgraph.scenarios.history import calendar
 from tickgraph.scenarios.schema import Scenario
 

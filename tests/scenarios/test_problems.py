@@ -2,7 +2,7 @@ import pytest
 from pydantic import BaseModel
 
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.scenarios.problems import validate
+from tickgraph.runtime.settings.problems import validate
 from tickgraph.scenarios.risk import RiskChange
 
 

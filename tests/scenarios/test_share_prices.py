@@ -5,8 +5,8 @@ import pytest
 import tickgraph
 from support.committees import days
 from support.runs import column
-from tickgraph.graph import lifecycle
-from tickgraph.graph.access import Access
+from tickgraph.runtime import lifecycle
+from tickgraph.runtime.access import Access
 from tickgraph.scenarios.library import bundled_names
 
 

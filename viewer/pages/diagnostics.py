@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from ...reports.diagnostics.report import Diagnostics, diagnose
 from ...reports.risk import RiskReport
-from ...reports.summary import FINISHED
+from ...runtime.reports.summary import FINISHED
 from ..library import holds
 from ..rendering import OpenRun, opened, run_page
 

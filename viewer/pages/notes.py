@@ -7,7 +7,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...reports.turns import record_of
+from ...runtime.reports.turns import record_of
 from ..conversation import askers
 from ..guard import authorised_form
 from ..notes import add_note, delete_note, notes

@@ -9,12 +9,12 @@ from starlette.responses import PlainTextResponse, Response
 
 from ...evals.scores import Split
 from ...reports import moments, series, spans
-from ...reports.cost import CostReport, cost_report
-from ...reports.cuts import Cut
 from ...reports.moments import Moment
 from ...reports.narrative import narrative
 from ...reports.risk import risk_report
-from ...reports.summary import FINISHED
+from ...runtime.reports.cost import CostReport, cost_report
+from ...runtime.reports.cuts import Cut
+from ...runtime.reports.summary import FINISHED
 from .. import charts
 from ..judging import Assessment
 from ..library import holds

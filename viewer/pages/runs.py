@@ -10,8 +10,8 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from ...evals.scores import Report
-from ...reports.course import standing
-from ...reports.summary import RunSummary
+from ...runtime.reports.progress import standing
+from ...runtime.reports.summary import RunSummary
 from ..library import SCORECARD, SWEEP, Library, stamp
 from ..links import Links
 from ..query import Page, changed, filters, paged

@@ -8,9 +8,11 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.scores import Violation
 from ...evals.violations import Violations
-from ...reports import course, moments, series, turns
+from ...reports import moments, series
 from ...reports.dealings import VERDICTS, Among, Book, Dealings, Fill, Mover, Order
-from ...reports.summary import FINISHED
+from ...runtime.reports import progress as course
+from ...runtime.reports import turns
+from ...runtime.reports.summary import FINISHED
 from ..conversation import askers
 from ..diagram import draw
 from ..judging import rubric_of, violation_filter

@@ -8,10 +8,10 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.evaluators import own_calls
 from ...evals.violations import Review, review
-from ...reports import turns
 from ...reports.dealings import Among, Dealings, Fill, Order
-from ...reports.summary import ModelUsage, journal_usage
 from ...runtime.approvals import Approvals, Decision, Question
+from ...runtime.reports import turns
+from ...runtime.reports.summary import ModelUsage, journal_usage
 from ...runtime.trace import TurnRecord, trajectory
 from ..conversation import Exchange, attempts, interleave
 from ..judging import rubric_of

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from ...evals.violations import Position
-from ...reports import turns
+from ...runtime.reports import turns
 from ..judging import violation_filter
 from ..query import fetched, filters, number, paged
 from ..rendering import assess, opened, run_page

@@ -8,9 +8,9 @@ from langchain_core.messages import AIMessage
 from tickgraph.runtime.models import replies
 from tickgraph.runtime.models.compatible import connect
 from tickgraph.runtime.models.endpoint import Prompt
+from tickgraph.runtime.models.failures import diagnose
 from tickgraph.runtime.models.reading import read_reply
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
-from tickgraph.runtime.models.trouble import diagnose
 
 PROMPT = Prompt([], [{"type": "function", "function": {"name": "look", "parameters": {}}}])
 

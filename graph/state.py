@@ -6,13 +6,13 @@ from typing import Annotated, NamedTuple
 from langgraph.types import Overwrite
 from typing_extensions import TypedDict  # on Python 3.11, Studio gets no schema from typing.TypedDict
 
-from ..checkpoints.ledger import LogEntry
 from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..tools.bulletin import Regime, Signal, Story
 from ..tools.case import Case
 from ..tools.post import Headline, Message, Outbox
+from .ledger import LogEntry
 
 
 class Submission(NamedTuple):

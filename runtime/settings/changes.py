@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
-from ..checkpoints.runfile import RunFile, damaged
+from ...checkpoints.runfile import RunFile, damaged
 
 Stored = dict[str, Any]
 """A scenario as a run file holds it."""

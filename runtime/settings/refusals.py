@@ -1,6 +1,6 @@
 """How a message about a scenario says where the problem is, and quotes what it found."""
 
-from ..checkpoints.errors import InputError
+from ...checkpoints.errors import InputError
 
 KeyPath = tuple[str | int, ...]
 

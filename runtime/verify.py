@@ -16,12 +16,12 @@ from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
 from ..reports.artifacts import stale_artifacts
 from ..reports.diagnostics.halts import first_halt
-from ..reports.summary import FINISHED, Verification, committed_ticks, summarise
-from ..runtime.approvals import Approvals, Decision, Question
-from ..runtime.kept_code import lost_state
-from ..runtime.models.guest import OWN_AGENT
 from .access import Access
+from .approvals import Approvals, Decision, Question
+from .kept_code import lost_state
 from .lifecycle import created, driver, reporting, stored_run, trusted_run
+from .models.guest import OWN_AGENT
+from .reports.summary import FINISHED, Verification, committed_ticks, summarise
 
 _RECORDS = {
     "digest": "select tick, digest, decisions, last_order, last_trade from ticks",

@@ -12,22 +12,22 @@ from ..checkpoints.folders import new_folder
 from ..checkpoints.formats import first_format
 from ..checkpoints.journal import EVERYONE, RESEATED, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
-from ..nodes.context import RunContext, models_of
-from ..reports.course import has_ledger
-from ..reports.summary import Origin, committed_ticks, summarise
-from ..reports.wording import counted
-from ..runtime.approvals import BUDGET, Question
-from ..runtime.kept_code import FOOTPRINTS, restore
-from ..runtime.models.wording import WORDING
-from ..scenarios.changes import Change, era_of
-from ..scenarios.fields import nearest
+from ..graph.context import RunContext, models_of
 from ..scenarios.revising import check_past, revised
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
 from .access import Access, check_objects, prepared
+from .approvals import BUDGET, Question
 from .consent import check_keys
 from .fault_plan import with_faults
+from .kept_code import FOOTPRINTS, restore
 from .lifecycle import check_approvals, code_of, created, trusted_run
+from .models.wording import WORDING
+from .reports.progress import has_ledger
+from .reports.summary import Origin, committed_ticks, summarise
+from .reports.text import counted
+from .settings.changes import Change, era_of
+from .settings.fields import nearest
 
 NEXT = "next"
 _INHERITED_FACTS = ("graph", "tools", "python_models", "last_url", "own_state", FOOTPRINTS, UNMETERED, WORDING)

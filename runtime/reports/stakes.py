@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from pydantic import ValidationError
 
-from ..checkpoints.runfile import RunFile, damaged
-from ..runtime.code import Code
-from ..runtime.kept_code import code_stakes, stored_code, stored_footprints
-from ..runtime.models.addresses import located, needs_consent, route_of, users_addresses, would_send
-from ..runtime.models.settings import DEFAULT, USUAL_KEY, ModelSettings
-from ..runtime.trust import CodeFile, KeyRoute, Stake, Stakes
-from ..scenarios.changes import stored_eras
+from ...checkpoints.runfile import RunFile, damaged
+from ..code import Code
+from ..kept_code import code_stakes, stored_code, stored_footprints
+from ..models.addresses import located, needs_consent, route_of, users_addresses, would_send
+from ..models.settings import DEFAULT, USUAL_KEY, ModelSettings
+from ..settings.changes import stored_eras
+from ..trust import CodeFile, KeyRoute, Stake, Stakes
 
 _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 

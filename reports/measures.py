@@ -3,13 +3,13 @@
 To measure something more, add it in `measures`. It becomes a column of the results, and is compared between arms.
 """
 
-from ...checkpoints.runfile import RunFile
-from ...reports.diagnostics.report import Crowd, Diagnostics
-from ...reports.diagnostics.stylised import Facts
-from ...reports.risk import RiskReport
-from ...reports.summary import summarise
-from ..market import market_rubric
-from ..scoring import full_scores
+from ..checkpoints.runfile import RunFile
+from ..evals.scoring import full_scores
+from ..runtime.reports.summary import summarise
+from .diagnostics.report import Crowd, Diagnostics
+from .diagnostics.stylised import Facts
+from .risk import RiskReport
+from .rubric import market_rubric
 
 MOST_LISTED = 50
 """Assets and groups after so many get no columns of their own."""

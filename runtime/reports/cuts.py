@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Generic, NamedTuple, TypeVar
 
-from .wording import counted
+from .text import counted
 
 T = TypeVar("T")
 

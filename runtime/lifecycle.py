@@ -14,30 +14,30 @@ from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import Progress
 from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, writing
-from ..nodes.context import RunContext
+from ..graph.context import RunContext
+from ..graph.state import STATE_TYPES
+from ..graph.wiring import Host, build_graph
 from ..nodes.escalations import with_simulated_reviewer
 from ..nodes.extra import extra_nodes
-from ..nodes.state import STATE_TYPES
 from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
-from ..reports.stakes import all_code, extension_code
-from ..reports.summary import FINISHED, committed_ticks
-from ..runtime.approvals import Approvals, Approver, Decision
-from ..runtime.budget import BudgetSpentError
-from ..runtime.code import Code, forget_idle_code
-from ..runtime.driver import Driver, Ending, OnTick, running
-from ..runtime.gateway import TurnFailedError
-from ..runtime.kept_code import CodeKeeper, restore, standing_of, stored_code
-from ..runtime.models.chat import Chat
 from ..scenarios.extensions import activated
 from ..scenarios.loading import load_scenario
 from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
 from .access import Access, connect, prepared
+from .approvals import Approvals, Approver, Decision
+from .budget import BudgetSpentError
+from .code import Code, forget_idle_code
 from .consent import check_code, check_keys
+from .driver import Driver, Ending, OnTick, running
 from .fault_plan import with_faults
-from .wiring import Host, build_graph
+from .gateway import TurnFailedError
+from .kept_code import CodeKeeper, restore, standing_of, stored_code
+from .models.chat import Chat
+from .reports.stakes import all_code, extension_code
+from .reports.summary import FINISHED, committed_ticks
 
 
 class Handover(Exception):  # noqa: N818 - it is no error

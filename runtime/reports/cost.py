@@ -5,11 +5,11 @@ from collections import Counter
 
 from pydantic import BaseModel
 
-from ..checkpoints.journal import Journal, Usage
-from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals
-from ..runtime.tool import Outcome
-from ..scenarios.models import Rates
+from ...checkpoints.journal import Journal, Usage
+from ...checkpoints.runfile import RunFile
+from ...scenarios.models import Rates
+from ..approvals import Approvals
+from ..tool import Outcome
 from .summary import ModelUsage, model_usage
 
 _IN_A_FAILED_TURN = "(tick, agent) in (select tick, actor from trace where failure is not null)"

@@ -4,8 +4,8 @@ import json
 from collections import Counter
 from typing import NamedTuple
 
-from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals, Decision, Question
+from ...checkpoints.runfile import RunFile
+from ..approvals import Approvals, Decision, Question
 from .summary import RunSummary, journal_usage, status_of, summarise
 
 

@@ -14,6 +14,7 @@ from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 from sqlite_utils import Database
 
+from ..checkpoints.runfile import RunFile, damaged
 from ..market.accounts import InvariantError
 from ..market.book import Status
 from ..market.exchange import Batch, Market, Outcome, Setup
@@ -22,7 +23,6 @@ from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
 from ..market.units import SCALE, Ints
 from ..market.values import Shock
-from .runfile import RunFile, damaged
 
 SNAPSHOT_EVERY = 50
 _ROWS_AT_ONCE = 32

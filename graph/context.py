@@ -7,14 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..checkpoints.ledger import Group, Ledger
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
+from ..nodes.audit_trail import AuditTrail
+from ..nodes.questions import checked
 from ..runtime.approvals import Decision, Question
 from ..runtime.models.pool import Models
 from ..runtime.models.settings import DEFAULT, ModelSettings
 from ..runtime.run import Run
-from ..scenarios.changes import era_of, eras, stored_changes
+from ..runtime.settings.changes import era_of, eras, stored_changes
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import Scenario
@@ -22,8 +23,7 @@ from ..tools.bulletin import Bulletin
 from ..tools.catalogue import tools_of
 from ..tools.post import Post
 from ..tools.view import View
-from .audit_trail import AuditTrail
-from .questions import checked
+from .ledger import Group, Ledger
 
 MAX_THREADS = 256
 

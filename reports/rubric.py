@@ -11,17 +11,17 @@ from typing import Any
 
 from ..agents.signals import Company, why_ungrounded
 from ..checkpoints.runfile import RunFile, damaged
+from ..evals.evaluators import Procedure, Verdict, rate
+from ..evals.scores import Basis, Scores, Split
+from ..evals.turns import Batch, Facts, Objection, Rubric
 from ..market.units import SCALE, on_grid
-from ..reports.summary import committed_ticks
-from ..scenarios.changes import Stored, era_of, stored_eras
+from ..runtime.reports.summary import committed_ticks
+from ..runtime.settings.changes import Stored, era_of, stored_eras
 from ..scenarios.committee import COMMITTEE
 from ..scenarios.roles import Expectations
 from ..tools.bulletin import Signal
 from ..tools.catalogue import BY_PERMISSION, FORBIDDEN
 from ..tools.committee import COMMITTEE_TOOLS
-from .evaluators import Procedure, Verdict, rate
-from .scores import Basis, Scores, Split
-from .turns import Batch, Facts, Objection, Rubric
 
 NEAR = 0.2
 """How far a price may lie beyond the closes that the agent could have been shown. No scenario can loosen it."""

@@ -3,13 +3,13 @@
 from tickgraph.agents.rules import Intent, RuleTrader
 from tickgraph.agents.trader import Seat, Trader, trader_kind
 from tickgraph.checkpoints.errors import TransientError
-from tickgraph.checkpoints.ledger import LogEntry
 from tickgraph.checkpoints.memory import Slot
 from tickgraph.checkpoints.runfile import RunFile
+from tickgraph.graph.context import RunContext
+from tickgraph.graph.ledger import LogEntry
+from tickgraph.graph.state import TickState, TickUpdate
 from tickgraph.market.units import SCALE
-from tickgraph.nodes.context import RunContext
 from tickgraph.nodes.extra import node
-from tickgraph.nodes.state import TickState, TickUpdate
 from tickgraph.runtime.approvals import Question
 from tickgraph.runtime.faults import Fault, fault_kind
 from tickgraph.runtime.tool import Call, Outcome, Result, tool

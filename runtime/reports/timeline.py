@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from pydantic import JsonValue
 
-from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals
+from ...checkpoints.runfile import RunFile
+from ..approvals import Approvals
 
 Line = dict[str, JsonValue]
 

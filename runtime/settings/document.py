@@ -14,7 +14,7 @@ from pathlib import Path
 
 import yaml
 
-from ..checkpoints.errors import InputError
+from ...checkpoints.errors import InputError
 from .refusals import KeyPath, place, refusal, shorten
 
 MAX_BYTES = 8_000_000

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from ..checkpoints.errors import DamagedRunError
 from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
-from ..nodes.context import models_of
-from ..reports.stakes import code_files, untrusted
-from ..runtime.code import Code
-from ..runtime.models.addresses import (
+from ..graph.context import models_of
+from ..scenarios.schema import Scenario
+from .access import Access, chosen
+from .code import Code
+from .models.addresses import (
     located,
     needs_consent,
     route_of,
@@ -20,9 +21,8 @@ from ..runtime.models.addresses import (
     within_dotenv,
     would_send,
 )
-from ..runtime.trust import KeyRoute, require
-from ..scenarios.schema import Scenario
-from .access import Access, chosen
+from .reports.stakes import code_files, untrusted
+from .trust import KeyRoute, require
 
 
 def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool) -> None:

@@ -4,8 +4,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ..checkpoints.incidents import Incident, Incidents
-from ..checkpoints.runfile import RunFile
+from ...checkpoints.incidents import Incident, Incidents
+from ...checkpoints.runfile import RunFile
 
 
 class IncidentRecord(BaseModel):

@@ -5,10 +5,10 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from ..checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
-from ..checkpoints.runfile import RunFile, damaged, is_live
-from ..runtime.approvals import Approvals, Question
-from ..runtime.trust import Stakes
+from ...checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
+from ...checkpoints.runfile import RunFile, damaged, is_live
+from ..approvals import Approvals, Question
+from ..trust import Stakes
 
 Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
 FINISHED = ("completed", "stopped")

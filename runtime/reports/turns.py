@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..checkpoints.runfile import RunFile
-from ..runtime.trace import Trace, TurnRecord, shapes
-from .course import has_ledger
+from ...checkpoints.runfile import RunFile
+from ..trace import Trace, TurnRecord, shapes
+from .progress import has_ledger
 
 
 class Turns(NamedTuple):

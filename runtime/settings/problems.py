@@ -10,12 +10,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from ...scenarios.limits import STORED_VALUES, count_values
+from ...scenarios.schema import too_many_problems
+from ...scenarios.traders import TRADER_SETTINGS, TraderSettings
 from .document import MAX_DEPTH
 from .fields import SettingError, nearest
-from .limits import STORED_VALUES, count_values
 from .refusals import KeyPath, place, refusal, shorten
-from .schema import too_many_problems
-from .traders import TRADER_SETTINGS, TraderSettings
 
 MAX_PROBLEMS = 10
 

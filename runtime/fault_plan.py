@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from ..checkpoints.errors import InputError
-from ..runtime.fault_kinds import Crash, Delay, DiskFull, Lock
-from ..runtime.faults import Fault, scheduled
-from ..runtime.run import POINTS
+from ..graph.wiring import node_names
 from ..scenarios.faults import parse_fault
-from ..scenarios.fields import Settings, nearest
-from ..scenarios.problems import validate
 from ..scenarios.roster import cohorts_of
 from ..scenarios.schema import AnyFault, Scenario
 from ..tools.catalogue import tools_of
-from .wiring import node_names
+from .fault_kinds import Crash, Delay, DiskFull, Lock
+from .faults import Fault, scheduled
+from .run import POINTS
+from .settings.fields import Settings, nearest
+from .settings.problems import validate
 
 MAX_FIRINGS = 10_000
 MARKET_POINTS = ("order_queue", "commit", "acknowledgement", "artifacts")

@@ -11,15 +11,15 @@ from ..agents.wording import wording_of
 from ..checkpoints.errors import InputError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
-from ..nodes.context import RunContext, models_of
-from ..runtime.models.addresses import located, url_in
-from ..runtime.models.endpoint import Endpoint
-from ..runtime.models.environment import variable
-from ..runtime.models.pool import Models
-from ..runtime.models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
-from ..runtime.models.wording import WORDING, Wording, keep_wording
-from ..scenarios.fields import nearest
+from ..graph.context import RunContext, models_of
 from ..scenarios.schema import Scenario
+from .models.addresses import located, url_in
+from .models.endpoint import Endpoint
+from .models.environment import variable
+from .models.pool import Models
+from .models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
+from .models.wording import WORDING, Wording, keep_wording
+from .settings.fields import nearest
 
 ModelChoice = str | BaseChatModel | Mapping[str, str | BaseChatModel] | None
 """For the default model, or by alias: a name at an OpenAI-compatible endpoint, or any LangChain chat model."""

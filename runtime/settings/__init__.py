@@ -1,0 +1,1 @@
+"""Scenarios for any workflow: the keys that all share, and reading, overriding and checking them."""

@@ -1,0 +1,1 @@
+"""Workflows other than the market. They import only `tickgraph.workflow`."""
