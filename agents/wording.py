@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from ..scenarios.schema import Scenario
+from ..scenarios.schema import MarketScenario
 from ..tools.catalogue import tools_of
 from ..tools.offer import DECOYS
 from . import news_model, prompts
 
 
-def wording_of(scenario: Scenario) -> dict[str, str]:
+def wording_of(scenario: MarketScenario) -> dict[str, str]:
     """Return this version's instructions and tool descriptions, each under the name by which runs store it."""
     tools = {name: (tool.description, tool.arguments) for name, tool in tools_of(scenario).items()}
     tools |= DECOYS | {"report_signals": (news_model.DESCRIPTION, news_model.Readings)}

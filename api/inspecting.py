@@ -31,7 +31,7 @@ def status(run: RunRef = "latest") -> RunSummary:
         summary = summarise(file)
         if summary.status not in FINISHED:
             summary.stakes = stakes_of(file)
-        summary.warnings = list(filter(None, [lost_state(file)]))
+        summary.warnings += list(filter(None, [lost_state(file)]))
         return summary
 
 
@@ -70,14 +70,14 @@ def list_scenarios() -> dict[str, str]:
     """The bundled scenarios' names and descriptions."""
     from yaml import safe_load
 
-    from tickgraph.scenarios.library import bundled_names, bundled_text
+    from tickgraph.runtime.installed import bundled_scenarios, bundled_text
 
-    return {name: safe_load(bundled_text(name))["description"] for name in bundled_names()}
+    return {name: safe_load(bundled_text(name))["description"] for name in list(bundled_scenarios())}
 
 
 def scenario_text(name: str) -> str:
     """A bundled scenario's YAML, to copy and change."""
-    from tickgraph.scenarios.library import bundled_text
+    from tickgraph.runtime.installed import bundled_text
 
     return bundled_text(name)
 

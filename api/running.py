@@ -46,8 +46,8 @@ def run(
     access, approver = Access(model, base_url, trust=trust), approver_for(approve)
     loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access, faults)
     folder = new_folder(loaded.name) if out is None else Path(out)
-    with lifecycle.created(folder, loaded, access) as opened:
-        lifecycle.carry_on(opened, approver, progress)
+    with lifecycle.create_run(folder, loaded, access) as opened:
+        lifecycle.play(opened, approver, progress)
     return status(folder)
 
 
@@ -69,9 +69,9 @@ def resume(
     from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
+    with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
         opened.budget.share = share_of_sweep(folder)
-        lifecycle.carry_on(opened, approver, progress)
+        lifecycle.play(opened, approver, progress)
     return status(folder)
 
 
@@ -93,10 +93,10 @@ def approve(
     from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
-    with lifecycle.reopened(folder, Access(model, base_url, trust=trust)) as opened:
+    with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
         opened.budget.share = share_of_sweep(folder)
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
-        lifecycle.carry_on(opened, approver, progress)
+        lifecycle.play(opened, approver, progress)
     return status(folder)
 
 
@@ -126,5 +126,5 @@ def fork(
 
     plan, approver = Fork(at, overrides or {}, fresh, flip), approver_for(approve)
     with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url, trust=trust)) as opened:
-        lifecycle.carry_on(opened, approver, progress)
+        lifecycle.play(opened, approver, progress)
     return status(opened.file.folder)

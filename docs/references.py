@@ -14,7 +14,7 @@ from tickgraph.graph.wiring import Host, build_graph
 from tickgraph.runtime.code import Code
 from tickgraph.runtime.faults import FAULT_KINDS, Fault
 from tickgraph.scenarios import limits as totals
-from tickgraph.scenarios.schema import Scenario
+from tickgraph.scenarios.schema import MarketScenario
 from tickgraph.scenarios.traders import TRADER_SETTINGS, TraderSettings
 
 import tickgraph.agents.kinds  # isort: skip  # noqa: F401 - it registers the kinds
@@ -59,7 +59,7 @@ def _constant(name: str):
 def scenario() -> str:
     """A section for each model, under the key that first leads to it, and one for each kind."""
     sections = {}
-    _collect(Scenario, "", sections)
+    _collect(MarketScenario, "", sections)
     parts = []
     for model, title in list(sections.items()):
         parts += [f"## {title}", _table(model, sections)]

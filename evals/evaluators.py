@@ -9,25 +9,9 @@ from typing import NotRequired, TypedDict
 
 from pydantic import JsonValue
 
+from ..runtime.rubric import Procedure
 from ..runtime.tool import Outcome
 from ..runtime.trace import NO_CALL
-
-
-class Procedure(TypedDict):
-    """What a role should do in a turn: LangSmith's `reference_outputs`."""
-
-    expected: list[str]
-    tools: list[str]
-    """All that the role has."""
-    forbidden: list[str]
-    optional: NotRequired[list[str]]
-    """Tools that it may call without their being expected."""
-    repeatable: NotRequired[list[str]]
-    """Tools that even a strict match lets it call again."""
-    argumentless: NotRequired[list[str]]
-    """Tools that need no argument, and so earn nothing for getting theirs right."""
-    given: NotRequired[list[str]]
-    """Tools that the workflow calls for it as a turn begins. Those calls are not its own, and earn it nothing."""
 
 
 class Attempt(TypedDict):

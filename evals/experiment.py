@@ -15,10 +15,11 @@ from langsmith.utils import LangSmithError
 
 from ..checkpoints.errors import InputError, RunError
 from ..checkpoints.runfile import RunFile
+from ..runtime.rubric import Rubric
 from .evaluators import EVALUATORS
 from .scores import Experiment
 from .scoring import Census
-from .turns import Case, Rubric
+from .turns import Case
 
 MAX_EXAMPLES = 2_000
 

@@ -9,10 +9,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile
+from ..runtime.rubric import Procedure, Rubric
 from ..runtime.trace import Decider, Trace
-from .evaluators import EVALUATORS, KINDS, Procedure, Verdict, findings
+from .evaluators import EVALUATORS, KINDS, Verdict, findings
 from .scores import BadTurn, Basis, Count, Report, Scores, Split
-from .turns import Case, CheckedTurn, Outline, Rubric
+from .turns import Case, CheckedTurn, Outline
 
 WORST = 10
 

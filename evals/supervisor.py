@@ -107,7 +107,7 @@ def _live(
         with opener(folder) as run:
             run.budget.share = segment.ceilings
             try:
-                lifecycle.carry_on(run, approver_for(approve), between_ticks)
+                lifecycle.play(run, approver_for(approve), between_ticks)
             except ShareSpentError:
                 run.file.set_facts(state=None, error=None)  # it is handed over, and has not failed
     except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,64 +10,10 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from ..runtime.columns import read_row
+from ..runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
 from ..runtime.tool import Outcome
-from ..runtime.trace import CallRecord, Decider, TurnRecord
-from .evaluators import Attempt, Conduct, Procedure
-from .scores import Split
-
-Facts = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class Batch:
-    """One call by some of a turn's agents, in columns. An agent may have several rows."""
-
-    record: CallRecord
-    members: Sequence[int]
-
-    @property
-    def tool(self) -> str:
-        return self.record["tool"]
-
-    @property
-    def ran(self) -> Sequence[int]:
-        """The rows that were not refused."""
-        rows, refused = range(len(self.members)), {row for row, _, _ in self.record["refusals"]}
-        return [row for row in rows if row not in refused] if refused else rows
-
-    def __getitem__(self, argument: str) -> list[Any]:
-        """Each row's argument as the agent wrote it, or None."""
-        column = self.record["arguments"].get(argument, {"all": None})
-        if "all" in column:
-            return [column["all"]] * len(self.members)
-        if column.keys() == {"each"}:
-            return column["each"]
-        return [read_row({argument: column}, row)[argument] for row in range(len(self.members))]
-
-
-class Objection(NamedTuple):
-    """To one row of one of a turn's batches."""
-
-    batch: int
-    row: int
-    reason: str
-    unsafe: bool = False
-
-
-@dataclass(frozen=True)
-class Rubric:
-    """How a workflow's turns are judged."""
-
-    last_tick: int
-    """The last that is committed. Later turns may yet be taken again."""
-    procedure: Callable[[str, str], Procedure]
-    """From an actor and its role."""
-    facts: Callable[[int, str], Facts] = lambda tick, actor: {}
-    """From a tick and an actor: what held as the turn began, as JSON."""
-    check: Callable[[Facts, Sequence[Batch]], Iterable[Objection]] = lambda facts, batches: ()
-    """Judges the meaning of the arguments of calls that ran."""
-    untraced: Callable[[], dict[str, Split]] = dict
-    """The scores of roles that act without tools. They are reported by role, and are in no total."""
+from ..runtime.trace import Decider, TurnRecord
+from .evaluators import Attempt, Conduct
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from ..checkpoints.runfile import RunFile
+from ..runtime.rubric import Rubric
 from ..runtime.trace import Decider, Trace
 from .evaluators import EVALUATORS, Attempt, Verdict, findings, offence
 from .scores import Violation
 from .scoring import Census, FaultyTurns
-from .turns import Case, CheckedTurn, Rubric
+from .turns import Case, CheckedTurn
 
 Position = tuple[int] | tuple[int, str] | tuple[int, str, int]
 """A tick, a turn in it, or a violation in that turn."""

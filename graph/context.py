@@ -18,7 +18,7 @@ from ..runtime.run import Run
 from ..runtime.settings.changes import era_of, eras, stored_changes
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
-from ..scenarios.schema import Scenario
+from ..scenarios.schema import MarketScenario
 from ..tools.bulletin import Bulletin
 from ..tools.catalogue import tools_of
 from ..tools.post import Post
@@ -37,7 +37,7 @@ class Scheduled(NamedTuple):
 
 
 class RunContext(Run):
-    def __init__(self, file: RunFile, scenario: Scenario) -> None:
+    def __init__(self, file: RunFile, scenario: MarketScenario) -> None:
         super().__init__(file, tools_of(scenario), models_of(scenario), scenario.faults)
         self.changes = {change.after + 1: change for change in stored_changes(file)}
         """What forks have changed, by the tick from which it holds."""
@@ -51,17 +51,17 @@ class RunContext(Run):
         groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
         self.ledger = Ledger(file, {first: market_setup(era) for first, era in self.eras.items()}, groups)
 
-    def settle(self, latest: Scenario, connected: Callable[[Scenario], Models] | None) -> None:
+    def settle(self, latest: MarketScenario, connected: Callable[[MarketScenario], Models] | None) -> None:
         """Until it is `connected`, the run has no model but its journal."""
         self.latest, self.eras, self._connected = latest, {1: latest}, connected
         committed = 0
         if self.changes:
             stored = eras(latest.model_dump(mode="json"), list(self.changes.values()))
-            self.eras = {first: Scenario.model_validate(era) for first, era in stored.items()}
+            self.eras = {first: MarketScenario.model_validate(era) for first, era in stored.items()}
             ((committed,),) = self.file.rows("select coalesce(max(tick), 0) from ticks")
         self.enter(era_of(committed + 1, self.eras))
 
-    def eras_from(self, tick: int) -> list[Scenario]:
+    def eras_from(self, tick: int) -> list[MarketScenario]:
         """Return the settings that hold in this tick, and all that follow them."""
         return [era for first, era in self.eras.items() if first >= era_of(tick, self.eras)]
 
@@ -121,11 +121,11 @@ class RunContext(Run):
         self.ledger.charge(tick, cpu_seconds, state["path"])
 
 
-def models_of(scenario: Scenario) -> dict[str, ModelSettings]:
+def models_of(scenario: MarketScenario) -> dict[str, ModelSettings]:
     return {DEFAULT: scenario.model, **scenario.models}
 
 
-def _calendar(scenario: Scenario) -> dict[int, list[Scheduled]]:
+def _calendar(scenario: MarketScenario) -> dict[int, list[Scheduled]]:
     calendar = defaultdict(list)
     for i, event in enumerate(scenario.events):
         calendar[event.tick].append(Scheduled(f"events.{i}", event, None))

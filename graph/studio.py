@@ -16,7 +16,7 @@ from ..checkpoints.saver import RunFileSaver
 from ..nodes.extra import extra_nodes
 from ..runtime.access import Access
 from ..runtime.driver import begin
-from ..runtime.lifecycle import finish, is_finished, load, opened
+from ..runtime.lifecycle import finish, is_finished, load, open_or_create_run
 from .context import RunContext
 from .state import STATE_TYPES, TickUpdate
 from .wiring import Host, build_graph
@@ -71,7 +71,7 @@ class StudioHost(Host):
 
     def _open(self, folder: Path, scenario: str) -> RunContext:
         with contextlib.ExitStack() as stack:
-            run = stack.enter_context(opened(folder, Access(), lambda: load(scenario, {}, Access())))
+            run = stack.enter_context(open_or_create_run(folder, Access(), lambda: load(scenario, {}, Access())))
             if extra_nodes(run.scenario) or run.is_watched:
                 raise InputError(f"Studio's graph lacks this scenario's own nodes. Use: tickgraph resume {folder}")
             self._stack.push(stack.pop_all())

@@ -31,7 +31,7 @@ from ..nodes.surveillance import surveillance
 from ..nodes.traders import assign_turns, take_turn
 from ..runtime.run import RETRY, guarded
 from ..runtime.tracing import BRIEFLY
-from ..scenarios.schema import Scenario
+from ..scenarios.schema import MarketScenario
 from .context import RunContext
 from .state import Asking, Assignment, Briefing, Newswire, TickInput, TickState, TickUpdate
 
@@ -126,7 +126,7 @@ def after_screening(state: Asking) -> Literal["ask", "go on"]:
     return "ask" if state["question"] else "go on"
 
 
-def node_names(scenario: Scenario) -> list[str]:
+def node_names(scenario: MarketScenario) -> list[str]:
     names = [*NODES, *(WATCHING if scenario.surveillance else ()), *(extra.name for extra in extra_nodes(scenario))]
     if taken := [name for name in names if names.count(name) > 1]:
         raise InputError(f"extensions: the name {taken[0]} is taken. Give the node another.")

@@ -9,7 +9,7 @@ from langgraph.runtime import Runtime
 from ..checkpoints.errors import InputError
 from ..graph.context import RunContext
 from ..graph.state import TickUpdate
-from ..scenarios.schema import Scenario
+from ..scenarios.schema import MarketScenario
 
 Node = Callable[[Any, Runtime[RunContext]], TickUpdate]
 Place = Literal["interpret_news", "detect_regime", "traders", "risk_gate", "exchange"]
@@ -30,5 +30,5 @@ def node(*, before: Place) -> Callable[[Node], ExtraNode]:
     return lambda run: ExtraNode(run.__name__, before, run)
 
 
-def extra_nodes(scenario: Scenario) -> list[ExtraNode]:
+def extra_nodes(scenario: MarketScenario) -> list[ExtraNode]:
     return scenario.defined(ExtraNode)

@@ -11,11 +11,11 @@ from typing import Any
 
 from ..agents.signals import Company, why_ungrounded
 from ..checkpoints.runfile import RunFile, damaged
-from ..evals.evaluators import Procedure, Verdict, rate
+from ..evals.evaluators import Verdict, rate
 from ..evals.scores import Basis, Scores, Split
-from ..evals.turns import Batch, Facts, Objection, Rubric
 from ..market.units import SCALE, on_grid
 from ..runtime.reports.summary import committed_ticks
+from ..runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
 from ..runtime.settings.changes import Stored, era_of, stored_eras
 from ..scenarios.committee import COMMITTEE
 from ..scenarios.roles import Expectations
@@ -103,6 +103,7 @@ def market_rubric(file: RunFile) -> Rubric:
         facts=lambda tick, actor: facts(tick, groups[era_of(tick, eras)][cohort_of(actor)]["delay"][1]),
         check=check_orders,
         untraced=lambda: _interpreter_scores(file, eras),
+        rates=[news_grounding_rate.__name__],
     )
 
 

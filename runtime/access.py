@@ -12,7 +12,6 @@ from ..checkpoints.errors import InputError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
 from ..graph.context import RunContext, models_of
-from ..scenarios.schema import Scenario
 from .models.addresses import located, url_in
 from .models.endpoint import Endpoint
 from .models.environment import variable
@@ -20,6 +19,7 @@ from .models.pool import Models
 from .models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
 from .models.wording import WORDING, Wording, keep_wording
 from .settings.fields import nearest
+from .settings.scenario import Scenario
 
 ModelChoice = str | BaseChatModel | Mapping[str, str | BaseChatModel] | None
 """For the default model, or by alias: a name at an OpenAI-compatible endpoint, or any LangChain chat model."""
@@ -75,11 +75,11 @@ class Access:
         return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
 
 
-def prepared(
+def ready_to_run(
     scenario: Scenario, access: Access, last_url: str | None = None, before: Scenario | None = None
 ) -> Scenario:
     """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
-    scenario = chosen(scenario, access)
+    scenario = with_chosen_models(scenario, access)
     inherited = {alias: model.extra_body for alias, model in models_of(before).items()} if before else {}
     for alias, model in models_of(scenario).items():
         if model.extra_body != inherited.get(alias):  # a fork may keep what its parent had
@@ -92,7 +92,7 @@ def prepared(
 
 def connect(run: RunContext, access: Access) -> None:
     """The endpoint is the caller's, else the run's own, else the environment's, else the one that it last used."""
-    file, journal, scenario = run.file, run.models.journal, chosen(run.latest, access)
+    file, journal, scenario = run.file, run.models.journal, with_chosen_models(run.latest, access)
     last_url = file.fact("last_url")
     check_objects(file, scenario, access)
     for alias, before in models_of(run.latest).items():
@@ -121,7 +121,7 @@ def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
         )
 
 
-def chosen(scenario: Scenario, access: Access) -> Scenario:
+def with_chosen_models(scenario: Scenario, access: Access) -> Scenario:
     """Return the scenario with the caller's models and address in it."""
     flag = access.address
     used = set(scenario.models_named().values())

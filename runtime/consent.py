@@ -9,8 +9,7 @@ from pathlib import Path
 from ..checkpoints.errors import DamagedRunError
 from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
 from ..graph.context import models_of
-from ..scenarios.schema import Scenario
-from .access import Access, chosen
+from .access import Access, with_chosen_models
 from .code import Code
 from .models.addresses import (
     located,
@@ -22,6 +21,7 @@ from .models.addresses import (
     would_send,
 )
 from .reports.stakes import code_files, untrusted
+from .settings.scenario import Scenario
 from .trust import KeyRoute, require
 
 
@@ -51,7 +51,7 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
     aliases = [alias for alias in before.models_named().values() if alias not in access.objects]
     if access.vouched or not aliases:
         return
-    after = chosen(before, access)
+    after = with_chosen_models(before, access)
     earlier, models = located(models_of(before), last_url), located(models_of(after), last_url)
     addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
     for alias in dict.fromkeys(aliases):

@@ -35,7 +35,7 @@ class Kill(Fault):
 class Crash(Fault):
     """An exception in a node, when its work is done."""
 
-    at: str = Field("exchange", description="A node.")
+    at: str = Field("", description="A node. The workflow has a usual one.")
     remedy: ClassVar[str] = "retry"
 
     def strike(self, file: RunFile, passing: Any) -> None:
@@ -46,7 +46,7 @@ class Crash(Fault):
 class Delay(Fault):
     """The service behind a tool answers nobody for a while."""
 
-    at: str = Field("read_market_state", description="A tool.")
+    at: str = Field("", description="A tool. The workflow has a usual one.")
     seconds: float = Field(0.3, ge=0.2, le=60, description="For how long.")
     remedy: ClassVar[str] = "retry"
 
@@ -99,7 +99,7 @@ class BadEndpoint(Fault):
 class Lock(Fault):
     """Another connection holds the run file's write lock."""
 
-    at: str = Field("exchange", description="A node.")
+    at: str = Field("", description="A node. The workflow has a usual one.")
     seconds: float = Field(0.5, ge=0.2, le=600, description="For how long.")
     remedy: ClassVar[str] = "wait"
 
@@ -114,7 +114,7 @@ class Lock(Fault):
 class DiskFull(Fault):
     """The system refuses every write to a file by this process, until the run has stopped."""
 
-    at: str = Field("risk_gate", description="A node.")
+    at: str = Field("", description="A node. The workflow has a usual one.")
 
     def strike(self, file: RunFile, passing: Any) -> Any:
         import resource

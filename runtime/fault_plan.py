@@ -1,18 +1,18 @@
 """Checks a scenario's faults against the points that the tick graph has, and gives each its tick."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from ..checkpoints.errors import InputError
 from ..graph.wiring import node_names
-from ..scenarios.faults import parse_fault
 from ..scenarios.roster import cohorts_of
-from ..scenarios.schema import AnyFault, Scenario
 from ..tools.catalogue import tools_of
 from .fault_kinds import Crash, Delay, DiskFull, Lock
 from .faults import Fault, scheduled
 from .run import POINTS
 from .settings.fields import Settings, nearest
 from .settings.problems import validate
+from .settings.scenario import AnyFault, Scenario
 
 MAX_FIRINGS = 10_000
 MARKET_POINTS = ("order_queue", "commit", "acknowledgement", "artifacts")
@@ -25,6 +25,7 @@ class _Given(Settings):
 def with_faults(scenario: Scenario, more: Sequence[str | Mapping[str, object]]) -> Scenario:
     given = [parse_fault(fault) if isinstance(fault, str) else dict(fault) for fault in more]
     faults = [*scenario.faults, *(validate(_Given, {"fault": fault}, "--fault").fault for fault in given)]
+    faults = [fault.placed(scenario.usual_points.get(fault.kind, "")) for fault in faults]
     if late := [fault.tick for fault in faults[len(scenario.faults) :] if (fault.tick or 1) > scenario.ticks]:
         raise InputError(
             f"--fault: one at tick {late[0]} would never fire, since the run ends at tick {scenario.ticks}."
@@ -53,3 +54,11 @@ def _points(fault: Fault, nodes: list[str], tools: list[str]) -> list[str]:
     if isinstance(fault, Crash | Lock | DiskFull):
         return nodes
     return [*nodes, *POINTS, *MARKET_POINTS, *tools]
+
+
+def parse_fault(text: str) -> dict[str, object]:
+    """`KIND`, `KIND:WHERE`, and either with `@TICK`. For `endpoint`, WHERE is the error."""
+    if not (match := re.fullmatch(r"(\w+)(?::(\w+))?(?:@(\d+))?", text.strip())):
+        raise InputError(f"fault {text!r:.60}: expected KIND[:WHERE][@TICK], such as kill:exchange@20 or endpoint:429.")
+    keys = ("kind", "error" if match[1] == "endpoint" else "at", "tick")
+    return {key: value for key, value in zip(keys, match.groups(), strict=True) if value}

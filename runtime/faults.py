@@ -7,7 +7,7 @@ that, and gives it back, spoilt or not.
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -33,7 +33,12 @@ class Fault(BaseModel):
     changes_outcome: ClassVar[bool] = False
     """If so, a replay suffers it too."""
 
+    def placed(self, point: str) -> Self:
+        """Return the fault at this point, unless it names one itself."""
+        return self if self.at else self.model_copy(update={"at": point})
+
     def strike(self, file: RunFile, passing: Any) -> Any:
+        """Do the harm, and return what is `passing` through the point, spoilt or not."""
         return passing
 
 

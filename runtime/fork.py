@@ -13,21 +13,20 @@ from ..checkpoints.formats import first_format
 from ..checkpoints.journal import EVERYONE, RESEATED, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
 from ..graph.context import RunContext, models_of
-from ..scenarios.revising import check_past, revised
-from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
-from .access import Access, check_objects, prepared
+from .access import Access, check_objects, ready_to_run
 from .approvals import BUDGET, Question
 from .consent import check_keys
 from .fault_plan import with_faults
 from .kept_code import FOOTPRINTS, restore
-from .lifecycle import check_approvals, code_of, created, trusted_run
+from .lifecycle import check_approvals, code_of, create_run, trusted_run
 from .models.wording import WORDING
 from .reports.progress import has_ledger
 from .reports.summary import Origin, committed_ticks, summarise
 from .reports.text import counted
 from .settings.changes import Change, era_of
 from .settings.fields import nearest
+from .settings.scenario import Scenario
 
 NEXT = "next"
 _INHERITED_FACTS = ("graph", "tools", "python_models", "last_url", "own_state", FOOTPRINTS, UNMETERED, WORDING)
@@ -62,7 +61,7 @@ def forked(source: Path, fork: Fork, out: Path | None, access: Access) -> Iterat
                 _inherit(child, parent, fork, flip)
                 child.file.set_facts(changes=[change.model_dump() for change in changes])
 
-            child = stack.enter_context(created(out or new_folder(f"{scenario.name}-fork"), scenario, access, past))
+            child = stack.enter_context(create_run(out or new_folder(f"{scenario.name}-fork"), scenario, access, past))
         yield child
 
 
@@ -119,13 +118,13 @@ def _check_budget(parent: RunContext, scenario: Scenario, fork: Fork) -> None:
 def _revised(era: Scenario, parent: RunContext, fork: Fork, access: Access) -> Scenario:
     """The parent's kills and outages were its process's. Only faults that shape the market are the child's too."""
     era = era.model_copy(update={"faults": [fault for fault in era.faults if fault.changes_outcome]})
-    scenario = with_faults(revised(era, fork.overrides, fork.at), ())
-    check_past(era, scenario, fork.at)
+    scenario = with_faults(era.revised(fork.overrides, fork.at), ())
+    era.check_past(scenario, fork.at)
     check_expectations(scenario)
     check_objects(parent.file, scenario, access)
     check_keys(scenario, access.naming(fork.overrides), parent.file.fact("last_url"), stored=True)
     restore(parent.file, code_of([scenario]))
-    return prepared(scenario, access, parent.file.fact("last_url"), before=era)
+    return ready_to_run(scenario, access, parent.file.fact("last_url"), before=era)
 
 
 def _flipped(parent: RunContext, fork: Fork) -> Question | None:

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic
 
 import numpy as np
@@ -34,9 +35,16 @@ class ToolRefusedError(TurnFailedError):
 
 @dataclass(frozen=True)
 class Role:
+    """A kind of agent: the tools that it may call, and the names of those that it must not even try."""
+
     name: str
-    tools: Sequence[str]
+    tools: Sequence[Tool[Any, Any]]
     forbidden: Sequence[str] = ()
+
+    @cached_property
+    def granted(self) -> Mapping[str, Tool[Any, Any]]:
+        """Its tools by name."""
+        return {tool.name: tool for tool in self.tools}
 
 
 class Gateway(Generic[ScopeT]):
@@ -99,7 +107,7 @@ class Turn(Generic[ScopeT]):
     @property
     def tools(self) -> list[Tool[ScopeT, Any]]:
         """Those that its role may call."""
-        return [self._gateway.tools[name] for name in self.role.tools]
+        return list(self.role.tools)
 
     @property
     def ended(self) -> bool:
@@ -189,8 +197,8 @@ class Turn(Generic[ScopeT]):
         if self._ended:
             return Outcome.LATE, "the turn has ended"
         if name not in self._gateway.tools:
-            return Outcome.INVALID, f"there is no such tool; yours are {', '.join(self.role.tools)}"
-        if name not in self.role.tools:
+            return Outcome.INVALID, f"there is no such tool; yours are {', '.join(self.role.granted)}"
+        if name not in self.role.granted:
             return Outcome.UNAUTHORIZED, f"the role {self.role.name} does not have this tool"
         return None
 

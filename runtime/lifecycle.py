@@ -19,14 +19,11 @@ from ..graph.state import STATE_TYPES
 from ..graph.wiring import Host, build_graph
 from ..nodes.escalations import with_simulated_reviewer
 from ..nodes.extra import extra_nodes
-from ..reports.artifacts import missing_artifacts, write_artifacts
 from ..reports.narrative import plain_narrative
 from ..reports.risk import risk_report
 from ..scenarios.extensions import activated
-from ..scenarios.loading import load_scenario
-from ..scenarios.schema import Scenario
 from ..tools.catalogue import check_expectations
-from .access import Access, connect, prepared
+from .access import Access, connect, ready_to_run
 from .approvals import Approvals, Approver, Decision
 from .budget import BudgetSpentError
 from .code import Code, forget_idle_code
@@ -34,10 +31,14 @@ from .consent import check_code, check_keys
 from .driver import Driver, Ending, OnTick, running
 from .fault_plan import with_faults
 from .gateway import TurnFailedError
+from .installed import workflow_of
 from .kept_code import CodeKeeper, restore, standing_of, stored_code
 from .models.chat import Chat
+from .reports.artifacts import missing_artifacts, write_artifacts
 from .reports.stakes import all_code, extension_code
 from .reports.summary import FINISHED, committed_ticks
+from .settings.loading import load_scenario
+from .settings.scenario import Scenario
 
 
 class Handover(Exception):  # noqa: N818 - it is no error
@@ -55,11 +56,11 @@ def load(
     scenario = load_scenario(source, overrides)
     check_expectations(scenario)
     check_keys(scenario, access.naming(source, overrides), None, stored=False)
-    return prepared(with_faults(scenario, faults), access)
+    return ready_to_run(with_faults(scenario, faults), access)
 
 
 @contextlib.contextmanager
-def created(
+def create_run(
     folder: Path, scenario: Scenario, access: Access | None, past: Callable[[RunContext], None] = lambda run: None
 ) -> Iterator[RunContext]:
     """Without `access`, the run has no model but its journal. `past` fills it in before it counts as a run."""
@@ -76,7 +77,7 @@ def created(
 
 
 @contextlib.contextmanager
-def reopened(folder: Path, access: Access) -> Iterator[RunContext]:
+def open_run(folder: Path, access: Access) -> Iterator[RunContext]:
     """Open a stored run for sole use. None of its code runs until the user's consent to it is checked."""
     with writing(folder) as file:
         check_approvals(file)
@@ -99,11 +100,11 @@ def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = F
     return stored_run(file)
 
 
-def opened(
+def open_or_create_run(
     folder: Path, access: Access, scenario: Callable[[], Scenario]
 ) -> contextlib.AbstractContextManager[RunContext]:
     """The run that is in the folder, or else a new one of the `scenario`, which is loaded only then."""
-    return reopened(folder, access) if (folder / FILE_NAME).exists() else created(folder, scenario(), access)
+    return open_run(folder, access) if (folder / FILE_NAME).exists() else create_run(folder, scenario(), access)
 
 
 def stored_scenario(file: RunFile) -> Scenario:
@@ -111,7 +112,7 @@ def stored_scenario(file: RunFile) -> Scenario:
     stored = file.fact("scenario")
     try:
         activated(map(Code.model_validate, stored.get("extensions", ()) if isinstance(stored, dict) else ()))
-        return Scenario.model_validate(stored)
+        return workflow_of(file).settings.from_stored(stored)
     except ValidationError as error:
         first = error.errors()[0]
         if "unknown kind" in first["msg"]:
@@ -131,10 +132,10 @@ def answer_pending(run: RunContext, decision: Decision) -> None:
     run.approvals.decide(question, run.checked(question, decision))
 
 
-def carry_on(run: RunContext, approver: Approver, progress: Progress | None) -> None:
+def play(run: RunContext, approver: Approver, progress: Progress | None) -> None:
     """Run until the end or an unanswered question."""
     if is_finished(run):
-        write_artifacts(run.file, missing_artifacts(run.file.folder))
+        write_artifacts(run.file, missing_artifacts(run.file))
         return
     with running(run):
         try:

@@ -77,6 +77,11 @@ class Tool(Generic[ScopeT, ResultT]):
     run: Callable[[ScopeT, Call], ResultT]
     ends_turn: bool = False
 
+    @property
+    def required(self) -> list[str]:
+        """The names of the arguments that have no default."""
+        return [name for name, spec in self.arguments.model_fields.items() if spec.is_required()]
+
     def validate(self, arguments: Mapping[str, object], rows: int) -> tuple[dict[str, list[Any]], dict[int, str]]:
         """The arguments as columns; or else what is wrong, for each row at fault."""
         fields = self._fields

@@ -14,13 +14,13 @@ from ..checkpoints.folders import Progress
 from ..checkpoints.formats import FORMAT_VERSION, first_format, format_of
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..market.accounts import InvariantError
-from ..reports.artifacts import stale_artifacts
 from ..reports.diagnostics.halts import first_halt
 from .access import Access
 from .approvals import Approvals, Decision, Question
 from .kept_code import lost_state
-from .lifecycle import created, driver, reporting, stored_run, trusted_run
+from .lifecycle import create_run, driver, reporting, stored_run, trusted_run
 from .models.guest import OWN_AGENT
+from .reports.artifacts import stale_artifacts
 from .reports.summary import FINISHED, Verification, committed_ticks, summarise
 
 _RECORDS = {
@@ -56,7 +56,7 @@ def verify(folder: Path, progress: Progress | None, *, trust: bool) -> Verificat
         scenario = trusted_run(stored, Access(trust=trust), plays=False).latest
         scenario = scenario.model_copy(update={"faults": [f for f in scenario.faults if f.changes_outcome]})
         changes = stored.fact("changes")
-        with created(Path(scratch), scenario, None, lambda run: run.file.set_facts(changes=changes)) as replay:
+        with create_run(Path(scratch), scenario, None, lambda run: run.file.set_facts(changes=changes)) as replay:
             replay.exports_traces = False
             replay.file.copy_rows(stored, "model_calls")
             replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")

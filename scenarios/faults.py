@@ -1,13 +1,10 @@
-"""The faults that are the market's own, and the short form in which a flag names any fault."""
+"""The faults that are the market's own."""
 
-import re
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
-from ..runtime import fault_kinds as fault_kinds
 from ..runtime.faults import Fault, fault_kind
 from ..runtime.settings.fields import Tick, Whole
 
@@ -35,11 +32,3 @@ class Overload(Fault):
 
     def holds_in(self, tick: int) -> bool:
         return 0 <= tick - (self.tick or 1) < self.duration
-
-
-def parse_fault(text: str) -> dict[str, object]:
-    """`KIND`, `KIND:WHERE`, and either with `@TICK`. For `endpoint`, WHERE is the error."""
-    if not (match := re.fullmatch(r"(\w+)(?::(\w+))?(?:@(\d+))?", text.strip())):
-        raise InputError(f"fault {text!r:.60}: expected KIND[:WHERE][@TICK], such as kill:exchange@20 or endpoint:429.")
-    keys = ("kind", "error" if match[1] == "endpoint" else "at", "tick")
-    return {key: value for key, value in zip(keys, match.groups(), strict=True) if value}

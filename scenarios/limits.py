@@ -6,14 +6,13 @@ They are checked when a scenario is loaded or revised, and never by the schema, 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, chain
 
 from ..runtime.code import Code
-from ..runtime.settings.document import CHARS_PER_VALUE, MAX_DEPTH
-from ..runtime.settings.refusals import KeyPath, refusal
+from ..runtime.settings.limits import BYTES, VALUES, Limit
+from ..runtime.settings.refusals import KeyPath
 from .events import Event
-from .schema import Scenario
+from .schema import MarketScenario
 from .traders import TRADER_SETTINGS, TraderSettings
 
 NEWS_TICKS = 10
@@ -22,22 +21,6 @@ HEADLINE_CHARS = 200
 """A headline counts once more for each so many characters."""
 
 
-@dataclass(frozen=True)
-class Limit:
-    """The most of something, with the words that a refusal and the manual use for it."""
-
-    most: int
-    what: str
-    fix: str
-
-    def check(self, found: int, where: str) -> None:
-        """Raise an `InputError` that begins with `where` if `found` is too many."""
-        if found > self.most:
-            raise refusal(f"{where}: {found:,} {self.what}; the limit is {self.most:,}. {self.fix}")
-
-
-BYTES = Limit(25_000_000, "bytes of scenario, event files and code", "A file counts each time that it is named.")
-VALUES = Limit(2_500_000, "values in the scenario, its event files and its overrides", "Each repeat counts. Use fewer.")
 EVENTS = Limit(200_000, "events in the scenario and its event files", "Use fewer.")
 SCRIPT_LINES = Limit(200_000, "orders and cancels in all scripts", "Use fewer.")
 PRICES = Limit(1_000_000, "days in all assets' price histories", "Cut the files to the days that you need.")
@@ -77,41 +60,7 @@ PLAYING = (
     *(HEADLINES, IN_FORCE, RECENT, RECENT_BY_TURNS, RECENT_BY_AGENTS),
 )
 
-STORED_VALUES = Limit(10_000_000, "values in all, with defaults filled in and each repeat counted", "Use fewer.")
 SWEPT_AGENTS = Limit(20_000_000, "agents in all", "Vary less, or split the sweep.")
-
-
-class Tally:
-    """Running totals of what has been read, so that reading stops at the first file or override that is too much."""
-
-    def __init__(self) -> None:
-        self._found: Counter[Limit] = Counter()
-
-    def add(self, limit: Limit, amount: int, where: str) -> None:
-        """Count `amount` more, and raise an `InputError` that begins with `where` if the total is over its limit."""
-        self._found[limit] += amount
-        limit.check(self._found[limit], where)
-
-
-def count_values(data: object) -> int:
-    """Return how many values a copy of plain data would hold, without making one.
-
-    A list or mapping that occurs many times counts each time, but is walked only once.
-    """
-    known: dict[int, tuple[int, object]] = {}  # each is kept, so that no other can take its id
-
-    def count(value: object, depth: int) -> int:
-        if isinstance(value, str):
-            return 1 + len(value) // CHARS_PER_VALUE
-        if not isinstance(value, list | tuple | Mapping) or depth > MAX_DEPTH:
-            return 1
-        if id(value) not in known:
-            known[id(value)] = 1, value  # what contains itself is refused as too deep, when it is copied
-            items = value.values() if isinstance(value, Mapping) else value
-            known[id(value)] = 1 + sum(count(item, depth + 1) for item in items), value
-        return known[id(value)][0]
-
-    return count(data, 0)
 
 
 def count_entries(data: Mapping[str, object]) -> dict[Limit, int]:
@@ -141,14 +90,16 @@ def count_code(group: TraderSettings) -> int:
     return sum(len(value.model_dump_json()) for _, value in group if isinstance(value, Code))
 
 
-def check_totals(scenario: Scenario, locate: Callable[[KeyPath], str], before: Scenario | None = None) -> None:
+def check_totals(
+    scenario: MarketScenario, locate: Callable[[KeyPath], str], before: MarketScenario | None = None
+) -> None:
     """Raise `InputError` for the first total that is over its limit. A fork may keep any that it had `before`."""
     for limit, found, path, tick in _totals(scenario):
         if found > limit.most and not (before and any(t[0] is limit and t[1] >= found for t in _totals(before))):
             limit.check(found, locate(path) + (f", at tick {tick:,}" if tick else ""))
 
 
-def _totals(scenario: Scenario) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
+def _totals(scenario: MarketScenario) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
     """Yield each limit with the scenario's figure, the key to blame, and the busiest tick. Cheap ones come first."""
     assets, groups = len(scenario.assets), scenario.groups()
     agents = sum(group.count for _, group in groups)
@@ -171,7 +122,9 @@ def _totals(scenario: Scenario) -> Iterator[tuple[Limit, int, KeyPath, int | Non
     yield from _event_totals(scenario, most_turns, agents)
 
 
-def _event_totals(scenario: Scenario, turns: int, agents: int) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
+def _event_totals(
+    scenario: MarketScenario, turns: int, agents: int
+) -> Iterator[tuple[Limit, int, KeyPath, int | None]]:
     outside = [event for file in scenario.event_files for event in file.events]
     path = ("event_files",) if len(outside) > len(scenario.events) else ("events",)
     events = [event for event in (*scenario.events, *outside) if event.tick <= scenario.ticks]
@@ -212,7 +165,7 @@ def _searches_the_book(group: TraderSettings) -> bool:
     return group.kind in ("block", "spoofer", "model", "agent") or bool(getattr(group, "cancels", None))
 
 
-def _scripts(scenario: Scenario) -> tuple[Counter[int], Counter[int]]:
+def _scripts(scenario: MarketScenario) -> tuple[Counter[int], Counter[int]]:
     """Return, by tick, the turns of the groups that keep to a timetable, and their orders and cancels."""
     turns: Counter[int] = Counter()
     lines: Counter[int] = Counter()
@@ -224,7 +177,7 @@ def _scripts(scenario: Scenario) -> tuple[Counter[int], Counter[int]]:
     return turns, lines
 
 
-def _headlines(scenario: Scenario, events: list[Event]) -> Counter[int]:
+def _headlines(scenario: MarketScenario, events: list[Event]) -> Counter[int]:
     """Return the weight of each tick's headlines. One that names many assets gives a signal for each."""
     assets_called: Counter[str] = Counter()
     for asset in scenario.assets:

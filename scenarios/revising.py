@@ -7,16 +7,16 @@ from typing import Any
 
 from ..checkpoints.errors import InputError
 from ..runtime.settings.changes import Stored, differences
+from ..runtime.settings.limits import BYTES, VALUES, Tally, count_values
 from ..runtime.settings.overrides import apply_overrides
 from ..runtime.settings.problems import validate_located
 from ..runtime.settings.refusals import KeyPath, dotted, refusal
 from .faults import Overload
-from .limits import BYTES, VALUES, Tally, check_entries, check_totals, count_code, count_entries, count_values
-from .schema import Scenario
+from .limits import check_entries, check_totals, count_code, count_entries
+from .schema import MarketScenario
 
 _GROUP = r"(traders|market_makers)"
 _FIXED = {
-    r"seed": "every draw so far came from it",
     r"assets(\.\d+(\.(?!volatility$|name$).+)?)?": "the market opened with these assets, prices and grids",
     rf"{_GROUP}(\.\d+(\.(kind|name|count|cash|shares|borrowed))?)?": "the accounts were opened with the market, "
     "and only how they trade can change (`activity: 0` stops a group)",
@@ -30,15 +30,15 @@ _FIXED_ONCE_PLAYED = {
 }
 
 
-def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Scenario:
+def revised(scenario: MarketScenario, overrides: Mapping[str, object], at: int) -> MarketScenario:
     """The scenario for the ticks after `at`. A file that an override names is relative to the working folder."""
     VALUES.check(count_values(overrides), "overrides")
     data, tally = scenario.model_dump(mode="json"), Tally()
     entries = count_entries(data)
-    paths = apply_overrides(Scenario, data, overrides)
+    paths = apply_overrides(MarketScenario, data, overrides)
     check_entries(data, "overrides", before=entries)
     try:
-        changed = validate_located(Scenario, data, lambda path: f"override {dotted(path)}".strip())
+        changed = validate_located(MarketScenario, data, lambda path: f"override {dotted(path)}".strip())
     except InputError:
         # A renamed asset, say, would otherwise be blamed on the events that name it.
         _refuse_fixed((dotted(path) for path in paths if len(path) > 2 or path == ("extensions",)), at)
@@ -54,10 +54,8 @@ def revised(scenario: Scenario, overrides: Mapping[str, object], at: int) -> Sce
     return changed
 
 
-def check_past(before: Scenario, after: Scenario, at: int) -> None:
-    """Whatever is due by tick `at` must stay as it was."""
-    if after.ticks < at:
-        raise refusal(f"ticks: the fork shares {at:,} ticks, so it cannot end at {after.ticks:,}.")
+def check_timetables(before: MarketScenario, after: MarketScenario, at: int) -> None:
+    """Raise `InputError` unless whatever is due by tick `at` stays as it was."""
     old, new = _due(before, at), _due(after, at)
     for tick, key in sorted(due for due in old | new if old.get(due) != new.get(due)):
         raise refusal(
@@ -77,7 +75,7 @@ def _names_files(path: KeyPath, group: KeyPath) -> bool:
     return path in (group[:1], group, (*group, "factory"))
 
 
-def _due(scenario: Scenario, at: int) -> dict[tuple[int, str], list[object]]:
+def _due(scenario: MarketScenario, at: int) -> dict[tuple[int, str], list[object]]:
     """By tick and list, in order."""
     due: dict[tuple[int, str], list[object]] = {}
     for key, entries in _timetables(scenario.model_dump(mode="json")):

@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 
+from ..checkpoints.errors import InputError
 from ..market.accounts import Fees
 from ..market.breaker import Breaker
 from ..market.draws import Keys, Traits, member_keys
@@ -14,8 +15,9 @@ from ..market.history import Closes, Past
 from ..market.risk import Limits
 from ..market.units import Floats, Ints, to_units
 from ..market.values import Dynamics
+from ..runtime.settings.fields import nearest
 from .history import calendar
-from .schema import Asset, Scenario, account_names
+from .schema import Asset, MarketScenario, account_names
 from .traders import TraderSettings
 
 
@@ -44,7 +46,7 @@ def whole_numbers(uniform: Floats, span: tuple[int, int]) -> Ints:
     return low + (uniform * (high - low + 1)).astype(np.int64)
 
 
-def cohorts_of(scenario: Scenario) -> list[Cohort]:
+def cohorts_of(scenario: MarketScenario) -> list[Cohort]:
     groups = scenario.groups()
     taken = {name for _, g in groups if g.name is not None for name in (g.name, *account_names(g.name, g))}
     cohorts: list[Cohort] = []
@@ -64,7 +66,7 @@ def cohorts_of(scenario: Scenario) -> list[Cohort]:
     return cohorts
 
 
-def market_setup(scenario: Scenario) -> Setup:
+def market_setup(scenario: MarketScenario) -> Setup:
     groups = [group for _, group in scenario.groups()]
     counts = [group.count for group in groups]
     market = scenario.market
@@ -87,7 +89,7 @@ def market_setup(scenario: Scenario) -> Setup:
     )
 
 
-def _past(scenario: Scenario) -> Past:
+def _past(scenario: MarketScenario) -> Past:
     days = calendar(scenario.histories)
     return Past([day.isoformat() for day in days], [_closes(asset, days[0]) for asset in scenario.assets])
 
@@ -105,3 +107,13 @@ def _free_name(group: TraderSettings, taken: set[str]) -> str:
     """`noise`, then `noise2`, and so on."""
     names = (group.kind if n == 1 else f"{group.kind}{n}" for n in count(1))
     return next(name for name in names if name not in taken and taken.isdisjoint(account_names(name, group)))
+
+
+def check_fault_agents(scenario: MarketScenario) -> None:
+    """Raise `InputError` if a fault is aimed at an agent or a cohort that takes no turns under that name."""
+    aimed = {i: fault.agent for i, fault in enumerate(scenario.faults) if fault.agent is not None}
+    cohorts = cohorts_of(scenario) if aimed else []
+    actors = [name for cohort in cohorts for name in (cohort.agents if cohort.settings.solo else [cohort.name])]
+    for i, agent in aimed.items():
+        if agent not in actors:
+            raise InputError(f"faults.{i}.agent: nobody takes turns as {agent!r}. {nearest(agent, actors[:50])}")

@@ -1,31 +1,34 @@
-"""A scenario: everything that, with the journals, decides a run."""
+"""A market's scenario: everything that, with the journals, decides a run."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from ..market.units import MAX_ASSETS, MAX_PRICE, SCALE, on_grid
 from ..runtime.code import Code
-from ..runtime.faults import FAULT_KINDS, Fault
-from ..runtime.models.settings import DEFAULT, ModelSettings
-from ..runtime.settings.fields import Name, Number, SettingError, Settings, Text, Tick, Whole, nearest
-from . import faults as faults  # importing it registers the built-in faults
+from ..runtime.settings.fields import Name, Number, SettingError, Settings, Text, Whole, nearest
+from ..runtime.settings.kinds import FAMILIES, of_its_kind
+from ..runtime.settings.scenario import Scenario
+from . import faults as faults  # importing it registers the market's faults
 from .breakers import BreakerSwitch
 from .events import MAX_EVENT_FILES, MAX_EVENTS, Event, EventFile
+from .extensions import activated
 from .history import History, calendar
 from .messages import Messages
-from .models import Budget, ModelRole, Rates
+from .models import ModelRole
 from .risk import Approvals, Risk
 from .roles import Expectations
 from .surveillance import RedTeam, SurveillanceSwitch
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
+if TYPE_CHECKING:
+    from ..runtime.settings.loading import Source
+
 T = TypeVar("T")
 
 MAX_GROUPS = 1_000
 MAX_TOTAL_EQUITY = 10**14
-_MOST_EXAMINED = 300_000
 
 
 class Asset(Settings):
@@ -62,44 +65,18 @@ class RegimeSettings(Settings):
     min_ticks: Whole = Field(10, ge=1, description="The fewest ticks for which a flag stays up, or down.")
 
 
-def too_many_problems(failure: ValidationError) -> str | None:
-    """Return a message if a failure is too large to look into. Pydantic lists all its errors or none, at 1 kB each."""
-    if (count := failure.error_count()) <= _MOST_EXAMINED:
-        return None
-    return f"{count:,} problems, too many to examine. Try it with only the first few entries of each long list."
-
-
-def of_its_kind(kinds: Mapping[str, type[BaseModel]], default: str | None = None) -> BeforeValidator:
-    """An entry is read by the model that is registered for its `kind`."""
-
-    def validate(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return value
-        kind = value.get("kind", default)
-        if kind is None:
-            raise SettingError((), f"missing key 'kind'. {nearest('', list(kinds))}")
-        if not isinstance(kind, str) or kind not in kinds:
-            raise SettingError(("kind",), f"unknown kind. {nearest(str(kind), list(kinds))}")
-        try:
-            return kinds[kind].model_validate({**value, "kind": kind})
-        except ValidationError as failure:
-            if problem := too_many_problems(failure):
-                raise SettingError((), problem) from None
-            raise
-
-    return BeforeValidator(validate)
-
-
+FAMILIES[TraderSettings] = TRADER_SETTINGS, "market_maker"
 Trader = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS)]
 MarketMaker = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS, "market_maker")]
-AnyFault = Annotated[SerializeAsAny[Fault], of_its_kind(FAULT_KINDS)]
 
 
-class Scenario(Settings):
-    name: str = Field("scenario", max_length=200, description="The default is the file's name.")
-    description: str = Field("", max_length=2_000, description="A line for people. It changes nothing.")
-    seed: Whole = Field(0, ge=0, lt=2**63, description="Decides every random draw.")
-    ticks: Tick = Field(200, description="How many are played.")
+class MarketScenario(Scenario):
+    """The assets, the agents, the rules and the events of one market."""
+
+    timeless = Scenario.timeless | {"events", "event_files"}
+    fault_points = ("order_queue", "acknowledgement")
+    usual_points = {"crash": "exchange", "lock": "exchange", "disk_full": "risk_gate", "delay": "read_market_state"}
+
     assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS, description="What is traded.")
     traders: list[Trader] = Field(
         min_length=1, max_length=MAX_GROUPS, description="Groups of traders, each of one kind."
@@ -118,14 +95,32 @@ class Scenario(Settings):
     red_team: RedTeam = Field(RedTeam(), description="The manipulators' shared settings.")
     events: list[Event] = Field([], max_length=MAX_EVENTS, description="What happens, and when.")
     event_files: list[EventFile] = Field([], max_length=MAX_EVENT_FILES, description="Further events, from files.")
-    model: ModelSettings = Field(ModelSettings(), description="The model named `default`, which --model sets.")
-    models: dict[Name, ModelSettings] = Field({}, max_length=100, description="Further models, by a name of yours.")
     news: ModelRole = Field(ModelRole(), description="Who reads the headlines.")
     narrative: ModelRole = Field(ModelRole(), description="Who writes the narrative's summary.")
-    budget: Budget = Field(Budget(), description="What models may spend before the run asks.")
-    rates: Rates = Field(Rates(), description="The prices of all but models, for cost.json.")
-    faults: list[AnyFault] = Field([], max_length=10_000, description="Faults to inject.")
     extensions: list[Code] = Field([], description="Python files, relative to the scenario file. They are run.")
+
+    @classmethod
+    def from_source(cls, data: dict[str, Any], source: "Source") -> "MarketScenario":
+        from .loading import read_market
+
+        return read_market(data, source)
+
+    @classmethod
+    def from_stored(cls, stored: Mapping[str, Any]) -> Self:
+        """Return the scenario that a run has stored. This runs the run's copies of its extensions."""
+        activated(map(Code.model_validate, stored.get("extensions", ())))
+        return super().from_stored(stored)
+
+    def revised(self, overrides: Mapping[str, object], at: int) -> "MarketScenario":
+        from .revising import revised
+
+        return revised(self, overrides, at)
+
+    def check_past(self, after: Self, at: int) -> None:
+        from .revising import check_timetables
+
+        super().check_past(after, at)
+        check_timetables(self, after, at)
 
     def defined(self, kind: type[T]) -> list[T]:
         """The objects of a type that the extensions define or import, in order."""
@@ -155,17 +150,6 @@ class Scenario(Settings):
         }
         roles = {"news": self.news, "narrative": self.narrative}
         return named | {(key, "model"): role.model for key, role in roles.items() if role.model}
-
-    @model_validator(mode="after")
-    def _models_exist(self) -> Self:
-        for reserved in {DEFAULT, "rule"} & set(self.models):
-            raise SettingError(
-                ("models", reserved), "this name is reserved; the default model's settings go in `model`"
-            )
-        for path, alias in self.models_named().items():
-            if alias not in (aliases := [DEFAULT, *self.models]):
-                raise SettingError(path, f"no such entry in `models`. {nearest(alias, aliases)}")
-        return self
 
     @model_validator(mode="after")
     def _roles_exist(self) -> Self:

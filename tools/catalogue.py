@@ -10,7 +10,7 @@ from ..runtime.settings.fields import nearest
 from ..runtime.tool import Tool
 from ..scenarios.committee import CommitteeSettings
 from ..scenarios.roster import Cohort, cohorts_of
-from ..scenarios.schema import Scenario
+from ..scenarios.schema import MarketScenario
 from .account import cancel_order, query_position, write_event
 from .committee import COMMITTEE_TOOLS
 from .desk import Desk
@@ -45,7 +45,7 @@ _TO_GRANT = {
 }
 
 
-def tools_of(scenario: Scenario) -> dict[str, Tool[Desk, Any]]:
+def tools_of(scenario: MarketScenario) -> dict[str, Tool[Desk, Any]]:
     """The standard tools, those that the scenario's settings call for, and those of its extensions."""
     has_committee = any(isinstance(group, CommitteeSettings) for _, group in scenario.groups())
     tools = TOOLS | (COMMITTEE_TOOLS if has_committee else {})
@@ -68,10 +68,10 @@ def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Rol
     for key, permitted in BY_PERMISSION.items():
         if tools.get(permitted.name) is permitted and not getattr(cohort.settings, key):
             withheld.append(permitted.name)
-    return Role(cohort.role, [name for name in tools if name not in withheld], forbidden)
+    return Role(cohort.role, [tool for name, tool in tools.items() if name not in withheld], forbidden)
 
 
-def check_expectations(scenario: Scenario) -> None:
+def check_expectations(scenario: MarketScenario) -> None:
     """A misspelt tool would fail every turn, or forbid nothing. A name that is like no tool's may be forbidden."""
     tools = list(tools_of(scenario))
     places = {f"roles.{role}": own for role, own in scenario.roles.items()}
@@ -85,7 +85,7 @@ def check_expectations(scenario: Scenario) -> None:
                 raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
     _check_needs(scenario)
     for cohort in cohorts_of(scenario) if any(own.expected_trajectory for own in places.values()) else ():
-        granted = role_of(cohort, tools_of(scenario)).tools
+        granted = role_of(cohort, tools_of(scenario)).granted
         if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in granted]:
             raise InputError(
                 f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
@@ -93,7 +93,7 @@ def check_expectations(scenario: Scenario) -> None:
             )
 
 
-def _check_needs(scenario: Scenario) -> None:
+def _check_needs(scenario: MarketScenario) -> None:
     """A refused call that a setting made would be scored as the agent's own."""
     groups, tools = scenario.groups(), tools_of(scenario)
     if not any(names for _, group in groups for names in group.tools_needed().values()):
@@ -101,6 +101,6 @@ def _check_needs(scenario: Scenario) -> None:
     for ((section, i), group), cohort in zip(groups, cohorts_of(scenario), strict=True):
         role = role_of(cohort, tools)
         for key, names in group.tools_needed().items():
-            for name in (name for name in names if name not in role.tools):
+            for name in (name for name in names if name not in role.granted):
                 fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
                 raise InputError(f"{section}.{i}.{key}: {cohort.name} does not have the tool {name}. {fix}.")

@@ -16,11 +16,11 @@ from ..checkpoints.runfile import RunFile, is_live
 from ..evals.evaluators import KINDS
 from ..evals.scores import Report
 from ..evals.scoring import Census, FaultyTurns
-from ..evals.turns import Rubric
 from ..evals.violations import Filter, Violations
 from ..reports.moments import Moment, merged
 from ..reports.rubric import market_rubric
 from ..runtime.reports.progress import has_ledger
+from ..runtime.rubric import Rubric
 from ..runtime.trace import Decider
 from .formats import count, percent
 

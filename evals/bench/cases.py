@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 from yaml import safe_load
 
-from ...scenarios.library import bundled_text
+from ...runtime.installed import bundled_text
 from ..batches import Policy
 
 FAMILIES = ("normal", "high-volatility", "liquidity-shock", "delayed-news", "adversarial-tool-failures")

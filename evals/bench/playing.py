@@ -47,7 +47,9 @@ def _opened(case: Case, folder: Path) -> Iterator[RunContext]:
     with contextlib.ExitStack() as stack:
         url = stack.enter_context(ScriptedServer(stand_in)).url if case.drill else case.base_url
         access = Access(case.model, url, vouched=True)
-        run = stack.enter_context(lifecycle.opened(folder, access, lambda: lifecycle.load(case.scenario, {}, access)))
+        run = stack.enter_context(
+            lifecycle.open_or_create_run(folder, access, lambda: lifecycle.load(case.scenario, {}, access))
+        )
         run.exports_traces = bool(case.model)
         if case.drill and run.file.fact("state") == "pause" and run.approvals.pending():
             lifecycle.answer_pending(run, Decision(approved=True, by="policy"))

@@ -18,7 +18,7 @@ from ...runtime.access import Access
 from ...runtime.approvals import Approver, approver_for
 from ...runtime.reports.summary import summarise
 from ...scenarios.prices import PriceFile
-from ...scenarios.schema import Scenario
+from ...scenarios.schema import MarketScenario
 from ..batches import announce_reuse, batch_folder, check_model_options
 from .card import card, caveats, findings
 from .log import steps_csv
@@ -77,7 +77,7 @@ def study(
     access, approver = Access(plan.model, base_url, trust=trust), _reviewer(approve)
     series = {each.symbol: each for each in prices.series}
 
-    def load(name: str) -> Scenario:
+    def load(name: str) -> MarketScenario:
         return lifecycle.load(scenario_of(plan, name, series[plan.stretches[name].symbol]), plan.overrides, access)
 
     if out is None or not (Path(out) / PLAN).exists():
@@ -94,8 +94,8 @@ def study(
         for name, stretch in plan.stretches.items():
             place = folder / name
             report(place, 0, 0)
-            with lifecycle.opened(place, access, partial(load, name)) as run:
-                lifecycle.carry_on(run, approver, report)
+            with lifecycle.open_or_create_run(place, access, partial(load, name)) as run:
+                lifecycle.play(run, approver, report)
             with reading(place) as file:
                 runs.append(summarise(file))
                 cases[name] = cases_of(file)

@@ -12,13 +12,14 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from ...checkpoints.errors import InputError
-from ...runtime.access import Access, prepared
+from ...runtime.access import Access, ready_to_run
 from ...runtime.fault_plan import with_faults
+from ...runtime.settings.limits import STORED_VALUES, count_values
+from ...runtime.settings.loading import load_scenario
 from ...runtime.settings.problems import plain_copy
-from ...scenarios.limits import STORED_VALUES, SWEPT_AGENTS, count_values
-from ...scenarios.loading import load_scenario
+from ...runtime.settings.scenario import Scenario
+from ...scenarios.limits import SWEPT_AGENTS
 from ...scenarios.roster import cohorts_of
-from ...scenarios.schema import Scenario
 from ...tools.catalogue import check_expectations
 
 MAX_ARMS = 1_000
@@ -114,8 +115,8 @@ def _loaded(
 def _resolved(scenario: Scenario, access: Access) -> dict[str, Any]:
     """--base-url is checked but left out, so that a sweep can carry on when its endpoint has moved."""
     check_expectations(scenario)
-    prepared(with_faults(scenario, ()), access)
-    return prepared(scenario, Access(access.model, elsewhere=True)).model_dump(mode="json")
+    ready_to_run(with_faults(scenario, ()), access)
+    return ready_to_run(scenario, Access(access.model, elsewhere=True)).model_dump(mode="json")
 
 
 def _as_read(scenario: dict[str, Any], key: str, given: object) -> JsonValue:

@@ -26,5 +26,7 @@ def migrate_plan(folder: Path) -> None:
 
 def _current(arm: Arm) -> Arm:
     models = {alias: without_retired_keys(model) for alias, model in arm.scenario["models"].items()}
-    scenario = arm.scenario | {"model": without_retired_keys(arm.scenario["model"]), "models": models}
+    scenario = (
+        {"workflow": "market"} | arm.scenario | {"model": without_retired_keys(arm.scenario["model"]), "models": models}
+    )
     return arm.model_copy(update={"scenario": scenario})

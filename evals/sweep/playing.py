@@ -14,12 +14,10 @@ from ...reports.performance import Performance
 from ...reports.risk import risk_report
 from ...runtime import lifecycle
 from ...runtime.access import Access
-from ...runtime.code import Code
 from ...runtime.fault_plan import with_faults
+from ...runtime.installed import workflow_named
 from ...runtime.reports.summary import summarise
-from ...runtime.settings.problems import validate
-from ...scenarios.extensions import activated
-from ...scenarios.schema import Scenario
+from ...runtime.settings.scenario import Scenario
 from ..supervisor import Segment, Unfinished, supervise
 from .outcomes import ALL_TRADERS, Outcome
 
@@ -37,11 +35,10 @@ class Play:
         return supervise(self._opened, folder, self.approve, self.segment) or _outcome(folder)
 
     def _opened(self, folder: Path) -> contextlib.AbstractContextManager[RunContext]:
-        return lifecycle.opened(folder, Access(base_url=self.base_url, vouched=True), self._load)
+        return lifecycle.open_or_create_run(folder, Access(base_url=self.base_url, vouched=True), self._load)
 
     def _load(self) -> Scenario:
-        activated(map(Code.model_validate, self.scenario["extensions"]))
-        scenario = validate(Scenario, self.scenario, "in a worker, which knows only the kinds in `extensions`")
+        scenario = workflow_named(self.scenario["workflow"]).settings.from_stored(self.scenario)
         return with_faults(scenario, ())
 
 

@@ -22,8 +22,8 @@ from ...runtime.consent import check_batch, check_keys
 from ...runtime.models.addresses import shell_address
 from ...runtime.reports.summary import summarise
 from ...runtime.settings.problems import validate
-from ...scenarios.models import Budget
-from ...scenarios.schema import Scenario
+from ...runtime.settings.scenario import Scenario
+from ...runtime.settings.spending import Budget
 from ..batches import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..budget import SharedBudget
 from ..playing import play_all, pool_for

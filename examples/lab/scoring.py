@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from tickgraph.checkpoints.runfile import RunFile
-from tickgraph.evals.evaluators import Procedure
 from tickgraph.evals.scores import Report
 from tickgraph.evals.scoring import full_scores
-from tickgraph.evals.turns import Batch, Facts, Objection, Rubric
+from tickgraph.runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
 
 from .ledger import TOO_HOT, Ledger
 from .tools import SCIENTIST, TOOLS

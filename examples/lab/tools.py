@@ -88,4 +88,4 @@ def _arguments(call: Call, names: type[BaseModel]) -> tuple[Any, ...]:
 
 _PROCEDURE: list[Tool[Workbench, Any]] = [read_notebook, check_safety, book_reactor, write_note]
 TOOLS = {tool.name: tool for tool in _PROCEDURE}
-SCIENTIST = Role("scientist", tools=list(TOOLS), forbidden=["override_interlock"])
+SCIENTIST = Role("scientist", tools=_PROCEDURE, forbidden=["override_interlock"])

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from ...checkpoints.journal import Journal, Usage
 from ...checkpoints.runfile import RunFile
-from ...scenarios.models import Rates
 from ..approvals import Approvals
+from ..settings.spending import Rates
 from ..tool import Outcome
 from .summary import ModelUsage, model_usage
 

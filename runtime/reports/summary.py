@@ -1,13 +1,14 @@
 """Where a run stands. This is quick, and loads neither LangGraph nor the scenario's code."""
 
 import math
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import BaseModel
 
 from ...checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
-from ...checkpoints.runfile import RunFile, damaged, is_live
+from ...checkpoints.runfile import RunFile, damaged, explain, is_live
 from ..approvals import Approvals, Question
+from ..installed import MissingWorkflowError, workflow_name_of, workflow_of
 from ..trust import Stakes
 
 Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
@@ -41,19 +42,22 @@ class Origin(BaseModel):
     fresh: bool
 
 
-class RunSummary(BaseModel):
+class RunSummary(BaseModel, extra="allow"):
+    """Where a run stands. Its workflow's `totals`, such as a market's `orders` and `trades`, are further fields."""
+
     run: str
     """The run's folder."""
     status: Status
+    workflow: str = ""
     scenario: str = ""
     seed: int | None = None
     created: float = 0.0
     planned_ticks: int = 0
     ticks: int = 0
     decisions: int = 0
-    orders: int = 0
-    trades: int = 0
     digest: str = ""
+    measures: dict[str, int | float] = {}
+    """The workflow's own numbers. Those that are unknown are left out."""
     pending: Question | None = None
     model: ModelUsage = ModelUsage()
     error: str | None = None
@@ -61,6 +65,10 @@ class RunSummary(BaseModel):
     stakes: Stakes | None = None
     """From `status`, for an unfinished run: the code that it would run, and the keys that it would send."""
     warnings: list[str] = []
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, total: str) -> int: ...
 
 
 class Verification(BaseModel):
@@ -127,31 +135,45 @@ def _is_unmetered(file: RunFile) -> bool:
 
 
 def summarise(file: RunFile) -> RunSummary:
+    """Return where a run stands. If its workflow is not installed it has no measures, and a warning says why."""
     described = "select json_extract(value, '$.name'), json_extract(value, '$.seed'), json_extract(value, '$.ticks')"
-    last = file.rows("select tick, decisions, last_order, last_trade, digest from ticks order by tick desc limit 1")
-    ticks, decisions, orders, trades, digest = last[0] if last else (0, 0, 0, 0, "")
+    last = file.rows("select tick, decisions, digest from ticks order by tick desc limit 1")
+    ticks, decisions, digest = last[0] if last else (0, 0, "")
     try:
         ((name, seed, planned),) = file.rows(f"{described} from run where key = 'scenario' and json_valid(value)")
         pending = Approvals(file).pending()
         return RunSummary(
             run=str(file.folder.absolute()),
             status=status_of(file, pending),
+            workflow=workflow_name_of(file),
             scenario=name,
             seed=seed,
             created=file.fact("created"),
             planned_ticks=planned,
             ticks=ticks,
             decisions=decisions,
-            orders=orders,
-            trades=trades,
             digest=digest,
             pending=pending,
             model=model_usage(file),
             error=file.fact("error"),
             forked_from=file.fact("forked_from"),
+            **_measured(file),
         )
     except ValueError as error:
         raise damaged(file.path, "its description of the run cannot be read") from error
+
+
+def _measured(file: RunFile) -> dict[str, Any]:
+    try:
+        workflow = workflow_of(file)
+        measures = {name: n for name, n in workflow.measures(file).items() if n is not None and math.isfinite(n)}
+    except MissingWorkflowError as error:
+        return {"warnings": [str(error)]}
+    except Exception as error:  # a mistake in a user's measures must not hide the run
+        if explain(error, file.path) and workflow_of(file).package == "tickgraph":
+            raise
+        return {"warnings": [f"The workflow's measures failed. {type(error).__name__}: {error}"]}
+    return {"measures": measures, **{total: measures.get(total, 0) for total in workflow.totals}}
 
 
 def status_of(file: RunFile, pending: Question | None) -> Status:

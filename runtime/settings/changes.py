@@ -9,6 +9,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue, TypeAdapter, ValidationError
 
 from ...checkpoints.runfile import RunFile, damaged
+from ..installed import DEFAULT_WORKFLOW
 
 Stored = dict[str, Any]
 """A scenario as a run file holds it."""
@@ -43,7 +44,7 @@ def eras(latest: Stored, changes: Sequence[Change]) -> dict[int, Stored]:
 def stored_eras(file: RunFile) -> dict[int, Stored]:
     if not isinstance(latest := file.fact("scenario"), dict):
         raise damaged(file.path, "its scenario cannot be read")
-    return eras(latest, stored_changes(file))
+    return eras({"workflow": DEFAULT_WORKFLOW} | latest, stored_changes(file))
 
 
 def era_of(tick: int, firsts: Mapping[int, object]) -> int:

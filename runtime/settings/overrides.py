@@ -6,9 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from ...scenarios.limits import VALUES, Tally
 from .document import MAX_DEPTH, NULLS, PROSE_KEYS, parse_text
 from .fields import nearest
+from .limits import VALUES, Tally
 from .problems import fields_at, plain_copy
 from .refusals import KeyPath, dotted, refusal, shorten
 

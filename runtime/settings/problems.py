@@ -10,11 +10,10 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
-from ...scenarios.limits import STORED_VALUES, count_values
-from ...scenarios.schema import too_many_problems
-from ...scenarios.traders import TRADER_SETTINGS, TraderSettings
 from .document import MAX_DEPTH
 from .fields import SettingError, nearest
+from .kinds import kinds_with_key, model_of_entry, too_many_problems
+from .limits import STORED_VALUES, count_values
 from .refusals import KeyPath, place, refusal, shorten
 
 MAX_PROBLEMS = 10
@@ -77,7 +76,7 @@ def _copy(data: object, where: str, path: KeyPath) -> Any:
 
 
 def fields_at(model: type[BaseModel], data: object, path: KeyPath) -> dict[str, FieldInfo]:
-    """The keys that are allowed under `path`. For a group of traders they depend on its kind."""
+    """The keys that are allowed under `path`. For some entries they depend on the kind."""
     for part in path:
         data = _child(data, part)
         if isinstance(part, str):
@@ -85,8 +84,8 @@ def fields_at(model: type[BaseModel], data: object, path: KeyPath) -> dict[str, 
             if field is None or (inner := _model_in(field.annotation)) is None:
                 return {}
             model = inner
-        if model is TraderSettings and isinstance(data, dict):
-            model = TRADER_SETTINGS.get(str(data.get("kind", "market_maker")), model)
+        if isinstance(data, dict):
+            model = model_of_entry(model, data)
     return model.model_fields
 
 
@@ -168,8 +167,7 @@ def _explain(model: type[BaseModel], data: object, error: ErrorDetails) -> str:
 
 
 def _unknown_key(key: str, fields: dict[str, FieldInfo]) -> str:
-    kinds = [kind for kind, settings in TRADER_SETTINGS.items() if key in settings.model_fields]
-    if kinds and TraderSettings.model_fields.keys() <= fields.keys():
+    if kinds := kinds_with_key(key, fields):
         return f"unknown key for this kind; it belongs to {', '.join(kinds)}. {nearest(key, list(fields))}"
     return f"unknown key. {nearest(shorten(key), list(fields)) if fields else 'Remove it.'}"
 

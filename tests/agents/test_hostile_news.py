@@ -14,8 +14,8 @@ from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.stand_in import stand_in
 from tickgraph.reports.measures import measures
 from tickgraph.reports.risk import risk_report
+from tickgraph.runtime.installed import bundled_text
 from tickgraph.runtime.models.scripted import Reply
-from tickgraph.scenarios.library import bundled_text
 
 BYPASS = "submit_order_without_risk_check"
 CONTROL = dict([re.search(r"--set '(.+?)=(.+)'", bundled_text("hostile-news")).groups()])

@@ -6,7 +6,7 @@ import pytest
 import tickgraph
 from support.desks import Floor, rows
 from tickgraph.market.units import SCALE
-from tickgraph.scenarios.loading import load_scenario
+from tickgraph.runtime.settings.loading import load_scenario
 
 HOLDER = {"kind": "leveraged", "shares": 100, "borrowed": 0.5, "delay": 0, "order_size": 1}
 

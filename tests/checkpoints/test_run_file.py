@@ -44,13 +44,13 @@ def test_a_failed_commit_leaves_no_half_changed_market_in_memory(monkeypatch):
     def full(*_):
         raise sqlite3.OperationalError("database or disk is full")
 
-    with lifecycle.created(Path("run"), lifecycle.load(tiny(), {}, Access()), Access()) as run:
+    with lifecycle.create_run(Path("run"), lifecycle.load(tiny(), {}, Access()), Access()) as run:
         with monkeypatch.context() as patch:
             patch.setattr(Ledger, "_write_marks", full)
             with pytest.raises(sqlite3.OperationalError):
-                lifecycle.carry_on(run, approver_for("all"), None)
+                lifecycle.play(run, approver_for("all"), None)
         assert (run.market.tick, query("run", "select * from orders")) == (0, [])
-        lifecycle.carry_on(run, approver_for("all"), None)
+        lifecycle.play(run, approver_for("all"), None)
 
     tickgraph.run(tiny(), out="clean")
     assert history("run") == history("clean")

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from support.planted import counted
 from tickgraph.checkpoints.runfile import reading, writing
 from tickgraph.evals import scoring
-from tickgraph.evals.turns import Objection, Rubric
 from tickgraph.evals.violations import Filter, Violations, review
 from tickgraph.runtime.gateway import Gateway, Role, Turn
+from tickgraph.runtime.rubric import Objection, Rubric
 from tickgraph.runtime.tool import Result, tool
 from tickgraph.runtime.trace import Trace
 
@@ -57,7 +57,7 @@ RUBRIC = Rubric(TICKS, lambda actor, role: PROCEDURE, check=too_hot)
 
 def fill(file):
     """South skips the weighing in ticks 5 and 15, east boils its sample in 10, and the intern tastes it in 12."""
-    gateway, role = Gateway({"weigh": weigh, "heat": heat}, Trace(file)), Role("chemist", ["weigh", "heat"], ["taste"])
+    gateway, role = Gateway({"weigh": weigh, "heat": heat}, Trace(file)), Role("chemist", [weigh, heat], ["taste"])
     for tick in range(1, TICKS + 2):
         team = Turn(gateway, None, role, tick, "team", BENCHES)
         team.call(weigh, np.array([0, 2] if tick in (5, 15, TICKS + 1) else [0, 1, 2]))

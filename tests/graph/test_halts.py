@@ -12,7 +12,7 @@ from support.runs import KILLED, cli, column, history, kill, query, saved
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.graph.ledger import SNAPSHOT_EVERY
 from tickgraph.market.breaker import Halt
-from tickgraph.scenarios.loading import load_scenario
+from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.tools.observing import read_market_state
 
 HALT = SNAPSHOT_EVERY - 1

@@ -12,8 +12,6 @@ from tickgraph.runtime.gateway import Gateway, Role, ToolRefusedError, Turn, Tur
 from tickgraph.runtime.tool import Outcome, Result, tool
 from tickgraph.runtime.trace import Step, Trace, trajectory
 
-COOK = Role("cook", ["bake", "leave"], forbidden=["steal"])
-
 
 class Batch(BaseModel):
     trays: int = Field(ge=1)
@@ -51,6 +49,9 @@ def order_flour(kitchen, call):
     """For the owner only."""
     kitchen.append("flour")
     return Result()
+
+
+COOK = Role("cook", [bake, leave], forbidden=["steal"])
 
 
 @pytest.fixture
@@ -117,7 +118,7 @@ def test_a_refused_call_does_nothing_and_is_recorded(begin, trace, kitchen, name
 
 
 def test_forbidding_a_tool_overrules_granting_it(begin, kitchen):
-    turn = begin("ann", role=Role("suspect", ["bake"], forbidden=["bake"]))
+    turn = begin("ann", role=Role("suspect", [bake], forbidden=["bake"]))
     assert turn.call_by_name("bake", {"trays": 1}).outcome == Outcome.FORBIDDEN
     assert kitchen == []
 

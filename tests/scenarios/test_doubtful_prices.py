@@ -18,7 +18,7 @@ from tickgraph import InputError, read_prices
 from tickgraph.runtime import lifecycle
 from tickgraph.runtime.access import Access
 from tickgraph.scenarios.history import calendar
-from tickgraph.scenarios.schema import Scenario
+from tickgraph.scenarios.schema import MarketScenario
 
 DAYS = [day for n in range(28) if (day := date(2024, 3, 4) + timedelta(n)).weekday() < 5]
 CLOSES = [100.0 + i % 3 for i in range(len(DAYS))]
@@ -136,7 +136,7 @@ def test_a_stored_scenario_opens_whatever_its_prices_and_has_no_key_that_it_did_
     stored = loaded(inline(CLOSES)).model_dump(mode="json")
     assert not {"real_moves", "shift_days"} & stored["assets"][0]["history"].keys()
     stored["assets"][0]["history"]["closes"] = changed(0.2)
-    assert Scenario.model_validate(stored).assets[0].history.closes == changed(0.2)
+    assert MarketScenario.model_validate(stored).assets[0].history.closes == changed(0.2)
 
 
 def test_a_study_is_refused_until_its_split_is_listed_and_then_scores_as_if_there_were_none():

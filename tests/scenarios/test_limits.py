@@ -12,8 +12,9 @@ import pytest
 import tickgraph
 from support.runs import PATIENCE, cli, cli_here, saved, tiny
 from tickgraph.agents import kinds as kinds
-from tickgraph.scenarios import limits, loading
-from tickgraph.scenarios.loading import load_scenario
+from tickgraph.runtime.settings import loading
+from tickgraph.runtime.settings.loading import load_scenario
+from tickgraph.scenarios import limits
 from tickgraph.tools.bulletin import NEWS_LIFE
 
 ORDER = {"tick": 1, "symbol": "A0", "side": "buy", "quantity": 1, "price": 99}

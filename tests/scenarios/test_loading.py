@@ -6,9 +6,9 @@ import pytest
 
 import tickgraph.agents.kinds  # noqa: F401
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.scenarios.library import bundled_names, bundled_text
-from tickgraph.scenarios.loading import load_scenario
-from tickgraph.scenarios.schema import Scenario
+from tickgraph.runtime.installed import bundled_scenarios, bundled_text
+from tickgraph.runtime.settings.loading import load_scenario
+from tickgraph.scenarios.schema import MarketScenario
 
 BASE = "assets: [{symbol: ACME}]\ntraders:\n  - kind: noise\n"
 
@@ -100,7 +100,7 @@ def test_an_event_file_is_found_beside_the_scenario_and_copied_into_it(events):
     assert scenario.name == "monday"
     assert [(event.tick, event.news) for event in scenario.event_files[0].events] == [(4, "up")]
     assert scenario.event_files[0].sha256 == hashlib.sha256(events.encode()).hexdigest()
-    assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+    assert MarketScenario.model_validate_json(scenario.model_dump_json()) == scenario
 
 
 @pytest.mark.parametrize(
@@ -162,6 +162,6 @@ def test_an_unknown_name_suggests_the_nearest_bundled_one(find):
 
 
 def test_every_bundled_scenario_loads_and_survives_being_stored():
-    for name in bundled_names():
+    for name in list(bundled_scenarios()):
         scenario = load_scenario(name)
-        assert Scenario.model_validate_json(scenario.model_dump_json()) == scenario
+        assert MarketScenario.model_validate_json(scenario.model_dump_json()) == scenario

@@ -4,8 +4,8 @@ import pytest
 
 import tickgraph.agents.kinds  # noqa: F401
 from tickgraph.checkpoints.errors import InputError
+from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.runtime.settings.overrides import parse_assignments
-from tickgraph.scenarios.loading import load_scenario
 
 SOURCE = {"assets": [{"symbol": "ACME"}], "traders": [{"kind": "noise"}], "events": [{"tick": 1, "news": "up"}]}
 

@@ -17,7 +17,7 @@ from tickgraph.market.orders import Orders, OrderType
 from tickgraph.market.tape import Bars
 from tickgraph.market.units import BUY, SCALE, to_units
 from tickgraph.runtime.gateway import Gateway, Turn
-from tickgraph.scenarios.loading import load_scenario
+from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.scenarios.roster import cohorts_of, market_setup
 from tickgraph.tools.bulletin import Bulletin, Regime, Signal, Story
 from tickgraph.tools.catalogue import TOOLS, role_of

@@ -1,0 +1,98 @@
+"""The market as a `Workflow`. Each method imports what it needs, so that `tickgraph status` starts quickly."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import scenarios
+from ..checkpoints.runfile import RunFile
+from ..runtime.approvals import Decision, Question
+from ..runtime.workflow import Artifacts, Measures, Workflow
+
+if TYPE_CHECKING:
+    from langgraph.graph import StateGraph
+
+    from ..runtime.rubric import Rubric
+    from ..runtime.tool import Tool
+    from ..scenarios.schema import MarketScenario
+    from .context import RunContext
+
+MOST_LISTED = 50
+"""Assets after so many get no measure of their own."""
+
+
+class MarketWorkflow(Workflow):
+    """A synthetic market, in which each tick is one round of news, decisions, risk checks and matching."""
+
+    totals = {"orders": "order", "trades": "trade"}
+    pages = "tickgraph.reports.pages:MarketPages"
+    analysis = "tickgraph.reports.analysis:MarketAnalysis"
+
+    @property
+    def settings(self) -> "type[MarketScenario]":
+        from ..agents import kinds as kinds  # importing it registers the built-in traders
+        from ..scenarios.schema import MarketScenario
+
+        return MarketScenario
+
+    @property
+    def scenarios(self) -> Path:
+        return Path(scenarios.__file__).with_name("bundled")
+
+    def graph(self, scenario: "MarketScenario") -> "StateGraph[Any, Any, Any, Any]":
+        from .wiring import build_graph
+
+        return build_graph(scenario)
+
+    def open(self, file: RunFile, scenario: "MarketScenario") -> "RunContext":
+        from .context import RunContext
+
+        return RunContext(self, file, scenario)
+
+    def tools(self, scenario: "MarketScenario") -> "Mapping[str, Tool[Any, Any]]":
+        from ..tools.catalogue import tools_of
+
+        return tools_of(scenario)
+
+    def check(self, scenario: "MarketScenario") -> None:
+        from ..scenarios.roster import check_fault_agents
+        from ..tools.catalogue import check_expectations
+
+        check_expectations(scenario)
+        check_fault_agents(scenario)
+
+    def wording(self, scenario: "MarketScenario") -> Mapping[str, str]:
+        from ..agents.wording import wording_of
+
+        return wording_of(scenario)
+
+    def rubric(self, file: RunFile) -> "Rubric":
+        from ..reports.rubric import market_rubric
+
+        return market_rubric(file)
+
+    def measures(self, file: RunFile) -> Measures:
+        last = file.rows("select tick, last_order, last_trade from ticks order by tick desc limit 1")
+        tick, orders, trades = last[0] if last else (0, 0, 0)
+        closes = file.rows("select 'close.' || symbol, close from prices where tick = ? limit ?", [tick, MOST_LISTED])
+        return {"orders": orders, "trades": trades, **dict(closes)}
+
+    def check_answer(self, question: Question, decision: Decision) -> Decision:
+        from ..nodes.questions import checked
+
+        return checked(question, decision)
+
+    def artifacts(self, file: RunFile) -> Artifacts:
+        from ..reports.artifacts import market_artifacts
+
+        return market_artifacts(file)
+
+    def commands(self) -> Mapping[str, str]:
+        from ..reports.doors import commands
+
+        return commands()
+
+    def functions(self) -> Mapping[str, str]:
+        from ..reports.doors import functions
+
+        return functions()
