@@ -8,8 +8,6 @@ from ..runtime.models.endpoint import Prompt
 from ..runtime.models.replies import failure, why_no_call, without_thoughts
 from . import prompts
 
-NARRATOR = "narrator"
-
 
 def narrate(chat: Chat, report: str) -> str:
     """Raises `TurnFailedError` if there is no whole reply."""

@@ -1,1 +1,1 @@
-"""The run file: LangGraph's checkpointer, the journals, and the market's ledger."""
+"""The run file: LangGraph's checkpointer, the journals, and the tables that every workflow has."""

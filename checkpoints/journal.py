@@ -69,6 +69,9 @@ class Spending:
 UNMETERED = "unmetered"
 """The fact that names the user's files whose code has opened connections or started programs of its own."""
 
+NARRATOR = "narrator"
+"""The role of a model that is asked at the last tick, but about the whole run. No fork shares that call."""
+
 RESEATED = "reseated"
 """The fact that names the agents whose instructions, tools or model a fork has changed."""
 EVERYONE = "*"

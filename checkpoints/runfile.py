@@ -16,7 +16,8 @@ from filelock import FileLock, Timeout
 
 from . import readonly
 from .errors import DamagedRunError, InputError, RunError, TickgraphError
-from .formats import FORMAT_VERSION, present_as_current
+from .first_lab import is_first_lab_run
+from .formats import FORMAT_VERSION, present_as_current, schema, upgrade
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -82,6 +83,7 @@ class RunFile:
                 self.connection.execute("pragma fullfsync = off")
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Return the rows of a query, each as a tuple. `parameters` fill its question marks."""
         with self._lock:
             return self.connection.execute(sql, parameters).fetchall()
 
@@ -90,10 +92,11 @@ class RunFile:
         return self.connection.execute(sql, parameters)
 
     def copy_rows(self, source: "RunFile", table: str, where: str = "true", *, into: str | None = None) -> None:
-        rows = source.stream(f"select * from {table} where {where}")
-        marks = ", ".join("?" * len(source.rows("select 1 from pragma_table_info(?)", [table])))
+        """Copy the rows of another run's table for which the SQL `where` holds."""
+        names = [f'"{name}"' for (name,) in source.rows("select name from pragma_table_info(?)", [table])]
+        rows, marks = source.stream(f'select * from "{table}" where {where}'), ", ".join("?" * len(names))
         with self.transaction() as db:
-            db.conn.executemany(f"replace into {into or table} values ({marks})", rows)
+            db.conn.executemany(f'replace into "{into or table}" ({", ".join(names)}) values ({marks})', rows)
 
     def fact(self, key: str) -> Any:
         """One of the JSON values that describe the run as a whole, or None."""
@@ -160,6 +163,11 @@ def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
             stack.enter_context(contextlib.closing(file.connection))
             file.connection.execute(readonly.INDEX_LOG_IN_MEMORY)
             present_as_current(file)
+        if is_first_lab_run(file):  # too much has changed for views, so a copy in memory is migrated
+            copy = stack.enter_context(contextlib.closing(sqlite3.connect(":memory:", check_same_thread=False)))
+            file.connection.backup(copy)
+            file.connection = copy
+            upgrade(file)
         file.connection.execute("pragma query_only = on")
         file.connection.execute("begin")
         yield file
@@ -180,6 +188,8 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
             file.connection.execute("pragma synchronous = normal")
             file.connection.execute(f"pragma journal_size_limit = {_WAL_LIMIT}")
             file.check()
+            if is_first_lab_run(file):
+                upgrade(file)
             yield file
 
 
@@ -263,7 +273,7 @@ def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
             with file.transaction() as db:
                 db.execute(f"pragma application_id = {_APPLICATION_ID}")
                 db.execute(f"pragma user_version = {FORMAT_VERSION}")
-                db.executescript(Path(__file__).with_name("runfile.sql").read_text(encoding="utf-8"))
+                db.executescript(schema())
                 fill(file)
             file.connection.execute("pragma journal_mode = wal")
     except sqlite3.OperationalError as error:

@@ -5,6 +5,27 @@ create table run (
     value text not null  -- JSON
 );
 
+-- One row for each committed tick. A ledger may add columns.
+create table ticks (
+    tick integer primary key,
+    digest text not null,
+    decisions integer not null,  -- a running total of turns
+    cpu_seconds real,
+    path text                    -- JSON: for each node that ran, its name, actor, start and seconds
+);
+
+create table events (
+    tick integer not null,
+    number integer not null,
+    kind text not null,
+    data text not null,           -- JSON
+    primary key (tick, number)
+) without rowid;
+create index failed_turns on events (tick) where kind = 'turn_failed';
+
+-- The nodes that the unfinished tick has visited. They become its `path`.
+create table visits (tick integer not null, node text not null, actor text, began real not null, seconds real not null);
+
 create table approvals (
     tick integer not null,
     kind text not null,
@@ -64,6 +85,23 @@ create table spare_calls as select * from model_calls;
 create index spare_calls_by_turn on spare_calls (tick, agent, key);
 create table spare_approvals as select * from approvals;
 create index spare_approvals_by_tick on spare_approvals (tick);
+
+-- One row for each call to the outside world.
+create table effects (
+    tick integer not null,
+    key text primary key,    -- what the other side is given to deduplicate by
+    name text not null,
+    arguments text not null, -- JSON
+    state text not null,     -- intended, done, refused, skipped by a person, or new if it certainly did not arrive
+    result text,             -- JSON
+    attempts integer not null,
+    inherited integer not null,  -- whether it was made by the run that this one was forked from
+    time real not null,
+    place text not null,     -- the step and the task that made it
+    identity text not null unique
+);
+create index effects_by_tick on effects (tick);
+create table spare_effects (tick, key primary key, name, arguments, state, result, attempts, inherited, time, place, identity);
 
 -- What reviewers have written. Nothing here reaches an agent, the digest or an artifact.
 create table notes (

@@ -2,21 +2,22 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
-from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 from .runfile import RunFile, damaged
 
 
 class RunFileSaver(SqliteSaver):
-    def __init__(self, file: RunFile, state_types: Iterable[type]) -> None:
-        """Only `state_types` are ever rebuilt from a checkpoint, so a run file cannot name code to run."""
-        allowed = [(kind.__module__, kind.__name__) for kind in state_types]
-        super().__init__(file.connection, serde=JsonPlusSerializer(allowed_msgpack_modules=allowed))
+    """It shares the run file's connection, so a tick's commit and the end of its thread are one transaction."""
+
+    def __init__(self, file: RunFile, serializer: SerializerProtocol | None = None) -> None:
+        super().__init__(file.connection, serde=serializer)
         self._file = file
         self.setup()
 
@@ -27,6 +28,7 @@ class RunFileSaver(SqliteSaver):
             raise damaged(self._file.path, "the checkpoint of its unfinished tick cannot be read") from error
 
     def delete_all_threads(self) -> None:
+        """Drop the checkpoints of any unfinished tick."""
         for (thread,) in self._file.rows("select distinct thread_id from checkpoints"):
             self.delete_thread(thread)
 
@@ -36,3 +38,14 @@ class RunFileSaver(SqliteSaver):
         # writes, and a resume would take the node for finished.
         with self._file.transaction(), contextlib.closing(self.conn.cursor()) as cursor:
             yield cursor
+
+    # An async graph uses these. A local write is over too soon to be worth a thread.
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return self.get_tuple(config)
+
+    async def aput(self, *arguments: Any, **keywords: Any) -> RunnableConfig:
+        return self.put(*arguments, **keywords)
+
+    async def aput_writes(self, *arguments: Any, **keywords: Any) -> None:
+        self.put_writes(*arguments, **keywords)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from tickgraph.cli.main import app
-from tickgraph.graph.wiring import Host, build_graph
+from tickgraph.graph.wiring import tick_graph
 from tickgraph.runtime.code import Code
 from tickgraph.runtime.faults import FAULT_KINDS, Fault
 from tickgraph.scenarios import limits as totals
@@ -29,7 +29,7 @@ _BOUNDS = {
 
 
 def graph() -> str:
-    drawn = build_graph(Host()).compile().get_graph().draw_mermaid(with_styles=False)
+    drawn = tick_graph().compile().get_graph().draw_mermaid(with_styles=False)
     return f"```mermaid\n{drawn.expandtabs(2).strip()}\n```"
 
 

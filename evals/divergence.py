@@ -46,7 +46,7 @@ class DifferentDecision(BaseModel):
 def setup_differences(a: RunFile, b: RunFile) -> list[Setting]:
     """A fork's change is listed from the tick at which it took effect."""
     ours, theirs = stored_eras(a), stored_eras(b)
-    limits = [{change.after + 1: change.limits for change in stored_changes(file)} for file in (a, b)]
+    limits = [{change.after + 1: change.note("limits") for change in stored_changes(file)} for file in (a, b)]
     found: list[Setting] = []
     before: dict[str, tuple[Any, Any]] = {}
     for tick in sorted(ours | theirs):

@@ -1,29 +1,29 @@
 """The market's run: the general services, and the ledger beside them."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from langgraph.graph import StateGraph
 
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
 from ..nodes.audit_trail import AuditTrail
-from ..nodes.questions import checked
-from ..runtime.approvals import Decision, Question
-from ..runtime.models.pool import Models
-from ..runtime.models.settings import DEFAULT, ModelSettings
+from ..nodes.escalations import with_simulated_reviewer
+from ..runtime.approvals import Approver
+from ..runtime.fork import Fork
 from ..runtime.run import Run
-from ..runtime.settings.changes import era_of, eras, stored_changes
+from ..runtime.workflow import Workflow
 from ..scenarios.events import Event
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import MarketScenario
 from ..tools.bulletin import Bulletin
-from ..tools.catalogue import tools_of
 from ..tools.post import Post
 from ..tools.view import View
-from .ledger import Group, Ledger
+from .forking import limits_set_by, reseated
+from .ledger import Group, MarketLedger
 
 MAX_THREADS = 256
 
@@ -36,48 +36,27 @@ class Scheduled(NamedTuple):
     """The event file that it came from."""
 
 
-class RunContext(Run):
-    def __init__(self, file: RunFile, scenario: MarketScenario) -> None:
-        super().__init__(file, tools_of(scenario), models_of(scenario), scenario.faults)
-        self.changes = {change.after + 1: change for change in stored_changes(file)}
-        """What forks have changed, by the tick from which it holds."""
-        self.settle(scenario, connected=None)
+class RunContext(Run[MarketScenario]):
+    """A market's run. Its nodes find the committed `market` and `memory` here."""
+
+    ledger: MarketLedger
+
+    def __init__(self, workflow: Workflow, file: RunFile, scenario: MarketScenario) -> None:
+        super().__init__(workflow, file, scenario)
         self.agent_names = [name for cohort in self.cohorts for name in cohort.agents]
         self.agent_keys = np.concatenate([cohort.keys for cohort in self.cohorts])
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
         self._views: tuple[object, dict[int, View]] = None, {}
-        self.threads += min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
+        # One thread for each turn that waits on a model. Turns that only compute would fight over the interpreter.
+        self.threads = 1 + min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
         groups = [Group(cohort.name, cohort.role, cohort.agents) for cohort in self.cohorts]
-        self.ledger = Ledger(file, {first: market_setup(era) for first, era in self.eras.items()}, groups)
+        self.ledger = MarketLedger(file, {first: market_setup(era) for first, era in self.eras.items()}, groups)
 
-    def settle(self, latest: MarketScenario, connected: Callable[[MarketScenario], Models] | None) -> None:
-        """Until it is `connected`, the run has no model but its journal."""
-        self.latest, self.eras, self._connected = latest, {1: latest}, connected
-        committed = 0
-        if self.changes:
-            stored = eras(latest.model_dump(mode="json"), list(self.changes.values()))
-            self.eras = {first: MarketScenario.model_validate(era) for first, era in stored.items()}
-            ((committed,),) = self.file.rows("select coalesce(max(tick), 0) from ticks")
-        self.enter(era_of(committed + 1, self.eras))
-
-    def eras_from(self, tick: int) -> list[MarketScenario]:
-        """Return the settings that hold in this tick, and all that follow them."""
-        return [era for first, era in self.eras.items() if first >= era_of(tick, self.eras)]
-
-    def enter(self, tick: int) -> None:
-        """Take up the settings that begin at this tick, if any do."""
-        if scenario := self.eras.get(tick):
-            self.scenario, self.cohorts = scenario, cohorts_of(scenario)
-            others = [first for first, era in self.eras.items() if first < tick and era.budget != scenario.budget]
-            since = min(first for first in self.eras if first > max(others, default=0))
-            since = max(since, self.file.fact("budget_since") or 1)  # a fork may name the same budget again
-            self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
-            if self._connected and scenario.models_named():
-                self.models = self._connected(scenario)
-            else:
-                self.models = Models(self.models.journal, self.faults, self.budget, models_of(scenario))
-                self.models.offline = True
+    def enter(self, tick: int) -> bool:
+        if changed := super().enter(tick):
+            self.cohorts = cohorts_of(self.scenario)
+        return changed
 
     @property
     def market(self) -> Market:
@@ -111,18 +90,24 @@ class RunContext(Run):
     def audit_trail(self) -> AuditTrail:
         return AuditTrail(self.file, self.agent_names, self.makes_markets)
 
-    def committed(self) -> int:
-        return self.market.tick
+    def graph(self) -> StateGraph[Any, Any, Any, Any]:
+        from .splicing import build_graph
 
-    def checked(self, question: Question, decision: Decision) -> Decision:
-        return checked(question, decision)
+        return build_graph(self.scenario, watched=self.is_watched)
 
-    def played(self, tick: int, cpu_seconds: float, state: Any) -> None:
-        self.ledger.charge(tick, cpu_seconds, state["path"])
+    def approver(self, given: Approver) -> Approver:
+        return with_simulated_reviewer(given)
 
+    def finish(self) -> None:
+        from .narrating import narrate_run
 
-def models_of(scenario: MarketScenario) -> dict[str, ModelSettings]:
-    return {DEFAULT: scenario.model, **scenario.models}
+        narrate_run(self)
+
+    def fork_notes(self, fork: Fork, before: MarketScenario, after: MarketScenario) -> dict[int, dict[str, Any]]:
+        return {tick: {"limits": limits} for tick, limits in limits_set_by(self, fork, before, after).items()}
+
+    def reseated(self, parent: "RunContext", fork: Fork) -> Iterator[str]:
+        return reseated(self, parent, fork)
 
 
 def _calendar(scenario: MarketScenario) -> dict[int, list[Scheduled]]:

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import JsonValue, TypeAdapter
 from pydantic_core import to_json
 from sqlite_utils import Database
 
+from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile, damaged
 from ..market.accounts import InvariantError
 from ..market.book import Status
@@ -23,6 +24,8 @@ from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
 from ..market.units import SCALE, Ints
 from ..market.values import Shock
+from ..runtime.ledger import Ledger
+from . import format_one
 
 SNAPSHOT_EVERY = 50
 _ROWS_AT_ONCE = 32
@@ -61,11 +64,25 @@ class _Inputs:
 _INPUTS = TypeAdapter(_Inputs)
 _STATE = TypeAdapter(tuple[Snapshot, dict[str, str]])
 _BY_TICK = ("ticks", "order_rows", "trade_rows", "bars", "books", "marks", "events", "snapshots")
+_RECORDS = {
+    "totals": "select tick, last_order, last_trade from ticks",
+    "inputs": "select tick, inputs from ticks",
+    "orders": "select tick, id, agent, slot, asset, side, requested, price, type, expires, quantity, reason "
+    "from order_rows",
+    "trades": "select tick, * from trade_rows",
+    "prices": "select * from bars",
+    "books": "select * from books",
+    "accounts": "select * from marks",
+    "names": "select 0, * from agents union all select 0, * from assets",
+    "dates": "select 0, * from days",
+}
 _SET_FATE = "update order_rows set remaining = ?, status = ? where id = ?"
 _ORDER_COLUMNS = ", ".join(column.name for column in fields(Orders))
 
 
-class Ledger:
+class MarketLedger(Ledger):
+    """The market's tables. The exchange commits each tick itself, so that it can be asked whether it has."""
+
     def __init__(self, file: RunFile, setups: Mapping[int, Setup], groups: Sequence[Group]) -> None:
         """Each setup is under the tick from which it holds. Only a fork has more than that of tick 1."""
         self._file = file
@@ -85,7 +102,7 @@ class Ledger:
             _insert(db, "agents", [(i, *agent) for i, agent in enumerate(agents)])
             self._write_marks(db, Market(self._setup))
 
-    def inherit(self, parent: "Ledger", at: int) -> None:
+    def inherit(self, parent: "MarketLedger", at: int) -> None:
         """Fill a new ledger with the parent's as it stood after tick `at`."""
         resting = [order for book in parent._rebuilt(at).market.books for order in book.orders()]
         for table in _BY_TICK:
@@ -98,10 +115,6 @@ class Ledger:
     @cached_property
     def world(self) -> World:
         return self._rebuilt(sys.maxsize)
-
-    def check(self) -> None:
-        """Play every stored order again from the first tick. Raise `DamagedRunError` if a digest does not follow."""
-        self._rebuilt(sys.maxsize, from_snapshot=False)
 
     def _rebuilt(self, until: int, *, from_snapshot: bool = True) -> World:
         """The latest snapshot, with the later ticks played again and checked against their digests."""
@@ -169,10 +182,30 @@ class Ledger:
             with self._file.transaction() as db:
                 db.execute("insert or ignore into snapshots values (?, ?)", [market.tick, state])
 
-    def charge(self, tick: int, cpu_seconds: float, path: object) -> None:
-        with self._file.transaction() as db:
-            update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
-            db.execute(update, [cpu_seconds, to_json(path).decode(), tick])
+    def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
+        """Do nothing, since the exchange has committed the tick."""
+
+    def records(self) -> Sequence[Mapping[str, str]]:
+        """Return the queries that a replay must answer alike."""
+        # A crash can cost a snapshot, so only those that exist must agree.
+        kept = ", ".join(str(tick) for (tick,) in self._file.rows("select tick from snapshots"))
+        # Later ticks fill and cancel an order, so its fate would blame a tick before the one that went wrong.
+        return [
+            _RECORDS | {"snapshot": f"select tick, state from snapshots where tick in ({kept})"},
+            {"state of its orders": "select tick, remaining, status from order_rows"},
+        ]
+
+    def agree(self, stored: Any, replayed: Any) -> bool:
+        return first_format(self._file) == 1 and format_one.agree_but_for_the_budget(stored, replayed)
+
+    def excuse(self, tick: int) -> str | None:
+        if (halt := format_one.halt_before(self._file, tick)) is None:
+            return None
+        self._rebuilt(sys.maxsize, from_snapshot=False)  # unless it leads to its own digests, it is damage after all
+        return format_one.RULES_CHANGED.format(halt=halt, tick=tick)
+
+    def is_outdated(self, artifact: str) -> bool:
+        return format_one.is_reworded(self._file, artifact)
 
     def _play(self, market: Market, batch: Batch) -> Outcome:
         outcome = market.play(batch)
@@ -190,7 +223,9 @@ class Ledger:
         decided, traded = totals or (0, 0)
         saved = _INPUTS.dump_json(inputs, exclude_defaults=True).decode()
         row = (tick, market.digest, decided + decisions, market.next_order_id - 1, traded + len(outcome.trades), saved)
-        _insert(db, "ticks", [(*row, None, None)])
+        db.execute(
+            "insert into ticks (tick, digest, decisions, last_order, last_trade, inputs) values (?, ?, ?, ?, ?, ?)", row
+        )
         _insert(db, "books", _numbered(tick, ([to_json(side).decode() for side in book] for book in outcome.levels)))
         fates = matrix_of([(order.remaining, order.status) for order in outcome.placed], 2)
         _append(db, "order_rows", market.next_order_id - len(orders), tick, [*vars(orders).values(), *fates])

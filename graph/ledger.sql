@@ -5,16 +5,9 @@ create table days (tick integer primary key, date text not null);  -- empty unle
 create table cohorts (id integer primary key, name text not null, role text not null, agents integer not null);
 create table agents (id integer primary key, name text not null, cohort integer not null);
 
-create table ticks (
-    tick integer primary key,
-    digest text not null,
-    decisions integer not null,   -- this and the next two are running totals
-    last_order integer not null,
-    last_trade integer not null,
-    inputs text not null,         -- JSON: the cancels, shocks, limits and memory that came with the orders
-    cpu_seconds real,
-    path text                     -- JSON: for each node that ran, its name, actor, start and seconds
-);
+alter table ticks add last_order integer;  -- this and the next are running totals
+alter table ticks add last_trade integer;
+alter table ticks add inputs text;         -- JSON: the cancels, shocks, limits and memory that came with the orders
 
 create table order_rows (
     id integer primary key,       -- in order of arrival
@@ -78,14 +71,6 @@ create table marks (
     primary key (tick, cohort)
 ) without rowid;
 
-create table events (
-    tick integer not null,
-    number integer not null,
-    kind text not null,
-    data text not null,           -- JSON
-    primary key (tick, number)
-) without rowid;
-create index failed_turns on events (tick) where kind = 'turn_failed';
 create index raised_alerts on events (tick) where kind = 'alert';
 
 create table snapshots (tick integer primary key, state blob not null);

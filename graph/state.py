@@ -9,9 +9,9 @@ from typing_extensions import TypedDict  # on Python 3.11, Studio gets no schema
 from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
-from ..tools.bulletin import Regime, Signal, Story
+from ..tools.bulletin import Regime, Story
 from ..tools.case import Case
-from ..tools.post import Headline, Message, Outbox
+from ..tools.post import Outbox
 from .ledger import LogEntry
 
 
@@ -25,10 +25,6 @@ class Submission(NamedTuple):
     case: Case | None = None
     """A committee's votes and oversight, for the gate to escalate and to record."""
     outbox: Outbox | None = None
-
-
-Visit = tuple[str, str | None, float, float]
-"""A node, the cohort or agent whose turn it was, when it began, and its seconds."""
 
 
 class TickState(TypedDict):
@@ -50,7 +46,6 @@ class TickState(TypedDict):
 
     memory: Annotated[dict[str, str], operator.or_]
     log: Annotated[list[LogEntry], operator.add]
-    path: Annotated[list[Visit], operator.add]
 
 
 class TickUpdate(TypedDict, total=False):
@@ -69,7 +64,6 @@ class TickUpdate(TypedDict, total=False):
     cleared: Submission | None
     memory: dict[str, str] | Overwrite
     log: list[LogEntry] | Overwrite
-    path: list[Visit] | Overwrite
 
 
 class TickInput(TypedDict):
@@ -107,6 +101,3 @@ class Assignment(Briefing):
     cohort: int
     member: int | None
     """None for the whole cohort."""
-
-
-STATE_TYPES = (Case, Headline, Limits, LogEntry, Message, Outbox, Regime, Shock, Signal, Story, Submission)

@@ -40,7 +40,7 @@ class MarketWorkflow(Workflow):
         return Path(scenarios.__file__).with_name("bundled")
 
     def graph(self, scenario: "MarketScenario") -> "StateGraph[Any, Any, Any, Any]":
-        from .wiring import build_graph
+        from .splicing import build_graph
 
         return build_graph(scenario)
 

@@ -90,8 +90,8 @@ def _effects(run: RunContext, tick: int, events: list[Event], carried: Carried) 
         log.append(LogEntry("risk_limits", {"changed": changes, "limits": asdict(changed)}))
         return changed
 
-    if tick in run.changes and run.changes[tick].limits:
-        limits = set_limits(run.changes[tick].limits)
+    if tick in run.changes and run.changes[tick].note("limits"):
+        limits = set_limits(run.changes[tick].note("limits"))
     for event in events:
         if event.is_shock:
             asset = None if event.symbol is None else run.scenario.symbols.index(event.symbol)

@@ -5,8 +5,6 @@ from ..graph.state import TickState, TickUpdate
 
 
 def close_tick(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Keep the cost of a resume from growing with the length of the run, and take up a fork's new settings."""
-    run = runtime.context
-    run.ledger.snapshot_if_due()
-    run.enter(run.market.tick + 1)
+    """Keep the cost of a resume from growing with the length of the run."""
+    runtime.context.ledger.snapshot_if_due()
     return {}

@@ -7,8 +7,7 @@ from pydantic import Field, JsonValue
 
 from ..checkpoints.errors import InputError
 from ..market.units import MAX_PRICE, on_grid
-from ..runtime.approvals import BUDGET, STOPS_THE_RUN, Decision, Question, with_plain_edits
-from ..runtime.budget import check_new_limit
+from ..runtime.approvals import STOPS_THE_RUN, Decision, Question, with_plain_edits
 from ..runtime.settings.fields import Number, Settings, nearest
 from ..runtime.settings.problems import validate
 from ..runtime.settings.refusals import visible
@@ -17,17 +16,13 @@ from ..scenarios.history import History
 from ..scenarios.risk import Shares
 from .escalations import ESCALATION, checked_action
 
-_OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", BUDGET, "large_order")
+_OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", "large_order")
 _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation", "duration")
 
 
 class OrderEdit(Settings):
     quantity: Shares
     price: Number = Field(gt=0, le=MAX_PRICE)
-
-
-class _BudgetEdit(Settings):
-    limit: Number = Field(gt=0)
 
 
 def about_event(tick: int, path: str, event: Event) -> Question:
@@ -123,9 +118,6 @@ def checked(question: Question, decision: Decision) -> Decision:
         values = order.model_dump()
         # The rules may have cut the order to what was shown, and at another price they could let more through.
         edits.setdefault("quantity", order.quantity)
-    elif question.kind == BUDGET:
-        values = validate(_BudgetEdit, values, "the edit").model_dump()
-        check_new_limit(question, decision.model_copy(update={"edits": values}))
     else:
         values = _flat(validate(Event, _nested({"tick": question.tick, **values}), "the edit"))
     return decision.model_copy(update={"edits": {key: values[key] for key in edits}})

@@ -1,6 +1,6 @@
 """Turns, fanned out with `Send`: one for each cohort, and one for each agent that acts alone."""
 
-from typing import cast
+from typing import Literal, cast
 
 import numpy as np
 from langgraph.runtime import Runtime
@@ -24,7 +24,8 @@ from ..tools.desk import Desk
 BULLETIN = Slot("bulletin", Bulletin)
 
 
-def assign_turns(state: Briefing, runtime: Runtime[RunContext]) -> list[Send]:
+def assign_turns(state: Briefing, runtime: Runtime[RunContext]) -> list[Send] | Literal["risk_gate"]:
+    """Send each cohort and each lone agent that is active to its turn. If nobody is, go straight on."""
     run, tick = runtime.context, state["tick"]
     sends = []
     for index, cohort in enumerate(run.cohorts):
@@ -41,7 +42,7 @@ def assign_turns(state: Briefing, runtime: Runtime[RunContext]) -> list[Send]:
                 regime=state["regime"],
             )
             sends.append(Send("market_maker" if cohort.makes_markets else "traders", assignment))
-    return sends
+    return sends or "risk_gate"
 
 
 def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:

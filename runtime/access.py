@@ -3,21 +3,21 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.runnables import Runnable
 
-from ..agents.wording import wording_of
 from ..checkpoints.errors import InputError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
-from ..graph.context import RunContext, models_of
 from .models.addresses import located, url_in
 from .models.endpoint import Endpoint
 from .models.environment import variable
 from .models.pool import Models
 from .models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
 from .models.wording import WORDING, Wording, keep_wording
+from .run import Run
 from .settings.fields import nearest
 from .settings.scenario import Scenario
 
@@ -59,7 +59,7 @@ class Access:
             if isinstance(choice, Runnable) and not isinstance(choice, BaseChatModel):
                 raise InputError(
                     "Pass the chat model itself, with its parameters in its constructor, and not what `bind`, "
-                    "`with_retry` or a chain makes of it. To seat a whole Runnable, use a trader of `kind: agent`."
+                    "`with_retry` or a chain makes of it. A whole Runnable takes a seat of `kind: agent`."
                 )
             if not isinstance(choice, str | BaseChatModel) or choice == "":
                 raise InputError(
@@ -78,10 +78,10 @@ class Access:
 def ready_to_run(
     scenario: Scenario, access: Access, last_url: str | None = None, before: Scenario | None = None
 ) -> Scenario:
-    """The scenario for a new run, with its models named. What is missing is refused before there is a run."""
+    """Return the scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = with_chosen_models(scenario, access)
-    inherited = {alias: model.extra_body for alias, model in models_of(before).items()} if before else {}
-    for alias, model in models_of(scenario).items():
+    inherited = {alias: model.extra_body for alias, model in before.all_models.items()} if before else {}
+    for alias, model in scenario.all_models.items():
         if model.extra_body != inherited.get(alias):  # a fork may keep what its parent had
             model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
     settings = _located(scenario, last_url)
@@ -90,17 +90,19 @@ def ready_to_run(
     return scenario
 
 
-def connect(run: RunContext, access: Access) -> None:
-    """The endpoint is the caller's, else the run's own, else the environment's, else the one that it last used."""
+def connect(run: Run[Any], access: Access) -> None:
+    """Give a run its models: at the caller's address, else its own, else the environment's, else the last used."""
     file, journal, scenario = run.file, run.models.journal, with_chosen_models(run.latest, access)
     last_url = file.fact("last_url")
     check_objects(file, scenario, access)
-    for alias, before in models_of(run.latest).items():
-        if before.name != models_of(scenario)[alias].name and journal.has_answered(before.name):
+    if scenario.models_named() != run.latest.models_named():
+        raise InputError("This run began without that model, so it cannot take one now. Fork it instead.")
+    for alias, before in run.latest.all_models.items():
+        if before.name != scenario.all_models[alias].name and journal.has_answered(before.name):
             raise InputError(f"{before.name} has answered in this run, so its model cannot change. Fork it instead.")
 
     def connected(era: Scenario) -> Models:
-        keep_wording(file, today := wording_of(era))
+        keep_wording(file, today := run.workflow.wording(era))
         models = Models(journal, run.faults, run.budget, _located(era, last_url), access.objects)
         models.wording = Wording(today, file.fact(WORDING), is_complete=first_format(file) > 1)
         return models
@@ -117,28 +119,27 @@ def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
     """A run file cannot hold a Python object."""
     if missing := {*(file.fact("python_models") or ())} & {*scenario.models_named().values()} - {*access.choices}:
         raise InputError(
-            f"This run's model `{min(missing)}` was made in Python. Carry on from there, and pass it again as `model`."
+            f"This run's model `{min(missing)}` was made in Python. Resume it from there, and pass it again as `model`."
         )
 
 
 def with_chosen_models(scenario: Scenario, access: Access) -> Scenario:
     """Return the scenario with the caller's models and address in it."""
-    flag = access.address
-    used = set(scenario.models_named().values())
+    flag, seated = access.address, scenario
+    if DEFAULT in access.choices:  # naming it is what gives a plain workflow's model its seat
+        seated = scenario.model_copy(update={"model": scenario.model.model_copy(update={"name": "any"})})
+    used = set(seated.models_named().values())
     if not used:
         if access.choices:
-            raise InputError(
-                f"{scenario.name} has no seat for a model. Try: tickgraph run llm-desk --model NAME, "
-                "or add a trader of `kind: model`."
-            )
+            raise InputError(f"{scenario.name} has no seat for a model. {scenario.seat_advice}")
         return scenario
-    settings = models_of(scenario)
+    settings = scenario.all_models
     if unknown := [alias for alias in access.choices if alias not in used]:
         raise InputError(
             f"No seat in {scenario.name} uses the model `{unknown[0]}`. {nearest(unknown[0], sorted(used))}"
         )
     for alias, before in settings.items():
-        fallback = variable("OPENAI_MODEL") if alias == DEFAULT else alias
+        fallback = alias if alias != DEFAULT else variable("OPENAI_MODEL") if DEFAULT in used else None
         name = _name(access.choices[alias]) if alias in access.choices else before.name or fallback
         url = flag if flag and alias == DEFAULT else before.base_url
         settings[alias] = before.model_copy(update={"name": name, "base_url": url})
@@ -146,7 +147,7 @@ def with_chosen_models(scenario: Scenario, access: Access) -> Scenario:
 
 
 def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
-    return located(models_of(scenario), last_url) if scenario.models_named() else {}
+    return located(scenario.all_models, last_url) if scenario.models_named() else {}
 
 
 def _name(choice: str | BaseChatModel) -> str:

@@ -11,12 +11,18 @@ from ..checkpoints.runfile import RunFile
 
 BUDGET = "budget"
 """The kind of question that only a person can approve."""
+EFFECT = "effect"
+"""The kind of question that only a person can answer: whether an outside call is to be sent although it may have been."""
+NEW_EFFECT = "new_effect"
+"""The kind of question that a fork asks before an outside call that its parent did not make."""
 STOPS_THE_RUN = "The run stops here for good, and its artifacts are written."
 
 _EDITS = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Question(BaseModel):
+    """What a person is asked. `kind` and `subject` tell it from the tick's other questions."""
+
     model_config = ConfigDict(frozen=True)
 
     tick: int
@@ -35,6 +41,8 @@ class Question(BaseModel):
 
 
 class Decision(BaseModel):
+    """An answer to a question. `edits` holds new values for what the question made editable."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     approved: bool
@@ -48,7 +56,7 @@ Approver = Callable[[Question], Decision | None]
 
 
 def approver_for(policy: str | Approver) -> Approver:
-    """Return the approver for a policy's name or a function. Unless a person raises a budget, the run waits at it."""
+    """Return the approver for a policy's name or a function. Where only a person may answer, the run waits."""
     if not callable(policy) and policy not in ("pause", "all", "none"):
         raise InputError(f"approve is {policy!r}. Use 'pause', 'all', 'none', or a function that answers a question.")
 
@@ -56,7 +64,7 @@ def approver_for(policy: str | Approver) -> Approver:
         if policy == "pause":
             return None
         given = policy(question) if callable(policy) else Decision(approved=policy == "all", by="policy")
-        if question.kind == BUDGET and isinstance(given, Decision) and given.approved:
+        if isinstance(given, Decision) and (question.kind == EFFECT or (question.kind == BUDGET and given.approved)):
             # A function is a policy unless it says in so many words that it has asked a person.
             return given if given.model_dump(exclude_unset=True).get("by") == "person" else None
         return given
@@ -89,10 +97,22 @@ def with_plain_edits(question: Question, decision: Decision) -> Decision:
 
 
 class Approvals:
+    """A run's questions and answers."""
+
     def __init__(self, file: RunFile) -> None:
         self._file = file
 
+    def distinct(self, question: Question) -> Question:
+        """Return the question under a subject that no other question of its tick has, so that it gets its own answer."""
+        query = "select question from approvals where (tick, kind, subject) = (?, ?, ?)"
+        asked, number = question, 1
+        while (rows := self._file.rows(query, _key(asked))) and Question.model_validate_json(rows[0][0]) != asked:
+            number += 1
+            asked = question.model_copy(update={"subject": f"{question.subject} ({number})"})
+        return asked
+
     def post(self, question: Question) -> None:
+        """Store a question, so that it can be answered from another process."""
         with self._file.transaction() as db:
             row = [*_key(question), question.model_dump_json()]
             db.execute("insert or ignore into approvals values (?, ?, ?, ?, null, 0)", row)
@@ -106,10 +126,10 @@ class Approvals:
     def inherit(self, parent: RunFile, at: int, *, spares: bool, flip: Question | None) -> None:
         """Take over the parent's answers up to tick `at`, its later ones as `spares`, and the opposite to `flip`.
 
-        A later raise of the budget is left out: the fork's spending is new, so a person is asked again.
+        Later answers about spending and outside calls are left out: the fork's are new, so it asks again.
         """
         raises = f"kind = '{BUDGET}' and json_extract(decision, '$.approved')"
-        later = f"tick > {at} and decision is not null and not ({raises})"
+        later = f"tick > {at} and decision is not null and not ({raises}) and kind not in ('{EFFECT}', '{NEW_EFFECT}')"
         self._file.copy_rows(parent, "approvals", f"tick <= {at} order by rowid")
         for table in ("approvals", "spare_approvals") if spares else ():
             self._file.copy_rows(parent, table, later, into="spare_approvals")

@@ -129,6 +129,8 @@ def check_new_limit(question: Question, decision: Decision) -> None:
     measure = _measure(question)
     if isinstance(limit, float) and measure != "usd" and not limit.is_integer():
         raise InputError(f"the edit: limit is {limit:g}. Give a whole number of {measure}.")
+    if isinstance(limit, float) and limit <= 0:
+        raise InputError(f"the edit: limit is {limit:g}. Give more than 0.")
     if isinstance(spent, int | float) and isinstance(limit, int | float) and limit <= spent:
         raise InputError(
             f"the edit: limit is the new total, and {_amount(measure, spent)} is used already. "

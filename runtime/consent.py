@@ -8,7 +8,6 @@ from pathlib import Path
 
 from ..checkpoints.errors import DamagedRunError
 from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
-from ..graph.context import models_of
 from .access import Access, with_chosen_models
 from .code import Code
 from .models.addresses import (
@@ -52,12 +51,12 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
     if access.vouched or not aliases:
         return
     after = with_chosen_models(before, access)
-    earlier, models = located(models_of(before), last_url), located(models_of(after), last_url)
+    earlier, models = located(before.all_models, last_url), located(after.all_models, last_url)
     addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
     for alias in dict.fromkeys(aliases):
         route, was = route_of(models[alias]), route_of(earlier[alias])
         # Naming the address that the launched file names confirms its variable, and a run's own key may move.
-        in_file = models_of(before)[alias].base_url or before.model.base_url
+        in_file = before.all_models[alias].base_url or before.model.base_url
         confirmed = not stored and in_file in (*access.named, shell_address() or "")
         variables = {*access.named, *([was.variable] if confirmed or was.is_trusted() else [])}
         secrets = [route] if access.elsewhere else would_send(route) if models[alias].name else []

@@ -7,22 +7,26 @@ import signal
 import sqlite3
 import threading
 import time
-import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphDrained
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import RunControl
-from langgraph.types import Command
+from langgraph.types import Command, Interrupt
+from pydantic import ValidationError
+from pydantic_core import to_json
 
-from ..checkpoints.errors import InputError, TickgraphError
-from ..checkpoints.formats import upgrade
-from ..checkpoints.runfile import explain
+from ..checkpoints.errors import InputError, RunError, TickgraphError
+from ..checkpoints.runfile import RunFile, explain
 from ..checkpoints.saver import RunFileSaver
-from .approvals import BUDGET, Approver, Decision, Question
+from ..checkpoints.serializer import StateSerializer
+from .answers import checked_answer
+from .approvals import BUDGET, EFFECT, NEW_EFFECT, Approver, Decision, Question
+from .asynchronous import wait_for
 from .budget import BudgetSpentError
+from .guard import checked_graph, compile_guarded, has_async_parts
 from .models.pool import HaltedError
 from .run import Run
 from .tracing import exporting, labels
@@ -35,51 +39,68 @@ log = logging.getLogger("tickgraph")
 Ending = Literal["completed", "stopped", "waiting"]
 OnTick = Callable[[int, int], None]
 """Called with the ticks committed and the ticks planned: once at the start, then after each tick."""
+Step = dict[str, Any] | Command[None] | None
+"""What the graph is invoked with: a new tick, answers, or None to go on from its checkpoint."""
 
 
 class Driver:
-    """The graph plays the tick after the last committed one, from an empty input. Setting `stopped` ends the run."""
+    """Plays the ticks after the last committed one. A tick whose final state has `stopped` set ends the run."""
 
-    def __init__(
-        self, run: Run, graph: StateGraph[Any, Any, Any, Any], state_types: Iterable[type], approver: Approver
-    ) -> None:
-        logging.getLogger("concurrent.futures").addFilter(_is_no_late_checkpoint)
+    def __init__(self, run: Run[Any], approver: Approver) -> None:
         self._run = run
         self._approver = approver
         self._labels = labels(run.file)
-        self._saver = RunFileSaver(run.file, [Decision, Question, *state_types])
-        self._graph = graph.compile(checkpointer=self._saver, name="tick")
-        if run.file.fact("graph") is None:
-            run.file.set_facts(graph=_outline(graph))
+        run.is_driven = True
+        self._compile()
 
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
-        with exporting(self._run.exports_traces), _collecting_seldom():
+        """Play up to tick `until`, and return why it ended."""
+        with exporting(not self._run.is_replay), _collecting_seldom(), _ignoring_late_checkpoints():
             return self._advance(until, on_tick)
+
+    def _compile(self) -> None:
+        run = self._run
+        graph = checked_graph(run.graph(), run.workflow.tables)
+        types = [Decision, Question, *graph.schemas, *run.workflow.tables.values(), *run.workflow.state_types]
+        self._saver = RunFileSaver(run.file, StateSerializer(types, run.upgraded_fields))
+        self._graph, self._is_async = compile_guarded(graph, self._saver), has_async_parts(graph)
+        self._graph.context_schema = None  # LangGraph needs it only to read JSON, and trips over `Run[Settings]`
+        run.file.set_facts(graph=_outline(graph))
 
     def _advance(self, until: int, on_tick: OnTick) -> Ending:
         run, committed = self._run, self._run.committed()
         on_tick(committed, until)
-        # A crash between the ledger's commit and the last checkpoint leaves that tick's thread unfinished.
+        # Where a node commits the ledger, a crash before the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
         for tick in range(first, until + 1):
-            began = time.process_time()
+            run.tick, run.turn_takers, began = tick, {}, time.process_time()
             state = self._play(tick)
             if state is None or state.get("stopped"):
                 return "waiting" if state is None else "stopped"
-            with run.file.transaction():
-                run.code.look_for_state()
-                run.played(tick, time.process_time() - began, state)
-                self._saver.delete_thread(_thread(tick))
-                waited, run.file.longest_wait = run.file.longest_wait, 0.0
-                if waited > NOTICEABLE_WAIT:
-                    run.incidents.record(tick, "wait", "run_file", f"a write waited {waited:.2f} s for the lock")
-            run.file.trim_wal()
+            self._close(tick, state, time.process_time() - began)
+            if run.enter(tick + 1):
+                self._compile()
             on_tick(tick, until)
         return "completed"
 
-    def _play(self, tick: int) -> Any:
-        """The tick's final state, or None if it waits for an answer."""
-        step: dict[str, Any] | Command[None] | None = None if self._has_begun(tick) else {}
+    def _close(self, tick: int, state: Mapping[str, Any], cpu_seconds: float) -> None:
+        """Commit the tick and drop its checkpoints, all or nothing."""
+        run = self._run
+        strike = run.faults.prepare("commit", tick) if run.committed() < tick else lambda: None
+        with run.file.transaction():
+            run.code.look_for_state()
+            run.ledger.close_tick(tick, state)
+            keep_path(run.file, tick, cpu_seconds)
+            self._saver.delete_thread(_thread(tick))
+            waited, run.file.longest_wait = run.file.longest_wait, 0.0
+            if waited > NOTICEABLE_WAIT:
+                run.incidents.record(tick, "wait", "run_file", f"a write waited {waited:.2f} s for the lock")
+            strike()
+        run.file.trim_wal()
+
+    def _play(self, tick: int) -> Mapping[str, Any] | None:
+        """Return the tick's final state, or None if it waits for an answer."""
+        step: Step = None if self._has_begun(tick) else {"tick": tick}
         config = _config(tick, self._run.threads) | self._labels(tick)
         budget, needs_a_call = self._run.budget, False
         while True:
@@ -95,25 +116,41 @@ class Driver:
                 step = None
                 continue
             if not output.interrupts:
-                return output.value
-            (pending,) = output.interrupts
-            decision = self._decide(Question.model_validate(pending.value))
-            if decision is None:
+                return output.value if isinstance(output.value, dict) else getattr(output.value, "__dict__", {})
+            if (answers := self._answers(output.interrupts)) is None:
                 return None
             self._run.faults.trip("decision", tick)
             # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
-            step = Command(resume={pending.id: decision.model_dump()})
+            step = Command(resume=answers) if answers else None
 
-    def _invoke(self, step: dict[str, Any] | Command[None] | None, config: RunnableConfig) -> Any:
+    def _invoke(self, step: Step, config: RunnableConfig) -> Any:
         """Return the graph's output, or None if the budget suspended the tick."""
         with _draining_on_ctrl_c(self._run.models.halt) as control:
+            options: dict[str, Any] = {"context": self._run, "durability": "sync", "control": control, "version": "v2"}
             try:
-                return self._graph.invoke(
-                    step, config, context=self._run, durability="sync", control=control, version="v2"
-                )
+                if self._is_async:
+                    return wait_for(self._graph.ainvoke(step, config, **options))
+                return self._graph.invoke(step, config, **options)
             except BudgetSpentError:
                 self._run.models.lift_halt()
         return None
+
+    def _answers(self, interrupts: Sequence[Interrupt]) -> dict[str, Any] | None:
+        """Return what to deliver to each interrupt by its id, or None if one of them must wait."""
+        try:
+            questions = [(each.id, Question.model_validate(each.value)) for each in interrupts]
+        except ValidationError:
+            raise RunError(
+                "A node called interrupt() itself, so no command could show or answer it. Use run.ask(Question(...))."
+            ) from None
+        answers = {}
+        for interrupt_id, question in sorted(questions, key=lambda each: (each[1].key, each[1].summary)):
+            is_effect = question.kind in (EFFECT, NEW_EFFECT)
+            if (decision := self._decide(question if is_effect else self._run.approvals.distinct(question))) is None:
+                return None
+            if not is_effect:
+                answers[interrupt_id] = decision.model_dump()
+        return answers
 
     def _budget_question(self, tick: int, needs_a_call: bool) -> Question | None:
         if (pending := self._run.approvals.pending()) and pending.kind == BUDGET:
@@ -131,7 +168,7 @@ class Driver:
             return run.approvals.decision(question)  # someone may have answered in the viewer meanwhile
         if not isinstance(answer, Decision):
             raise InputError(f"The approver returned {answer!r}. Return Decision(approved=...), or None to pause.")
-        answer = run.checked(question, answer)
+        answer = checked_answer(run.workflow, question, answer)
         if (stands := run.approvals.decide(question, answer)) != answer:
             verdict = "approved" if stands.approved else "rejected"
             log.warning("Your answer came second and was not used. The question was already %s elsewhere.", verdict)
@@ -141,25 +178,28 @@ class Driver:
         return self._saver.get_tuple(_config(tick)) is not None
 
 
-def begin(run: Run) -> None:
-    """A run that still says `running` when it is opened was left by a crash."""
-    upgrade(run.file)
+def keep_path(file: RunFile, tick: int, cpu_seconds: float | None = None) -> None:
+    """Move the record of a committed tick's visits into its row of `ticks`."""
+    visits = file.rows("select node, actor, began, seconds from visits where tick = ? order by began, rowid", [tick])
+    with file.transaction() as db:
+        update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
+        db.execute(update, [cpu_seconds, to_json(visits).decode(), tick])
+        db.execute("delete from visits")
+
+
+def begin(run: Run[Any]) -> None:
+    """Record that this process takes the run up. One that still says `running` when it is opened was left by a crash."""
     with run.file.transaction():
         if state := run.file.fact("state"):
             cause = "crash" if state == "running" else state
             run.incidents.record(run.committed() + 1, "resume", "process", f"after {cause}")
         run.code.begin(run.committed() + 1, has_played=bool(run.file.rows("select 1 from trace limit 1")))
-        run.file.set_facts(state="running", error=None, tools=_required_arguments(run))
-
-
-def _required_arguments(run: Run) -> dict[str, list[str]]:
-    """Stored so that a run can be scored without the code of its tools."""
-    tools = run.gateway.tools.items()
-    return {name: [key for key, f in tool.arguments.model_fields.items() if f.is_required()] for name, tool in tools}
+        required = {name: tool.required for name, tool in run.gateway.tools.items()}  # for scoring without their code
+        run.file.set_facts(state="running", error=None, tools=required)
 
 
 @contextlib.contextmanager
-def running(run: Run) -> Iterator[None]:
+def running(run: Run[Any]) -> Iterator[None]:
     """Keeps the fact `state` true, however the block ends. If the block does not set it, the run is paused."""
 
     def leave(**facts: object) -> None:
@@ -177,7 +217,7 @@ def running(run: Run) -> Iterator[None]:
         raise
     except Exception as error:
         known = error if isinstance(error, TickgraphError) else explain(error, run.file.path)
-        leave(state="failure", error=str(known or f"{type(error).__name__}: {error}"))
+        leave(state="failure", error=run.models.redact(str(known or f"{type(error).__name__}: {error}")))
         raise
 
 
@@ -189,6 +229,7 @@ def _outline(graph: StateGraph[Any, Any, Any, Any]) -> dict[str, object]:
         for branch in branches.values()
         for target in (branch.ends or {}).values()
     ]
+    routes += [(source, target, True) for source, node in graph.nodes.items() for target in node.ends or ()]
     return {"nodes": [START, *graph.nodes, END], "edges": sorted([*((*edge, False) for edge in graph.edges), *routes])}
 
 
@@ -211,11 +252,18 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(young, *older)
 
 
-def _is_no_late_checkpoint(record: logging.LogRecord) -> bool:
+@contextlib.contextmanager
+def _ignoring_late_checkpoints() -> Iterator[None]:
     """A node that ends as its tick is cut short finds LangGraph's pool shut. No matter: a resume runs it again."""
-    _, error, trace = record.exc_info or (None, None, None)
-    checkpointing = any(frame.f_code.co_name == "put_writes" for frame, _ in traceback.walk_tb(trace))
-    return not (checkpointing and "cannot schedule new futures" in str(error))
+
+    def is_news(record: logging.LogRecord) -> bool:
+        return not (record.exc_info and "cannot schedule new futures" in str(record.exc_info[1]))
+
+    logging.getLogger("concurrent.futures").addFilter(is_news)
+    try:
+        yield
+    finally:
+        logging.getLogger("concurrent.futures").removeFilter(is_news)
 
 
 @contextlib.contextmanager

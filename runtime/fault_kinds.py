@@ -25,7 +25,7 @@ Send = Callable[[Prompt], AIMessage]
 class Kill(Fault):
     """SIGKILL of the whole process."""
 
-    at: str = Field("tool", description="A node, at the end of its work, or another fault point.")
+    at: str = Field("", description="A node, at the end of its work, or another fault point.")
 
     def strike(self, file: RunFile, passing: Any) -> None:
         os.kill(os.getpid(), getattr(signal, "SIGKILL", signal.SIGTERM))

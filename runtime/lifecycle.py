@@ -3,40 +3,31 @@
 import contextlib
 import os
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 
-from ..agents import kinds as kinds  # importing it registers the built-in traders
-from ..agents.narrator import NARRATOR, narrate
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import Progress
+from ..checkpoints.formats import upgrade
 from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, writing
-from ..graph.context import RunContext
-from ..graph.state import STATE_TYPES
-from ..graph.wiring import Host, build_graph
-from ..nodes.escalations import with_simulated_reviewer
-from ..nodes.extra import extra_nodes
-from ..reports.narrative import plain_narrative
-from ..reports.risk import risk_report
-from ..scenarios.extensions import activated
-from ..tools.catalogue import check_expectations
 from .access import Access, connect, ready_to_run
+from .answers import checked_answer
 from .approvals import Approvals, Approver, Decision
-from .budget import BudgetSpentError
 from .code import Code, forget_idle_code
 from .consent import check_code, check_keys
 from .driver import Driver, Ending, OnTick, running
 from .fault_plan import with_faults
-from .gateway import TurnFailedError
-from .installed import workflow_of
+from .installed import workflow_named, workflow_of
 from .kept_code import CodeKeeper, restore, standing_of, stored_code
-from .models.chat import Chat
 from .reports.artifacts import missing_artifacts, write_artifacts
 from .reports.stakes import all_code, extension_code
 from .reports.summary import FINISHED, committed_ticks
+from .run import Run
 from .settings.loading import load_scenario
 from .settings.scenario import Scenario
 
@@ -54,21 +45,21 @@ def load(
     """Return the scenario that the user launches, checked and with its models named. This runs its code."""
     forget_idle_code()
     scenario = load_scenario(source, overrides)
-    check_expectations(scenario)
     check_keys(scenario, access.naming(source, overrides), None, stored=False)
     return ready_to_run(with_faults(scenario, faults), access)
 
 
 @contextlib.contextmanager
 def create_run(
-    folder: Path, scenario: Scenario, access: Access | None, past: Callable[[RunContext], None] = lambda run: None
-) -> Iterator[RunContext]:
-    """Without `access`, the run has no model but its journal. `past` fills it in before it counts as a run."""
+    folder: Path, scenario: Scenario, access: Access | None, past: Callable[[Run[Any]], None] = lambda run: None
+) -> Iterator[Run[Any]]:
+    """Make a run and open it for sole use. `past` fills it in first. Without `access`, it has no model but its journal."""
 
     def fill(file: RunFile) -> None:
-        facts = {"scenario": scenario.model_dump(mode="json"), "created": time.time(), "version": version("tickgraph")}
-        file.set_facts(**facts)
-        run = RunContext(file, scenario)
+        workflow = workflow_named(scenario.workflow)
+        file.set_facts(scenario=scenario.model_dump(mode="json"), package=workflow.package, id=uuid.uuid4().hex)
+        file.set_facts(created=time.time(), version=version("tickgraph"))
+        run = workflow.open(file, scenario)
         run.ledger.create()
         past(run)
 
@@ -77,7 +68,7 @@ def create_run(
 
 
 @contextlib.contextmanager
-def open_run(folder: Path, access: Access) -> Iterator[RunContext]:
+def open_run(folder: Path, access: Access) -> Iterator[Run[Any]]:
     """Open a stored run for sole use. None of its code runs until the user's consent to it is checked."""
     with writing(folder) as file:
         check_approvals(file)
@@ -89,7 +80,7 @@ def open_run(folder: Path, access: Access) -> Iterator[RunContext]:
             yield run
 
 
-def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = False) -> RunContext:
+def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = False) -> Run[Any]:
     """Return a stored run with its extensions loaded, once the user has agreed to all the code that will run.
 
     Its own agents run only if it `plays` on. If it `resumes`, code that it left paused in this process is kept.
@@ -102,45 +93,51 @@ def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = F
 
 def open_or_create_run(
     folder: Path, access: Access, scenario: Callable[[], Scenario]
-) -> contextlib.AbstractContextManager[RunContext]:
-    """The run that is in the folder, or else a new one of the `scenario`, which is loaded only then."""
+) -> contextlib.AbstractContextManager[Run[Any]]:
+    """Open the run that is in the folder, or else a new one of the `scenario`, which is loaded only then."""
     return open_run(folder, access) if (folder / FILE_NAME).exists() else create_run(folder, scenario(), access)
 
 
-def stored_scenario(file: RunFile) -> Scenario:
-    """This runs the run's copies of its extensions."""
-    stored = file.fact("scenario")
+def stored_run(file: RunFile) -> Run[Any]:
+    """Return the run that a file holds, with no model but its journal. This runs any code that its scenario names."""
+    workflow, stored = workflow_of(file), file.fact("scenario")
     try:
-        activated(map(Code.model_validate, stored.get("extensions", ()) if isinstance(stored, dict) else ()))
-        return workflow_of(file).settings.from_stored(stored)
+        return workflow.open(file, workflow.settings.from_stored(stored))
     except ValidationError as error:
         first = error.errors()[0]
         if "unknown kind" in first["msg"]:
             raise InputError(
-                f"{file.folder} has a kind of trader or fault that the program which began it defined. "
-                "Carry on from that program. A kind that is in a file of `extensions` travels with its run."
+                f"{file.folder} has a kind of agent or fault that the program which began it defined. "
+                "Resume it from that program. A kind that is in a file of `extensions` travels with its run."
             ) from error
         where = ".".join(map(str, first["loc"]))
+        if workflow.package != "tickgraph":
+            raise InputError(
+                f"{file.folder} was stored under other settings than its workflow now has. {where}: {first['msg']}. "
+                f"Nothing is lost. Install the version of {workflow.package} that began it."
+            ) from error
         raise damaged(file.path, f"its scenario cannot be read at {where}: {first['msg']}") from error
 
 
-def answer_pending(run: RunContext, decision: Decision) -> None:
+def answer_pending(run: Run[Any], decision: Decision) -> None:
+    """Store the answer to the question that the run waits at, or raise `InputError`."""
     question = run.approvals.pending()
     if question is None:
-        advice = "It has finished." if is_finished(run) else "Resume it to carry on."
+        advice = "It has finished." if is_finished(run) else "Resume it to go on."
         raise InputError(f"{run.file.folder} is not waiting for an approval. {advice}")
-    run.approvals.decide(question, run.checked(question, decision))
+    run.approvals.decide(question, checked_answer(run.workflow, question, decision))
 
 
-def play(run: RunContext, approver: Approver, progress: Progress | None) -> None:
-    """Run until the end or an unanswered question."""
+def play(run: Run[Any], approver: Approver, progress: Progress | None) -> None:
+    """Play to the end, or to a question that nobody answers. A finished run only gets back any missing artifact."""
     if is_finished(run):
         write_artifacts(run.file, missing_artifacts(run.file))
         return
     with running(run):
         try:
-            driving = driver(run, with_simulated_reviewer(approver))
-            ending = driving.advance(run.scenario.ticks, reporting(progress, run.file.folder))
+            ending = Driver(run, run.approver(approver)).advance(
+                run.scenario.ticks, reporting(progress, run.file.folder)
+            )
         except Handover:
             run.file.set_facts(state=None)
             return
@@ -148,67 +145,43 @@ def play(run: RunContext, approver: Approver, progress: Progress | None) -> None
             finish(run, ending)
 
 
-def driver(run: RunContext, approver: Approver) -> Driver:
-    graph = build_graph(Host(), extra_nodes(run.scenario), watched=run.is_watched)
-    return Driver(run, graph, STATE_TYPES, approver)
-
-
 def reporting(progress: Progress | None, folder: Path) -> OnTick:
+    """Return what tells `progress` of each tick of the run in `folder`."""
     return lambda committed, planned: progress(folder, committed, planned) if progress else None
 
 
-def is_finished(run: RunContext) -> bool:
+def is_finished(run: Run[Any]) -> bool:
+    """Return whether the run has completed, or was stopped for good."""
     return run.file.fact("state") in FINISHED
 
 
-def finish(run: RunContext, ending: Ending) -> None:
-    """A run counts as finished only once its artifacts are whole."""
-    if alias := run.scenario.narrative.model:
-        _narrate(run, alias)
+def finish(run: Run[Any], ending: Ending) -> None:
+    """Write the artifacts. Only once they are whole does the run count as finished."""
+    run.finish()
     write_artifacts(run.file, after_each=lambda: run.faults.trip("artifacts", run.scenario.ticks))
     run.file.set_facts(state=ending)
 
 
-def stored_run(file: RunFile) -> RunContext:
-    try:
-        return RunContext(file, stored_scenario(file))
-    except ValidationError as error:
-        raise damaged(file.path, "its record of changed settings cannot be read") from error
-
-
 def code_of(scenarios: Iterable[Scenario]) -> list[Code]:
-    return stored_code(
-        [scenario.model_dump(include={"extensions", "traders", "market_makers"}) for scenario in scenarios]
-    )
+    """Return every file of a user's code that the scenarios hold."""
+    return stored_code([scenario.model_dump(exclude=set(scenario.timeless)) for scenario in scenarios])
 
 
 @contextlib.contextmanager
-def _ready(run: RunContext, access: Access | None) -> Iterator[RunContext]:
+def _ready(run: Run[Any], access: Access | None) -> Iterator[Run[Any]]:
     """Give a run that is to play on its models, and hold it to the code that it has used."""
     if access and not is_finished(run):
         codes = code_of(run.eras_from(committed_ticks(run.file) + 1))
         restore(run.file, codes)
+        upgrade(run.file)
         connect(run, access)
         run.code = CodeKeeper(run.file, codes)
     with run.code.keeping():
         yield run
 
 
-def _narrate(run: RunContext, alias: str) -> None:
-    chat, text, failure = Chat(run.models, alias, run.market.tick, NARRATOR, NARRATOR, max_calls=1), "", None
-    chat.repeats_a_turn = run.file.fact("unchanged_from") == run.market.digest  # a later version words the report anew
-    try:
-        if run.budget.was_refused():
-            raise BudgetSpentError
-        text = narrate(chat, plain_narrative(run.file, risk_report(run.file)))
-    except BudgetSpentError:
-        failure = "the budget was spent"
-    except TurnFailedError as error:
-        failure = str(error)
-    run.file.set_facts(model_narrative={"model": run.models.settings[alias].name, "text": text, "failure": failure})
-
-
 def check_approvals(file: RunFile) -> None:
+    """Raise `DamagedRunError` unless every question and answer can be read."""
     try:
         Approvals(file).pending()
         Approvals(file).decided()

@@ -1,83 +1,158 @@
-"""The services of any run, which nodes reach through `Runtime.context`, and what every node is wrapped in."""
+"""A run as its nodes see it, through `runtime.context`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+import contextlib
+import random
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from langgraph.runtime import Runtime
-from langgraph.types import RetryPolicy, interrupt
+from langgraph.graph import StateGraph
+from langgraph.types import interrupt
 
-from ..checkpoints.errors import TransientError
+from ..checkpoints.errors import RunError
 from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import RunFile
-from .approvals import Approvals, Decision, Question, with_plain_edits
+from .answers import checked_answer
+from .approvals import Approvals, Approver, Decision, Question
 from .budget import Budget
-from .faults import Fault, Faults
-from .gateway import Gateway
+from .effects import Effects
+from .faults import Faults
+from .gateway import Gateway, Role
 from .kept_code import CodeKeeper
+from .ledger import Ledger, RowLedger
+from .lone_turn import LoneTurn, taking_turn
 from .models.pool import Models
-from .models.settings import ModelSettings
-from .tool import Tool
+from .settings.changes import era_of, eras, stored_changes
+from .settings.scenario import Scenario
 from .trace import Trace
-from .tracing import as_agent, tool_spans
+from .tracing import tool_spans
+from .workflow import Workflow
 
-RETRY = RetryPolicy(retry_on=TransientError, initial_interval=0.05, max_attempts=6, jitter=False)
-POINTS = ("tool", "request", "reply", "question", "decision")
-"""The fault points that every workflow has, besides its nodes and its tools."""
+if TYPE_CHECKING:
+    from .fork import Fork
+
+ScenarioT = TypeVar("ScenarioT", bound=Scenario)
 
 
 @dataclass(init=False, eq=False)  # LangGraph's type for a context admits only dataclasses and the like
-class Run(ABC):
-    """All of it is stored in the run file or fixed when the run began, so a new process can build it again."""
+class Run(Generic[ScenarioT]):
+    """The scenario, the run file and the services of one run. A new process builds the same from the run file alone.
 
-    def __init__(
-        self,
-        file: RunFile,
-        tools: Mapping[str, Tool[Any, Any]],
-        models: Mapping[str, ModelSettings],
-        faults: Sequence[Fault],
-    ) -> None:
-        self.file = file
-        self.faults = Faults(faults, file)
+    A node needs `tick`, `scenario`, `file`, `random`, `turn` and `ask`. The rest is the engine's.
+    """
+
+    tick: int
+    """The tick that is being played, from 1."""
+    scenario: ScenarioT
+    """The settings that hold in this tick."""
+    file: RunFile
+    """`file.rows(sql, parameters)` reads the workflow's tables, as of the last committed tick."""
+
+    def __init__(self, workflow: Workflow, file: RunFile, scenario: ScenarioT) -> None:
+        self.workflow, self.file, self.tick = workflow, file, 0
+        self.ledger: Ledger = RowLedger(file, workflow.tables)
+        self.faults = Faults(scenario.faults, file)
         self.incidents = self.faults.incidents
         self.approvals = Approvals(file)
-        self.gateway = Gateway(tools, Trace(file), self.faults, tool_spans)
+        self.gateway = Gateway(workflow.tools(scenario), Trace(file), self.faults, tool_spans)
         self.budget = Budget(file)
-        self.models = Models(Journal(file), self.faults, self.budget, models)
+        self.effects = Effects(file, self.faults, lambda text: self.models.redact(text))
         self.code = CodeKeeper(file, ())
-        self.threads = 1
-        """One for each turn that waits on a model. Turns that only compute would fight over the interpreter's lock."""
-        self.exports_traces = True
+        self.threads = 16
+        """How many nodes run at once."""
+        self.is_replay = False
+        """If so, it sends no trace and makes no outside call."""
+        self.is_driven = False
+        """Whether the driver plays it, and so stores each answer before delivering it. Studio does not."""
+        self.turn_takers: dict[str, str] = {}
+        """For each agent that has had its turn in this tick, the place of that visit."""
+        self.changes = {change.after + 1: change for change in stored_changes(file)}
+        """What forks have changed, by the tick from which it holds."""
+        self.settle(scenario, connected=None)
 
-    @abstractmethod
-    def committed(self) -> int:
-        """The last tick that is in the workflow's ledger."""
+    def random(self, *purpose: object) -> random.Random:
+        """Return a generator that depends only on the seed, the tick and `purpose`, such as an agent's name."""
+        return random.Random("/".join(map(str, (self.scenario.seed, self.tick, *purpose))))
 
-    def checked(self, question: Question, decision: Decision) -> Decision:
-        """The decision as it is to be stored. Raise `InputError` for edits that make no sense."""
-        return with_plain_edits(question, decision)
+    def turn(self, role: Role, agent: str, scope: object = None) -> contextlib.AbstractContextManager[LoneTurn]:
+        """Give an agent its one turn of this tick. Every call in it is authorised, validated and traced.
 
-    def played(self, tick: int, cpu_seconds: float, state: Any) -> None:  # noqa: B027 - optional
-        """Called with a tick's final state, just before its checkpoints are dropped."""
+        `scope` is passed to the tools that take one. A turn that fails is recorded, and the node goes on after the block.
+        """
+        return taking_turn(self, role, agent, scope)
 
     def ask(self, question: Question) -> Decision:
-        """Interrupt the graph. A node may ask once, and must have changed nothing before it does."""
-        answer = interrupt(question.model_dump(), response_schema=Decision)
-        # The driver stores a decision before it delivers it. Studio does not, so it is stored here if it is new.
-        return self.approvals.decide(question, self.checked(question, answer))
+        """Return the answer of a person or a policy. Until there is one, the graph is interrupted.
 
+        The node then runs again from its start, so all that it does before asking must be safe to repeat.
+        """
+        if not self.is_driven:
+            answer = interrupt(question.model_dump(), response_schema=Decision)
+            return self.approvals.decide(question, checked_answer(self.workflow, question, answer))
+        if question.tick != self.tick:
+            raise RunError(f"A question about tick {question.tick} was asked in tick {self.tick}. Give it run.tick.")
+        while True:  # an answer that was delivered to another question is passed over
+            asked = self.approvals.distinct(question)
+            interrupt(asked.model_dump(), response_schema=Decision)
+            if decision := self.approvals.decision(asked):
+                return decision
 
-def guarded(name: str, node: Callable[[Any, Runtime[Any]], Any]) -> Callable[[Any, Runtime[Any]], Any]:
-    """Every node is a fault point, at its worst moment: its work is done, and no checkpoint says so yet."""
+    def committed(self) -> int:
+        """Return the last tick that is in the ledger."""
+        return int(self.file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
 
-    def visit(state: Any, runtime: Runtime[Any]) -> Any:
-        run: Run = runtime.context
-        tick = state.get("tick") or run.committed() + 1
-        if runtime.execution_info and (attempt := runtime.execution_info.node_attempt) > 1:
-            run.incidents.record(tick, "retry", name, f"attempt {attempt}")
-        update = as_agent(state.get("actor"), lambda: node(state, runtime))
-        run.code.settle()
-        return run.faults.trip(name, tick, update, agent=state.get("actor"))
+    def settle(self, latest: ScenarioT, connected: Callable[[ScenarioT], Models] | None) -> None:
+        """Take `latest` as the run's last settings. Until it is `connected`, the run has no model but its journal."""
+        self.latest, self.eras, self._connected = latest, {1: latest}, connected
+        if self.changes:
+            stored = eras(latest.model_dump(mode="json"), list(self.changes.values()))
+            self.eras = {first: type(latest).model_validate(era) for first, era in stored.items()}
+        self.enter(era_of(self.committed() + 1, self.eras))
 
-    return visit
+    def eras_from(self, tick: int) -> list[ScenarioT]:
+        """Return the settings that hold in this tick, and all that follow them."""
+        return [era for first, era in self.eras.items() if first >= era_of(tick, self.eras)]
+
+    def enter(self, tick: int) -> bool:
+        """Take up the settings that begin at this tick, and return whether any do."""
+        if not (scenario := self.eras.get(tick)):
+            return False
+        self.scenario = scenario
+        others = [first for first, era in self.eras.items() if first < tick and era.budget != scenario.budget]
+        since = min(first for first in self.eras if first > max(others, default=0))
+        since = max(since, self.file.fact("budget_since") or 1)  # a fork may name the same budget again
+        self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
+        if self._connected and scenario.models_named():
+            self.models = self._connected(scenario)
+        else:
+            self.models = Models(Journal(self.file), self.faults, self.budget, scenario.all_models)
+            self.models.offline = True
+        return True
+
+    # A workflow with a subclass of its own may override the rest.
+
+    def graph(self) -> StateGraph[Any, Any, Any, Any]:
+        """Return the graph for the settings that hold now."""
+        return self.workflow.graph(self.scenario)
+
+    def approver(self, given: Approver) -> Approver:
+        """Return who answers the run's questions, when the user has chosen `given`."""
+        return given
+
+    def finish(self) -> None:
+        """Do what is left once the last tick is played, before the artifacts are written."""
+
+    def upgraded_fields(self, class_name: str, fields: dict[str, Any]) -> dict[str, Any]:
+        """Return the fields of an object in a checkpoint as its class takes them today."""
+        return fields
+
+    def fork_notes(self, fork: "Fork", before: ScenarioT, after: ScenarioT) -> Mapping[int, Mapping[str, Any]]:
+        """Return what else a fork's record of changes must say, by the tick from which it holds."""
+        return {}
+
+    def reseated(self, parent: Any, fork: "Fork") -> Iterator[str]:
+        """Yield the agents that a fork tells something else than its parent did, or `*` for all of them.
+
+        The others may be given a reply of the parent's whose prompt differs only in wording.
+        """
+        yield "*"

@@ -28,6 +28,10 @@ class Outcome(StrEnum):
     """Made after the turn had ended."""
 
 
+class Refused(Exception):  # noqa: N818 - it is an answer, and no error
+    """Raised by a plain tool or an effect to turn a call down. Its message is the reason that the agent is given."""
+
+
 @dataclass
 class Result:
     """What a tool returns. Its fields are columns (see `columns.py`), unless `columns` says otherwise."""

@@ -8,12 +8,12 @@ import contextlib
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import langsmith
-from langchain_core.callbacks import CallbackManager
+from langchain_core.callbacks import BaseCallbackManager, CallbackManager
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import TracePolicy
@@ -74,6 +74,19 @@ def as_agent(agent: str | None, work: Callable[[], T]) -> T:
     return results[0]
 
 
+async def as_agent_async(agent: str | None, work: Callable[[], Awaitable[T]]) -> T:
+    """Like `as_agent`, for work that is awaited."""
+    if agent is None or not _listeners():
+        return await work()
+    results: list[T] = []
+
+    async def traced(_: None) -> None:
+        results.append(await work())
+
+    await RunnableLambda(traced, name=agent).ainvoke(None, {"tags": [f"agent:{agent}"], "metadata": {"agent": agent}})
+    return results[0]
+
+
 def tool_spans() -> ToolSpan | None:
     """None if nobody listens."""
     if not (manager := _listeners()):
@@ -110,7 +123,9 @@ BRIEFLY = TracePolicy(process_inputs=_brief_if_heard, process_outputs=_brief_if_
 
 def _listeners() -> CallbackManager | None:
     manager = (var_child_runnable_config.get() or {}).get("callbacks")
-    return manager if isinstance(manager, CallbackManager) and manager.handlers else None
+    if not (isinstance(manager, BaseCallbackManager) and manager.handlers):
+        return None
+    return manager if isinstance(manager, CallbackManager) else CallbackManager.configure(manager)
 
 
 @contextlib.contextmanager

@@ -74,8 +74,15 @@ class MarketScenario(Scenario):
     """The assets, the agents, the rules and the events of one market."""
 
     timeless = Scenario.timeless | {"events", "event_files"}
+    seat_advice = "Try: tickgraph run llm-desk --model NAME, or add a trader of `kind: model`."
     fault_points = ("order_queue", "acknowledgement")
-    usual_points = {"crash": "exchange", "lock": "exchange", "disk_full": "risk_gate", "delay": "read_market_state"}
+    usual_points = {
+        "kill": "tool",
+        "crash": "exchange",
+        "lock": "exchange",
+        "disk_full": "risk_gate",
+        "delay": "read_market_state",
+    }
 
     assets: list[Asset] = Field(min_length=1, max_length=MAX_ASSETS, description="What is traded.")
     traders: list[Trader] = Field(

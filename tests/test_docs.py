@@ -35,7 +35,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_wiring_files_picture_has_every_node():
     picture = wiring.__doc__.split("\n\n")[1]
-    assert set(re.findall(r"\b[a-z_]+", picture)) == set(wiring.build_graph(wiring.Host()).nodes)
+    assert set(re.findall(r"\b[a-z_]+", picture)) == set(wiring.tick_graph().nodes)
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/limits.md", "docs/scenario-keys.md"])

@@ -19,10 +19,10 @@ from ...runtime.access import Access
 from ...runtime.approvals import Approver, Question, approver_for
 from ...runtime.code import forget_idle_code
 from ...runtime.consent import check_batch, check_keys
+from ...runtime.installed import workflow_named
 from ...runtime.models.addresses import shell_address
 from ...runtime.reports.summary import summarise
 from ...runtime.settings.problems import validate
-from ...runtime.settings.scenario import Scenario
 from ...runtime.settings.spending import Budget
 from ..batches import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..budget import SharedBudget
@@ -79,7 +79,7 @@ def sweep(
     access = Access(model, base_url, elsewhere=cluster is not None, trust=trust).naming(source, overrides, vary)
     forget_idle_code()
     arms = arms_of(source, overrides, vary, seeds, access)
-    scenarios = {arm.name: Scenario.model_validate(arm.scenario) for arm in arms}
+    scenarios = {arm.name: workflow_named(arm.scenario["workflow"]).settings.from_stored(arm.scenario) for arm in arms}
     for scenario in scenarios.values():
         check_keys(scenario, access, None, stored=False)
     ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)

@@ -30,6 +30,8 @@ class Chat:
         """The user's own words within the messages. No recorded reply is reused for a prompt without them."""
         self.only_ours: list[str] | None = None
         """In an own agent's turn, the texts of the only messages that tickgraph wrote. The rest count word for word."""
+        self.is_verbatim = False
+        """Whether every word of every prompt counts, as in a workflow whose prompts tickgraph did not write."""
         self.repeats_a_turn = False
         """Whether this turn is known to be shown the same facts as the recorded one, even if not as JSON."""
         self._has_paid = False
@@ -100,7 +102,9 @@ class Chat:
 
     def _answer_in_other_words(self, journal: Journal, request: Request, prompt: Prompt) -> Answer | None:
         """Return the answer that this step of the turn got when another version worded its prompt."""
-        if self._has_paid or not all(isinstance(m.content, str) for m in prompt.messages if m.type != "ai"):
+        if self.is_verbatim or self._has_paid:
+            return None
+        if not all(isinstance(m.content, str) for m in prompt.messages if m.type != "ai"):
             return None
         if self.only_ours is not None and (self.wording.is_complete or prompt.options):
             return None  # what differs is the agent's own doing, or is not in the record

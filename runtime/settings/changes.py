@@ -15,13 +15,17 @@ Stored = dict[str, Any]
 """A scenario as a run file holds it."""
 
 
-class Change(BaseModel):
+class Change(BaseModel, extra="allow"):
+    """A fork's change of settings. A workflow's `fork_notes` are further fields."""
+
     after: int
     """The last tick under the old settings."""
     before: dict[str, JsonValue]
     """Those settings, by top-level key, where they are not the run's latest."""
-    limits: dict[str, int | float]
-    """The risk limits that it sets. The others stay as the events so far have left them."""
+
+    def note(self, name: str) -> dict[str, Any]:
+        """Return one of the workflow's notes, or an empty one."""
+        return dict((self.model_extra or {}).get(name) or {})
 
 
 _CHANGES = TypeAdapter(list[Change])

@@ -36,6 +36,9 @@ class Scenario(Settings):
     usual_points: ClassVar[Mapping[str, str]] = {}
     """Where a fault of each kind strikes if it names no point. Otherwise that is the last node, or the first tool."""
 
+    seat_advice: ClassVar[str] = "Name it in the scenario's `models`."
+    """What to tell a user who chose a model that nobody would ask."""
+
     workflow: str = Field(DEFAULT_WORKFLOW, description="The installed workflow that plays it.")
     name: str = Field("scenario", max_length=200, description="The default is the file's name.")
     description: str = Field("", max_length=2_000, description="A line for people. It changes nothing.")

@@ -15,8 +15,7 @@ from langgraph_sdk import get_sync_client
 import tickgraph
 from support.models import DONE, desk, each_turn
 from support.runs import committed, saved, shock, tiny, wait_until
-from tickgraph.graph.studio import StudioHost, StudioSettings
-from tickgraph.graph.wiring import build_graph
+from tickgraph.graph.studio import Studio, StudioSettings
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 QUIET = {"LANGGRAPH_CLI_NO_ANALYTICS": "1", "LANGGRAPH_NO_VERSION_CHECK": "true", "LANGSMITH_TRACING": "false"}
@@ -68,9 +67,9 @@ def test_studio_advances_ticks_and_takes_an_answer_to_an_interrupt(studio):
 def test_a_spent_budget_is_an_interrupt_there_too(monkeypatch):
     with ScriptedServer(each_turn(DONE)) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
-        graph = build_graph(host := StudioHost()).compile(checkpointer=InMemorySaver())
+        graph = (studio := Studio()).compile(InMemorySaver())
         settings = StudioSettings(saved(desk(ticks=3, budget={"calls": 1})), "run")
-        with host._stack:
+        with studio:
             submit = partial(graph.invoke, config={"configurable": {"thread_id": "1"}}, context=settings)
             submit({})
             assert (submit({})["__interrupt__"][0].value["kind"], len(server.requests)) == ("budget", 1)

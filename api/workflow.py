@@ -1,0 +1,32 @@
+"""All that a workflow imports from tickgraph. `tickgraph new NAME` writes one to start from."""
+
+from tickgraph.checkpoints.errors import InputError, TransientError
+from tickgraph.checkpoints.runfile import RunFile
+from tickgraph.runtime.approvals import Decision, Question
+from tickgraph.runtime.effects import effect
+from tickgraph.runtime.gateway import Role
+from tickgraph.runtime.lone_turn import LoneTurn as Turn
+from tickgraph.runtime.plain_tool import tool
+from tickgraph.runtime.rubric import Rubric
+from tickgraph.runtime.run import Run
+from tickgraph.runtime.settings.scenario import Scenario
+from tickgraph.runtime.tool import Refused
+from tickgraph.runtime.workflow import Measures, Workflow
+
+__all__ = [
+    "Decision",
+    "InputError",
+    "Measures",
+    "Question",
+    "Refused",
+    "Role",
+    "Rubric",
+    "Run",
+    "RunFile",
+    "Scenario",
+    "TransientError",
+    "Turn",
+    "Workflow",
+    "effect",
+    "tool",
+]

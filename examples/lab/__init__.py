@@ -1,1 +1,0 @@
-"""A laboratory on tickgraph's general parts. A tick is a day. Nothing here imports the market."""

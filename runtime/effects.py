@@ -1,0 +1,240 @@
+"""Calls that change the world outside the run file, such as a payment, made so that no crash or replay repeats one.
+
+The intent is on disk before the call is made, and the result before it is used. So a call is in one of three states:
+unknown to the journal and certainly not made, settled and never made again, or intended with its outcome unknown.
+"""
+
+import hashlib
+import inspect
+import json
+import threading
+import time
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, overload
+
+from langgraph.errors import GraphInterrupt
+from langgraph.types import Interrupt
+from pydantic_core import to_jsonable_python
+
+from ..checkpoints.errors import RunError, TransientError
+from ..checkpoints.runfile import RunFile
+from .approvals import EFFECT, NEW_EFFECT, Approvals, Question
+from .asynchronous import completed, in_thread
+from .faults import Faults
+from .reports.cuts import clipped
+from .tool import Refused
+from .visit import Visit, current_visit
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Send = Callable[Concatenate[str, P], T]
+
+_TAKEN_AS_MADE = "It is not sent. It counts as made, with no result, and the run goes on."
+
+
+@overload
+def effect(send: Send[P, T], /) -> Callable[P, T]: ...
+@overload
+def effect(*, deduplicates: bool) -> Callable[[Send[P, T]], Callable[P, T]]: ...
+def effect(send: Callable[..., Any] | None = None, /, *, deduplicates: bool = False) -> Any:
+    """Mark a function, sync or async, that pays, sends or writes outside the run. Call it from any node or tool.
+
+        @effect(deduplicates=True)
+        def pay(key: str, order: str, cents: int) -> str:
+            return httpx.post(URL, json={...}, headers={"Idempotency-Key": key}).json()["receipt"]
+
+        receipt = pay("A-17", 1250)
+
+    Its first parameter gets a key that is the same after any crash, and callers leave it out. Its other arguments and
+    its result are stored as JSON, and callers get the stored result.
+
+    If the other side `deduplicates` by that key, a call whose outcome is unknown is sent again. Otherwise a person is
+    asked, and if they say that it was made, the result is None. Raise `Refused` for a definite no, which is journalled
+    like a result, and `TransientError` if the call certainly did not arrive. Any other exception leaves it unknown.
+    """
+    if send is None:
+        return lambda send: effect(send, deduplicates=deduplicates)  # type: ignore[call-overload]
+    signature = inspect.signature(send)
+    if list(signature.parameters)[:1] != ["key"]:
+        raise TypeError(f"the first parameter of the effect {send.__name__} must be `key`")
+    without_key = signature.replace(parameters=list(signature.parameters.values())[1:])
+
+    @wraps(send)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        visit, given = current_visit(f"The effect {send.__name__}"), without_key.bind(*arguments, **keywords)
+        given.apply_defaults()
+        return visit.run.effects.make(
+            visit,
+            send.__name__,
+            given.arguments,
+            lambda key: completed(send, key, *arguments, **keywords),
+            deduplicates,
+        )
+
+    @wraps(send)
+    async def call_async(*arguments: Any, **keywords: Any) -> Any:
+        return await in_thread(call, *arguments, **keywords)
+
+    wrapper = call_async if inspect.iscoroutinefunction(send) else call
+    wrapper.__signature__ = without_key  # type: ignore[attr-defined]
+    return wrapper
+
+
+class Entry(NamedTuple):
+    """A row of the table `effects`."""
+
+    tick: int
+    key: str
+    name: str
+    arguments: str
+    state: str
+    result: str | None
+    attempts: int
+    inherited: bool
+    time: float
+    place: str
+    identity: str
+
+
+class Effects:
+    """A run's journal of outside calls."""
+
+    def __init__(self, file: RunFile, faults: Faults, redact: Callable[[str], str]) -> None:
+        self._file, self._faults, self._redact = file, faults, redact
+        self._lock = threading.Lock()
+
+    def make(
+        self, visit: Visit, name: str, arguments: object, send: Callable[[str], object], deduplicates: bool
+    ) -> Any:
+        """Return the journalled result of a call, after making it with `send` if that is safe and still needed."""
+        if visit.dropped:
+            raise visit.dropped
+        try:
+            with self._lock:
+                entry = self._entry(visit, name, self._json(arguments))
+                entry = self._cleared(visit, entry, deduplicates)
+            if entry.state == "intended":
+                entry = self._sent(entry, send, deduplicates)
+        except Exception as error:
+            visit.dropped = error  # a node that caught this would take an unknown outcome for a failure
+            raise
+        result = json.loads(entry.result or "null")
+        if entry.state == "refused":
+            raise Refused(result)
+        return result
+
+    def inherit(self, parent: RunFile, at: int) -> None:
+        """Take over a parent's calls up to tick `at`. Its later ones are kept aside, so that none is made again."""
+        self._file.copy_rows(parent, "effects", f"tick <= {at}")
+        for table in ("spare_effects", "effects"):
+            self._file.copy_rows(parent, table, f"tick > {at}", into="spare_effects")
+        with self._file.transaction() as db:
+            db.execute("update effects set inherited = 1")
+
+    def _entry(self, visit: Visit, name: str, arguments: str) -> Entry:
+        """Return what the journal knows of this call. Of one that it does not know, the state is `new`."""
+        tick, nth = visit.run.tick, 0
+        while (identity := _hash(tick, visit.place, name, arguments, nth)) in visit.effects:
+            nth += 1
+        visit.effects.add(identity)
+        for row in self._file.rows("select * from effects where identity = ?", [identity]):
+            return Entry(*row)
+        # The key leaves out the place, so that a fork whose graph takes another way still knows its parent's call.
+        same = "select key from effects where (tick, name, arguments) = (?, ?, ?)"
+        taken, nth = {key for (key,) in self._file.rows(same, [tick, name, arguments])}, 0
+        while (key := _hash(self._file.fact("id"), tick, name, arguments, nth)) in taken:
+            nth += 1
+        for row in self._file.rows("select * from spare_effects where key = ?", [key]):
+            return self._store(Entry(*row)._replace(inherited=True, place=visit.place, identity=identity))
+        return Entry(tick, key, name, arguments, "new", None, 0, False, time.time(), visit.place, identity)
+
+    def _cleared(self, visit: Visit, entry: Entry, deduplicates: bool) -> Entry:
+        """Return the entry as settled, or as `intended` if the call may now be sent. Ask where that is in doubt."""
+        if entry.state not in ("new", "intended"):
+            return entry
+        if visit.run.is_replay:
+            raise RunError(f"the journal holds no result of the call {_described(entry)} that the replay makes")
+        if entry.state == "intended" and not deduplicates and not self._approves(_about_unknown(entry)):
+            return self._store(entry._replace(state="skipped"))
+        if entry.state == "new":
+            query = "select * from effects where (tick, place, name) = (?, ?, ?)"
+            earlier = [Entry(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name])]
+            strays = [each for each in earlier if each.identity not in visit.effects]
+            if strays and not self._approves(_about_changed(entry, strays[0])):
+                return self._store(entry._replace(state="skipped"))
+            if self._file.fact("forked_from") and not self._approves(_about_new(entry)):
+                return self._store(entry._replace(state="refused", result='"it was not approved"'))
+        return self._store(entry._replace(state="intended", attempts=entry.attempts + 1, inherited=False))
+
+    def _sent(self, entry: Entry, send: Callable[[str], object], deduplicates: bool) -> Entry:
+        self._faults.trip("intent", entry.tick)
+        try:
+            state, result = "done", send(entry.key)
+        except Refused as refusal:
+            state, result = "refused", str(refusal)
+        except Exception as error:
+            cause = self._redact(f"{entry.name} failed. {type(error).__name__}: {error}")[:500]
+            if deduplicates:
+                raise TransientError(f"{cause}. It is sent again under the same key when the run resumes.") from None
+            if isinstance(error, TransientError):
+                self._store(entry._replace(state="new"))
+                raise TransientError(cause) from None
+            raise _asking(_about_unknown(self._store(entry._replace(result=json.dumps(cause))))) from None
+        self._faults.trip("effect", entry.tick)
+        return self._store(entry._replace(state=state, result=self._json(result)))
+
+    def _approves(self, question: Question) -> bool:
+        if (decision := Approvals(self._file).decision(question)) is None:
+            raise _asking(question)
+        return decision.approved
+
+    def _store(self, entry: Entry) -> Entry:
+        with self._file.durably(), self._file.transaction() as db:
+            db.execute(f"replace into effects values (?{', ?' * (len(entry) - 1)})", entry)
+        return entry
+
+    def _json(self, value: object) -> str:
+        return self._redact(json.dumps(to_jsonable_python(value, bytes_mode="base64", fallback=repr), sort_keys=True))
+
+
+def _asking(question: Question) -> GraphInterrupt:
+    """The answer is read from the run file when the node runs again, so no value is delivered to this interrupt."""
+    return GraphInterrupt([Interrupt(question.model_dump(), id=_hash(question.key))])
+
+
+def _about_unknown(entry: Entry) -> Question:
+    cause = json.loads(entry.result or '"The run stopped while it was on its way"')
+    summary = (
+        f"It is not known whether {_described(entry)} went through. {cause}. Check on the other side. Send it again?"
+    )
+    return _question(entry, EFFECT, f"attempt {entry.attempts + 1}", summary, _TAKEN_AS_MADE)
+
+
+def _about_changed(entry: Entry, earlier: Entry) -> Question:
+    summary = (
+        f"Before it was interrupted, this node called {_described(earlier)}. Run again, it calls {_described(entry)}, "
+        "so its arguments may depend on the clock or on chance. Send this one as well?"
+    )
+    return _question(entry, EFFECT, "changed", summary, _TAKEN_AS_MADE)
+
+
+def _about_new(entry: Entry) -> Question:
+    summary = f"This fork would really call {_described(entry)}, which its parent did not. Send it?"
+    return _question(entry, NEW_EFFECT, "new", summary, "It is not sent. The workflow is told that it was refused.")
+
+
+def _question(entry: Entry, kind: str, why: str, summary: str, if_rejected: str) -> Question:
+    details = {"effect": entry.name, "key": entry.key, "arguments": json.loads(entry.arguments)}
+    subject = f"{entry.name} {entry.identity[:8]} {why}"
+    return Question(
+        tick=entry.tick, kind=kind, subject=subject, summary=summary, if_rejected=if_rejected, details=details
+    )
+
+
+def _described(entry: Entry) -> str:
+    return f"{entry.name} {clipped(entry.arguments, 300)}"
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,109 @@
+"""Compiles a workflow's graph, and puts the engine's services around each of its ordinary LangGraph nodes."""
+
+import contextlib
+import inspect
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import get_runtime
+from langgraph.types import RetryPolicy
+
+from ..checkpoints.errors import InputError, TransientError
+from .asynchronous import in_thread
+from .run import Run
+from .tracing import BRIEFLY, as_agent, as_agent_async
+from .visit import VISIT, Visit
+
+RETRY = RetryPolicy(retry_on=TransientError, initial_interval=0.05, max_attempts=6, jitter=False)
+
+Graph = StateGraph[Any, Any, Any, Any]
+Compiled = CompiledStateGraph[Any, Any, Any, Any]
+
+
+class Guard(Runnable[Any, Any]):
+    """A node, timed and traced. It is a fault point at its worst moment: its work is done, and no checkpoint says so.
+
+    If its input has the key `actor`, that names the visit in traces and for faults.
+    """
+
+    def __init__(self, name: str, node: Runnable[Any, Any]) -> None:
+        self.name, self._node = name, node
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        with self._visit(input, config) as updates:
+            updates.append(as_agent(_actor(input), lambda: self._node.invoke(input, config, **kwargs)))
+        return updates[0]
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        if not is_async(self._node):
+            return await in_thread(self.invoke, input, config, **kwargs)
+        with self._visit(input, config) as updates:
+            updates.append(await as_agent_async(_actor(input), lambda: self._node.ainvoke(input, config, **kwargs)))
+        return updates[0]
+
+    @contextlib.contextmanager
+    def _visit(self, state: Any, config: RunnableConfig | None) -> Iterator[list[Any]]:
+        """Yield a list for the node's update, which a fault may then replace."""
+        runtime, about = get_runtime(Run), (config or {})["metadata"]
+        run, name, actor, began = runtime.context, str(self.name), _actor(state), time.time()
+        if runtime.execution_info and (attempt := runtime.execution_info.node_attempt) > 1:
+            run.incidents.record(run.tick, "retry", name, f"attempt {attempt}")
+        visit = Visit(run, name, f"{about['langgraph_step']}/{name}/{about['langgraph_path'][1]}")
+        token, updates = VISIT.set(visit), list[Any]()
+        try:
+            yield updates
+        finally:
+            VISIT.reset(token)
+            if visit.dropped:
+                raise visit.dropped
+        run.code.settle()
+        updates[0] = run.faults.trip(name, run.tick, updates[0], agent=actor)
+        with run.file.transaction() as db:
+            row = [run.tick, name, actor, round(began, 4), round(time.time() - began, 4)]
+            db.execute("insert into visits values (?, ?, ?, ?, ?)", row)
+
+
+def compile_guarded(graph: Graph, saver: BaseCheckpointSaver[Any] | None = None) -> Compiled:
+    """Return the compiled graph with a `Guard` around each node. A node's own policies stay."""
+    compiled = graph.compile(checkpointer=saver, name="tick")
+    for name in graph.nodes:
+        node = compiled.nodes[name]
+        policies = {"retry_policy": (RETRY, *(node.retry_policy or ())), "trace_policy": node.trace_policy or BRIEFLY}
+        compiled.nodes[name] = node.copy({"bound": Guard(name, node.bound), **policies})
+    return compiled
+
+
+def checked_graph(graph: object, tables: Mapping[str, object]) -> Graph:
+    """Return a workflow's graph, or raise `InputError` if the engine could not play it."""
+    if not isinstance(graph, StateGraph):
+        raise InputError(f"A workflow's graph() must return a StateGraph, not compiled, but gave {graph!r:.60}.")
+    for table in tables.keys() - graph.schemas[graph.output_schema].keys():
+        raise InputError(f"The workflow has a table {table!r}, but its graph's state has no such key for the rows.")
+    try:
+        graph.validate()
+    except ValueError as error:
+        raise InputError(f"The workflow's graph is not whole. {error}") from error
+    return graph
+
+
+def has_async_parts(graph: Graph) -> bool:
+    """Return whether any node or route of the graph is a coroutine function."""
+    routes = [branch.path for branches in graph.branches.values() for branch in branches.values()]
+    return any(map(is_async, [*(node.runnable for node in graph.nodes.values()), *routes]))
+
+
+def is_async(part: object) -> bool:
+    """Return whether a node or a route can only be awaited."""
+    if isinstance(part, CompiledStateGraph):
+        return has_async_parts(part.builder)
+    return inspect.iscoroutinefunction(getattr(part, "afunc", None)) and getattr(part, "func", None) is None
+
+
+def _actor(state: object) -> str | None:
+    actor = state.get("actor") if isinstance(state, dict) else None
+    return actor if isinstance(actor, str) else None

@@ -1,0 +1,127 @@
+"""A workflow's ledger: what has happened in its world, committed one tick at a time and chained by a digest."""
+
+import hashlib
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_jsonable_python
+
+from ..checkpoints.errors import InputError, RunError
+from ..checkpoints.formats import first_format
+from ..checkpoints.runfile import RunFile
+
+TABLES = "tables"
+"""The fact that holds the columns of each of a workflow's tables."""
+
+
+class Ledger(ABC):
+    """What the engine needs of a ledger. The market has its own; a workflow with `tables` gets a `RowLedger`."""
+
+    @abstractmethod
+    def create(self) -> None:
+        """Add its tables to a new run file."""
+
+    @abstractmethod
+    def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
+        """Commit what a tick's final state holds, with a row in `ticks`, unless a node has done so."""
+
+    @abstractmethod
+    def inherit(self, parent: Any, at: int) -> None:
+        """Fill a new ledger with the parent's as it stood after tick `at`."""
+
+    @abstractmethod
+    def records(self) -> Sequence[Mapping[str, str]]:
+        """Return the queries that a replay must answer alike, by name. Each row begins with its tick.
+
+        A later group is compared only if the earlier ones agree.
+        """
+
+    # The rest is for runs that an earlier version stored.
+
+    def agree(self, stored: Any, replayed: Any) -> bool:
+        """Return whether two rows that differ still say the same."""
+        return False
+
+    def excuse(self, tick: int) -> str | None:
+        """Return why a replay may rightly differ from this tick on, if it may."""
+        return None
+
+    def is_outdated(self, artifact: str) -> bool:
+        """Return whether an artifact that differs from today's is only as that version left it."""
+        return False
+
+
+class RowLedger(Ledger):
+    """Tables that only grow. The rows of a tick are those that its state holds under each table's name."""
+
+    def __init__(self, file: RunFile, tables: Mapping[str, type[Any]]) -> None:
+        self._file = file
+        self._kinds = tables
+        self._columns = {name: _columns_of(name, kind) for name, kind in tables.items()}
+
+    def create(self) -> None:
+        with self._file.transaction() as db:
+            taken = {"checkpoints", "writes", *(name for (name,) in self._file.rows("select name from sqlite_schema"))}
+            for name, columns in self._columns.items():
+                if name.lower() in taken:
+                    raise InputError(f"The run file has a table {name!r} of its own. Give the workflow's another name.")
+                db.execute(f'create table "{name}" (tick integer not null, {", ".join(map(json.dumps, columns))})')
+                db.execute(f'create index "{name}_by_tick" on "{name}" (tick)')
+            self._file.set_facts(**{TABLES: self._columns})
+
+    def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
+        self._check_tables()
+        last = self._file.rows("select digest, decisions from ticks where tick = ?", [tick - 1])
+        digest, decisions = last[0] if last else ("", 0)
+        tables = {name: [(tick, *self._cells(name, row)) for row in state.get(name) or ()] for name in self._columns}
+        digest = hashlib.sha256("".join([digest, *map(repr, tables.values())]).encode()).hexdigest()
+        turns = self._file.rows("select actor, decider, failure from trace where tick = ? order by actor", [tick])
+        failures = [{"agent": a, "decider": by, "turns": 1, "cause": cause} for a, by, cause in turns if cause]
+        with self._file.transaction() as db:
+            for name, rows in tables.items():
+                db.conn.executemany(f'insert into "{name}" values (?{", ?" * len(self._columns[name])})', rows)
+            events = [(tick, number, json.dumps(failure)) for number, failure in enumerate(failures)]
+            db.conn.executemany("insert into events values (?, ?, 'turn_failed', ?)", events)
+            db.execute("insert into ticks values (?, ?, ?, null, null)", [tick, digest, decisions + len(turns)])
+
+    def inherit(self, parent: "RowLedger", at: int) -> None:
+        parent._check_tables()
+        for table in ("ticks", "events", *self._columns):
+            self._file.copy_rows(parent._file, table, f"tick <= {at}")
+
+    def records(self) -> Sequence[Mapping[str, str]]:
+        self._check_tables()
+        return [{name: f'select * from "{name}" order by rowid' for name in self._columns}]
+
+    def is_outdated(self, artifact: str) -> bool:
+        """Runs of format 1 that had such a ledger had no artifacts."""
+        return first_format(self._file) == 1 and not (self._file.folder / artifact).exists()
+
+    def _check_tables(self) -> None:
+        if (stored := self._file.fact(TABLES)) != self._columns:
+            raise RunError(
+                f"The workflow's tables have changed since this run began, from {stored} to {self._columns}. "
+                "Nothing is lost. Put them back as they were, or start a new run."
+            )
+
+    def _cells(self, table: str, row: object) -> list[object]:
+        """SQLite holds numbers and text, so a date becomes text, and a list or a mapping its JSON."""
+        kind = self._kinds[table]
+        if not isinstance(row, kind):
+            raise RunError(f"The state's {table!r} must be a list of {kind.__name__}, but it holds {row!r:.60}.")
+        try:
+            cells = to_jsonable_python(tuple(row))
+        except PydanticSerializationError as error:
+            raise RunError(f"A row of {table!r} holds something that JSON cannot: {error}") from error
+        return [json.dumps(cell, sort_keys=True) if isinstance(cell, list | dict) else cell for cell in cells]
+
+
+def _columns_of(table: str, kind: type[Any]) -> list[str]:
+    columns = list(getattr(kind, "_fields", ()))
+    if not (table.isidentifier() and columns):
+        raise InputError(f"The workflow's table {table!r} needs a plain name, and a NamedTuple for its rows.")
+    if "tick" in columns:
+        raise InputError(f"{kind.__name__} has a field `tick`, which the table {table!r} adds itself. Remove it.")
+    return columns

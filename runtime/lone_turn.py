@@ -1,0 +1,108 @@
+"""The turn of one agent, as a workflow's node takes it with `run.turn`."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage, SystemMessage
+from pydantic_core import to_jsonable_python
+
+from ..checkpoints.errors import RunError
+from .asynchronous import in_thread
+from .gateway import Role, ToolRefusedError, Turn, TurnFailedError
+from .models.chat import Chat
+from .models.guest import JournalledChatModel
+from .models.loop import converse, spec
+from .models.settings import DEFAULT
+from .plain_tool import PlainTool
+from .trace import Step
+from .visit import current_visit
+
+if TYPE_CHECKING:
+    from .run import Run
+
+MAX_MODEL_CALLS = 8
+
+
+class LoneTurn:
+    """What one agent can do in its turn: call tools by its own rule, or let a model choose the calls."""
+
+    def __init__(self, run: "Run[Any]", turn: Turn[Any]) -> None:
+        self.agent = turn.actor
+        self._run, self._turn = run, turn
+        self._chats: dict[str, Chat] = {}
+
+    @property
+    def steps(self) -> list[Step]:
+        """The calls so far, each with its `tool`, `arguments`, `outcome`, `result` and `error`."""
+        return self._turn.steps()
+
+    def call(self, tool: PlainTool, /, **arguments: object) -> Any:
+        """Return what the tool returns. If the call is refused for any reason, the turn fails and its block is left."""
+        returned = self._turn.call(tool, **to_jsonable_python(arguments))
+        if error := self.steps[-1].error:
+            raise ToolRefusedError(f"{tool.name}: {error}")
+        return returned.value
+
+    def attempt(self, name: str, /, **arguments: object) -> Step:
+        """Call any name with any arguments, as a model might, and return the step, whatever its outcome."""
+        return self._turn.call_by_name(name, to_jsonable_python(arguments))
+
+    def converse(self, instructions: str, task: str, *, model: str = DEFAULT, max_calls: int = MAX_MODEL_CALLS) -> None:
+        """Let the scenario's model call the role's tools, until one ends the turn or it stops calling them.
+
+        `model` is `default` or a name in the scenario's `models`. After `max_calls` replies the turn fails.
+        """
+        tools = [spec(tool.name, tool.description, tool.arguments) for tool in self._turn.tools]
+        converse(self._turn, self._chat(model, max_calls), [SystemMessage(instructions), HumanMessage(task)], tools)
+
+    def chat_model(self, model: str = DEFAULT, *, max_calls: int = MAX_MODEL_CALLS) -> BaseChatModel:
+        """Return the scenario's model as a LangChain chat model, whose calls are journalled and held to the budget."""
+        return JournalledChatModel(ask=self._chat(model, max_calls).ask)
+
+    async def acall(self, tool: PlainTool, /, **arguments: object) -> Any:
+        """Like `call`, for an async node."""
+        return await in_thread(self.call, tool, **arguments)
+
+    async def aattempt(self, name: str, /, **arguments: object) -> Step:
+        """Like `attempt`, for an async node."""
+        return await in_thread(self.attempt, name, **arguments)
+
+    async def aconverse(self, instructions: str, task: str, **options: Any) -> None:
+        """Like `converse`, for an async node."""
+        await in_thread(self.converse, instructions, task, **options)
+
+    def _chat(self, alias: str, max_calls: int) -> Chat:
+        run = self._run
+        if alias not in run.scenario.models_named().values():
+            fix = "Run it with --model NAME" if alias == DEFAULT else "Add it to the scenario's `models`"
+            raise RunError(f"{self.agent} asks the model {alias!r}, which this run does not have. {fix}.")
+        if alias not in self._chats:
+            self._turn.routed("model", alias, cues=[])
+            self._chats[alias] = Chat(run.models, alias, run.tick, self.agent, self._turn.role.name, max_calls)
+            self._chats[alias].is_verbatim = True
+        return self._chats[alias]
+
+
+@contextlib.contextmanager
+def taking_turn(run: "Run[Any]", role: Role, agent: str, scope: object) -> Iterator[LoneTurn]:
+    """Yield a new turn, and write its trace when the block ends, unless the node is interrupted or fails."""
+    visit = current_visit("run.turn")
+    if role not in run.workflow.roles:
+        raise RunError(f"The role {role.name!r} is not in the workflow's `roles`, so it could not be scored. Add it.")
+    earlier = run.turn_takers.setdefault(agent, visit.place)
+    if earlier != visit.place or agent in visit.agents:
+        raise RunError(
+            f"{agent!r} has had its turn in tick {run.tick}. Give each further turn an agent of another name."
+        )
+    visit.agents.add(agent)
+    traced = Turn(run.gateway, scope, role, run.tick, agent, [agent])
+    turn, failure = LoneTurn(run, traced), None
+    try:
+        yield turn
+    except TurnFailedError as error:
+        failure = error
+    for chat in turn._chats.values():
+        chat.raise_if_dropped()
+    traced.close(failure)

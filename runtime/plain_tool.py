@@ -1,0 +1,64 @@
+"""A tool for one agent, written as a plain function with plain arguments."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, get_type_hints, overload
+
+from pydantic import create_model
+from pydantic_core import to_jsonable_python
+
+from .asynchronous import completed
+from .tool import Call, Outcome, Refused, Result, Tool
+
+
+@dataclass
+class Returned(Result):
+    """What a plain tool returned."""
+
+    value: Any
+
+    def columns(self) -> Mapping[str, Any]:
+        plain = to_jsonable_python(self.value, bytes_mode="base64")
+        return plain if isinstance(plain, dict) else {"result": plain}
+
+
+PlainTool = Tool[Any, Returned]
+
+
+@overload
+def tool(function: Callable[..., Any], /) -> PlainTool: ...
+@overload
+def tool(*, ends_turn: bool) -> Callable[[Callable[..., Any]], PlainTool]: ...
+def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = False) -> Any:
+    """Make a tool of a function, sync or async. A model is shown its name, its docstring and its annotated arguments.
+
+        @tool
+        def look_up(desk: Desk, /, order: str) -> dict[str, int]:
+            "Return what the customer paid for an order."
+
+    A parameter before `/` gets the turn's `scope`, which the agent never sees. The result must be fit for JSON.
+    Raise `Refused` to turn a call down with a reason. After a call of a tool that `ends_turn`, any other is late.
+    """
+    if function is None:
+        return lambda function: tool(function, ends_turn=ends_turn)  # type: ignore[call-overload]
+    parameters, hints = inspect.signature(function).parameters.values(), get_type_hints(function, include_extras=True)
+    scoped = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
+    if len(scoped) > 1 or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
+        raise TypeError(f"the tool {function.__name__} may have one parameter before `/`, and no *args or **kwargs")
+    fields: dict[str, Any] = {
+        each.name: (hints.get(each.name, Any), ... if each.default is each.empty else each.default)
+        for each in parameters
+        if each not in scoped
+    }
+
+    def run(scope: object, call: Call) -> Returned:
+        arguments = {name: value for name, (value,) in call.arguments.items()}
+        try:
+            return Returned(completed(function, *[scope] * len(scoped), **arguments))
+        except Refused as refusal:
+            call.refuse(0, Outcome.REFUSED, str(refusal))
+            return Returned({})
+
+    description = " ".join((inspect.getdoc(function) or "").split())
+    return Tool(function.__name__, description, create_model(function.__name__, **fields), run, ends_turn)

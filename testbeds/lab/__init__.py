@@ -1,0 +1,1 @@
+"""A laboratory, in which scientists look for the best yield. A tick is a day."""
