@@ -12,7 +12,6 @@ from typing import Any
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import set_config_context
 from langgraph.checkpoint.base import BaseCheckpointSaver
-from langgraph.runtime import get_runtime
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.saver import RunFileSaver
@@ -84,7 +83,8 @@ class _Hosted(Runnable[Any, Any]):
         self._studio, self._node, self._inner = studio, node, inner
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        runtime, config = get_runtime(StudioSettings), config or {}
+        config = config or {}
+        runtime = config["configurable"][_RUNTIME]  # `get_runtime` does not find it within a route
         run = self._studio.run_for(runtime.context or StudioSettings())
         config = config | {"configurable": {**config["configurable"], _RUNTIME: runtime.override(context=run)}}
         if self._node:
