@@ -11,6 +11,7 @@ import tickgraph
 from support.rewording import reworded
 from support.runs import cli_here, column, query, tamper
 from support.stored import STATES, stateless
+from tickgraph.checkpoints.formats import FORMAT_VERSION
 from tickgraph.checkpoints.journal import Journal
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.runtime.models.scripted import ScriptedServer
@@ -41,7 +42,7 @@ def test_it_scores_verifies_forks_and_resumes_and_pays_for_no_recorded_reply(exp
         run = tickgraph.resume(name, **options)
         assert (run.status, run.digest, len(server.requests)) == ("completed", expected[name]["digest"], 2 * unpaid)
         assert (tickgraph.verify(run).problems, tickgraph.verify(fork).problems) == ([], [])
-    assert column(name, "pragma user_version") == [1 if before.status == "completed" else 2]
+    assert column(name, "pragma user_version") == [1 if before.status == "completed" else FORMAT_VERSION]
 
 
 def test_damage_to_such_a_run_is_still_found(expected):

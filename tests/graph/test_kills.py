@@ -25,7 +25,7 @@ from support.runs import (
     with_large_orders,
 )
 from tickgraph.graph.ledger import SNAPSHOT_EVERY
-from tickgraph.graph.wiring import NODES
+from tickgraph.graph.wiring import tick_graph
 
 
 def crashes(scenario, faults, approve="all"):
@@ -53,7 +53,7 @@ def assert_recovers(scenario, approve="all"):
 
 def test_a_kill_inside_each_node_changes_nothing():
     scenario = with_large_orders(8, ticks=12, events=[shock(2), shock(3, approval=False)])
-    faults = [kill(node, tick) for tick, node in enumerate(NODES, 1)]
+    faults = [kill(node, tick) for tick, node in enumerate(tick_graph().nodes, 1)]
 
     ledger = {fault["at"]: committed("faulted") for fault in crashes(scenario, faults)}
 
