@@ -1,7 +1,6 @@
 """A time limit for code that may block, since LangGraph's own node timeout can only cancel a coroutine."""
 
 import contextvars
-import ctypes
 import sys
 import threading
 import time
@@ -12,10 +11,11 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _WATCH_SECONDS = 0.2
+_SWITCH_SECONDS = 0.0001
 
 
 class DeadlineError(TimeoutError):
-    pass
+    """The work did not finish in time."""
 
 
 def within(
@@ -27,9 +27,10 @@ def within(
     watch: Callable[[], None] = lambda: None,
     clock: Callable[[], float] = time.monotonic,
 ) -> T:
-    """Do `work` on a thread of its own. `on_expiry` must cut it off from anything that it could leave half done.
+    """Return what `work` returns on a daemon thread, or raise `DeadlineError` once `clock` has moved on by `seconds`.
 
-    `watch` is called while it waits, and may raise to give the work up early.
+    `watch` is called during the wait, and may raise to give up early. Python cannot stop a thread, so work that is
+    given up runs on and its result is dropped. `on_expiry` must cut it off from everything that it could change.
     """
     outcome: Future[T] = Future()
 
@@ -39,10 +40,8 @@ def within(
         except BaseException as error:  # noqa: BLE001 - it is raised again on the caller's thread
             outcome.set_exception(error)
 
-    thread = threading.Thread(
-        target=(contextvars.copy_context() if context is None else context).run, args=[attempt], daemon=True
-    )
-    thread.start()
+    context = contextvars.copy_context() if context is None else context
+    threading.Thread(target=context.run, args=[attempt], daemon=True).start()
     end = clock() + seconds
     try:
         while not wait([outcome], min(_WATCH_SECONDS, end - clock())).done:
@@ -51,15 +50,14 @@ def within(
                 raise DeadlineError(f"no answer within {seconds:g} s")
     except BaseException:
         on_expiry()
-        _abandon(thread)
+        _abandon_thread()
         raise
     return outcome.result()
 
 
-def _abandon(thread: threading.Thread) -> None:
-    if thread.is_alive():
-        # Ends a busy loop, which would otherwise slow the rest of the run. A blocked call ends when it returns.
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+def _abandon_thread() -> None:
+    # A busy loop that is left running would otherwise hold up each of the run's reads and writes for 5 ms.
+    sys.setswitchinterval(_SWITCH_SECONDS)
     # The work may be stuck in a thread pool of its own, as LangGraph's tools are. Such workers inherit `daemon`, but
     # Python waits for them at exit all the same, and has no public way to be told not to.
     workers = getattr(sys.modules.get("concurrent.futures.thread"), "_threads_queues", {})

@@ -21,7 +21,7 @@ from support.models import (
     play,
     turn,
 )
-from support.runs import cli_here, saved, shock, tiny
+from support.runs import cli, cli_here, saved, shock, tiny
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 RUNNABLE = """\
@@ -73,10 +73,11 @@ def test_its_model_has_the_same_limit_on_calls():
         ("if tick == 1: 1 / 0", "crashed with ZeroDivisionError: division by zero (mine.py, line 11)"),
         ("if tick == 1: raise SystemExit(3)", "crashed with SystemExit"),
         ("if tick == 1: time.sleep(600)", "took longer than 1.5 s"),
-        ("while tick == 1: pass", "took longer than 1.5 s"),
+        ('while tick == 1 and "SPIN" in os.environ: pass', "took longer than 1.5 s"),
     ],
 )
-def test_a_crash_or_a_hang_costs_that_turn_and_its_order(body, cause):
+def test_a_crash_or_a_hang_costs_that_turn_and_its_order(body, cause, monkeypatch):
+    monkeypatch.setenv("SPIN", "until this test ends")
     run = tickgraph.run(buys_and_then(body, timeout=1.5), out="run")
 
     (failure,) = events("turn_failed")
@@ -84,6 +85,26 @@ def test_a_crash_or_a_hang_costs_that_turn_and_its_order(body, cause):
     assert cause in failure["cause"]
     assert orders_of() == [(2, "buy", 10, 102.0)]
     assert tickgraph.verify("run").problems == []
+
+
+def test_an_abandoned_turn_that_wakes_up_cannot_act():
+    body = """\
+if tick == 1:
+    while not Path("wake").exists(): time.sleep(0.01)
+    try: tools["write_event"].invoke({"text": "late"})
+    except RuntimeError as error: Path("refusal").write_text(str(error))
+    finally: Path("tried").touch()
+else:
+    Path("wake").touch()
+    while not Path("tried").exists(): time.sleep(0.01)"""
+    run = tickgraph.run(buys_and_then(body, timeout=1.5), out="run")
+
+    assert Path("refusal").read_text() == "the turn has ended"
+    assert (run.status, events("note"), orders_of()) == ("completed", [], [(2, "buy", 10, 102.0)])
+
+
+def test_a_process_exits_although_its_agent_still_spins():
+    assert cli("run", saved(buys_and_then("while True: pass", timeout=0.5))).code == 0
 
 
 def test_a_tool_kept_from_an_earlier_turn_does_nothing():
