@@ -19,6 +19,7 @@ _NEVER = ("site-packages", "dist-packages", "__pycache__", ".egg-info", ".env")
 
 
 def absolute(path: str) -> str:
+    """Return the absolute form of a path, without following links."""
     return os.path.abspath(path)  # noqa: PTH100 - unlike `Path.absolute`, it drops `..`
 
 
@@ -27,7 +28,7 @@ def is_local(name: str, home: Path) -> bool:
     path = Path(absolute(name))
     if path.name.startswith((".env", FILE_NAME)) or any(part.endswith(_NEVER) for part in path.parts):
         return False
-    if any(path.is_relative_to(folder) and not home.is_relative_to(folder) for folder in _not_users()):
+    if any(path.is_relative_to(folder) and not home.is_relative_to(folder) for folder in _system_folders()):
         return False
     hidden = any(part.startswith(".") for part in path.parts)  # such as caches and credentials in the home folder
     return not hidden or path.is_relative_to(home)
@@ -48,12 +49,13 @@ def digest_of(path: str) -> str:
 def local_imports(path: str, source: str) -> list[str]:
     """Return the modules beside a file of code that it imports anywhere, and those that they import. None is run."""
     home = Path(path).parent
-    found, queue = {path: None}, [(source, home)]
+    found = {path: None}
+    queue: list[tuple[str | bytes, Path]] = [(source, home)]
     for text, package in queue:
         for file in _imported_by(text, package, home):
             if str(file) not in found and digest_of(str(file)):
                 found[str(file)] = None
-                queue.append((file.read_text(encoding="utf-8-sig", errors="replace"), file.parent))
+                queue.append((file.read_bytes(), file.parent))
     return list(found)[1:]
 
 
@@ -64,13 +66,13 @@ def _digest(path: str, *version: int) -> str:
 
 
 @cache
-def _not_users() -> list[Path]:
+def _system_folders() -> list[Path]:
     ours = [module for name, module in list(sys.modules.items()) if name.partition(".")[0] == "tickgraph"]
     packages = [folder for module in ours for folder in getattr(module, "__path__", ())]
     return [Path(os.__file__).parent, *map(Path, [*_SYSTEM, tempfile.gettempdir(), *packages])]
 
 
-def _imported_by(source: str, package: Path, home: Path) -> Iterator[Path]:
+def _imported_by(source: str | bytes, package: Path, home: Path) -> Iterator[Path]:
     """Yield the files that the import statements of a module in the folder `package` could mean."""
     try:
         statements = list(ast.walk(ast.parse(source)))

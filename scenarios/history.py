@@ -90,7 +90,7 @@ class History(Settings):
         )
 
     def adjusted(self) -> list[float]:
-        """In the shares of the last day."""
+        """Return the closes adjusted for `splits`, in the shares of the last day."""
         closes = list(self.closes)
         for split in self.splits:
             before = bisect_left(self.dates, split.date)
@@ -98,11 +98,12 @@ class History(Settings):
         return closes
 
     def close_on(self, day: date) -> float:
+        """Return the last adjusted close on or before a day."""
         return self.adjusted()[bisect_right(self.dates, day) - 1]
 
 
 def calendar(histories: Mapping[int, History]) -> list[date]:
-    """The date of each tick from 0: every day on which any asset has a price, while all of them have prices.
+    """Return the date of each tick from 0: every day on which any asset has a price, while all of them have prices.
 
     The market opens at the last closes before tick 1, or at that day's own if an asset has none earlier.
     `histories` are under the places of their assets.

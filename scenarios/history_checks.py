@@ -14,11 +14,11 @@ from pydantic import Field
 from ..runtime.settings.fields import Number, SettingError
 from .history import MAX_DAYS, History
 from .prices import PriceSeries
-from .prices.findings import JUMP, listed
-from .prices.jumps import Jump, find_jumps, ways_on
-from .prices.shifts import odd_weeks, telling_days
+from .prices.findings import JUMP, join_cases
+from .prices.jumps import Jump, advice_on_jumps, find_jumps
+from .prices.shifts import dates_around, shifted_weeks
 
-_WORSENED = 1.2
+_WORSE_FACTOR = 1.2
 """A listed split is doubted if it makes its day's move larger, and by more than this factor in all."""
 
 
@@ -30,7 +30,7 @@ class UncheckedHistory(History):
 
 @dataclass(frozen=True)
 class Candidate:
-    """A history, with all that is known against it."""
+    """A history that is yet to be checked, with the flaws that its file showed."""
 
     history: History
     bad_rows: Mapping[date, str] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Candidate:
         for split in history.splits:
             doubted.pop(split.date, None)
             row = bisect_left(history.dates, split.date)
-            if row and _size(adjusted, row) > max(_size(history.closes, row), _WORSENED):
+            if row and _size(adjusted, row) > max(_size(history.closes, row), _WORSE_FACTOR):
                 doubted[split.date] = ""
         real = {*history.real_moves, *self.known_real}
         return [jump for jump in find_jumps(history.dates, adjusted, doubted) if jump.day not in real]
@@ -83,13 +83,13 @@ class Candidate:
         """Return why its dates from `first` to `last` may be a day off, unless it is known how they stand."""
         if self._days_are_settled:
             return None
-        weeks = odd_weeks(telling_days(self.history.dates, first, last), self.history.dates)
+        weeks = shifted_weeks(dates_around(self.history.dates, first, last), self.history.dates)
         return weeks.why if weeks else self.doubt_about_times
 
-    def short_of_odd_weeks(self, last: date) -> Self:
+    def before_shifted_weeks(self, last: date) -> Self:
         """Return it with a bad row where weeks that may be a day off begin after `last`, so that no fork plays them."""
         dates = self.history.dates
-        weeks = None if self._days_are_settled else odd_weeks(dates[bisect_left(dates, last) + 1 :], dates)
+        weeks = None if self._days_are_settled else shifted_weeks(dates[bisect_left(dates, last) + 1 :], dates)
         return replace(self, bad_rows={**self.bad_rows, weeks.since: weeks.why}) if weeks else self
 
     def after_bad_rows(self, first: date) -> Self:
@@ -104,7 +104,8 @@ class Candidate:
     def playable(self, opening: date, last: date, closes_read: int, setting: str = "`{key}: {value}`") -> History:
         """Return the longest flawless history around a run's days, or raise `SettingError` if they hold a flaw.
 
-        The run reads `closes_read` closes up to its `opening`, and plays to `last`. `setting` is as for `ways_on`.
+        The run reads `closes_read` closes up to its `opening`, and plays to `last`.
+        `setting` is as for `advice_on_jumps`.
         """
         history, dates = self.history, self.history.dates
         first = dates[max(bisect_right(dates, opening) - closes_read, 0)]
@@ -114,7 +115,7 @@ class Candidate:
         jumps = self.jumps()
         if read := [jump for jump in jumps if first < jump.day <= last]:
             title = f"{JUMP}, even with those in `splits`" if history.splits else JUMP
-            raise SettingError((), f"{title}: {listed([*map(str, read)])}. {ways_on(read, setting)}")
+            raise SettingError((), f"{title}: {join_cases([*map(str, read)])}. {advice_on_jumps(read, setting)}")
         starts = [bisect_left(dates, jump.day) for jump in jumps if jump.day <= first]
         starts += [bisect_right(dates, day) for day in self.bad_rows if day < first]
         ends = [bisect_left(dates, day) for day in (*self.bad_rows, *(jump.day for jump in jumps)) if day > last]

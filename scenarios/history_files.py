@@ -21,8 +21,8 @@ from .history_checks import Candidate, UncheckedHistory
 from .limits import PRICES
 from .prices import SAMPLE, PriceFile, read_prices
 from .prices.findings import SHIFT_ADVICE
-from .prices.reading import matching
-from .prices.shifts import telling_days
+from .prices.reading import find_symbol
+from .prices.shifts import dates_around
 from .schema import Asset
 from .share_prices import Quote, fit_defaults_to_prices
 from .traders import TRADER_SETTINGS
@@ -83,7 +83,7 @@ def _candidate(asset: dict[str, Any], folder: Path, read: Callable[..., PriceFil
         options = history.model_dump(include={"symbol", "column", "date_order", "decimal"})
         prices = read(file, **options, as_written=history.shift_days is not None)
         symbols = [series.symbol for series in prices.series]
-        symbol = symbols[0] if len(symbols) == 1 else matching(str(asset.get("symbol")), symbols, prices.file)
+        symbol = symbols[0] if len(symbols) == 1 else find_symbol(str(asset.get("symbol")), symbols, prices.file)
     except InputError as error:
         raise refusal(f"{locate(())}: {error}") from error
     series = prices.series[symbols.index(symbol)]
@@ -137,7 +137,7 @@ def _with_days_checked(candidates: Mapping[int, Candidate], first: date, last: d
     """
     doubts = {i: doubt for i, each in candidates.items() if (doubt := each.doubt_about_days(first, last))}
     weeks = {
-        frozenset(day.weekday() for day in telling_days(each.history.dates, first, last))
+        frozenset(day.weekday() for day in dates_around(each.history.dates, first, last))
         for each in candidates.values()
     }
     for i, doubt in doubts.items():
@@ -146,7 +146,7 @@ def _with_days_checked(candidates: Mapping[int, Candidate], first: date, last: d
         _log.warning("assets.%d.history: %s. %s", i, doubt, SHIFT_ADVICE)
     if doubts or len(candidates) == 1:
         return dict(candidates)
-    return {i: each.short_of_odd_weeks(last) for i, each in candidates.items()}
+    return {i: each.before_shifted_weeks(last) for i, each in candidates.items()}
 
 
 def _closes_read(data: dict[str, Any]) -> int:

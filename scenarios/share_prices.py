@@ -17,7 +17,7 @@ FEWEST_SHARES = 0.5
 """An order for less would round to nothing, and is sent for a whole share."""
 AMPLE_SHARES = 2.0
 
-_BOLDEST = 3
+_MAX_SIZE_MULTIPLE = 3
 """A rule trader orders at most so many times its usual size."""
 _LIMITS = ("max_order_quantity", "max_position")
 _SIZES = ("order_size", "quote_size")
@@ -49,7 +49,7 @@ def fit_defaults_to_prices(
     makers = data.get("market_makers", [{}])
     groups = list(_groups({"traders": data.get("traders"), "market_makers": makers}))
     unset = [group for group in groups if "cash" not in group.written and group.stated.cash]
-    factor = _factor(unset, groups, cheap.price, dear.price)
+    factor = _cash_factor(unset, groups, cheap.price, dear.price)
     if factor > 1:
         data["market_makers"] = makers
         for group in unset:
@@ -67,7 +67,7 @@ def fit_defaults_to_prices(
                 _log.warning("%s: %s", locate(group.place), problem)
 
 
-def _factor(unset: list[_Group], groups: list[_Group], cheap: float, dear: float) -> int:
+def _cash_factor(unset: list[_Group], groups: list[_Group], cheap: float, dear: float) -> int:
     """Return the power of ten by which all default cash must grow, as far as the bounds on money and shares allow."""
     orders = [group.stated.cash * _sizes(_defaults(group))[0] for group in unset]
     smallest = min(filter(None, orders), default=math.inf)
@@ -75,7 +75,7 @@ def _factor(unset: list[_Group], groups: list[_Group], cheap: float, dear: float
         return 1
     total = sum(group.stated.count * group.stated.cash for group in groups)
     most = min(MAX_CASH / max(group.stated.cash for group in unset), MAX_TOTAL_EQUITY / 2 / total)
-    shares = max(_needs(_defaults(group), group.stated.cash / cheap)["max_position"] for group in unset)
+    shares = max(_limits_needed(_defaults(group), group.stated.cash / cheap)["max_position"] for group in unset)
     factor = 1
     while smallest * factor < AMPLE_SHARES * dear and factor * 10 <= most:
         if smallest * factor >= FEWEST_SHARES * dear and shares * factor <= MAX_QUANTITY < shares * factor * 10:
@@ -98,7 +98,7 @@ def _fit_limits(data: dict[str, Any], unset: list[_Group], factor: int, cheap: Q
     growth = 1
     for group in unset:
         shares = group.stated.cash * factor / cheap.price
-        needs = _needs(_defaults(group), shares)
+        needs = _limits_needed(_defaults(group), shares)
         if "order_size" in group.kind.model_fields:  # it may build a position as large as its leverage allows
             needs["max_position"] = shares * Risk().max_leverage
         while any(min(needs[key], MAX_QUANTITY) > getattr(Risk(), key) * growth for key in _LIMITS):
@@ -127,7 +127,7 @@ def _too_small(group: _Group, equity: float, dear: Quote) -> str | None:
 
 def _too_large(group: _Group, cash: float, cheap: Quote, limits: dict[str, int]) -> str | None:
     """Return the problem and its fix, if one of the `limits` would cut the group's orders in the cheapest asset."""
-    needs = _needs(dict(group.stated), cash / cheap.price)
+    needs = _limits_needed(dict(group.stated), cash / cheap.price)
     if not (short := [key for key, limit in limits.items() if needs[key] > limit]):
         return None
     excess = max(needs[key] / limits[key] for key in short)
@@ -140,12 +140,12 @@ def _too_large(group: _Group, cash: float, cheap: Quote, limits: dict[str, int])
     )
 
 
-def _needs(settings: dict[str, Any], shares: float) -> dict[str, float]:
+def _limits_needed(settings: dict[str, Any], shares: float) -> dict[str, float]:
     """Return the limits under which no order of one turn is cut, for an account whose cash buys so many `shares`."""
     usual = _sizes(settings)[1] * shares
     if "quote_size" in settings and isinstance(levels := settings.get("levels"), int):  # each doubles the one before
         return {"max_order_quantity": usual * 2 ** (levels - 1), "max_position": usual * (2**levels - 1)}
-    return dict.fromkeys(_LIMITS, usual * _BOLDEST)
+    return dict.fromkeys(_LIMITS, usual * _MAX_SIZE_MULTIPLE)
 
 
 def _defaults(group: _Group) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,49 +48,53 @@ class Steps:
 
     @cached_property
     def lengths(self) -> Ints:
+        """The number of steps in each episode."""
         return np.bincount(self.episode)
 
     @cached_property
     def starts(self) -> Ints:
+        """The first row of each episode."""
         return np.cumsum(self.lengths) - self.lengths
 
     @cached_property
     def place(self) -> Ints:
-        """Within its episode, from 0."""
+        """Each row's place within its episode, from 0."""
         return np.arange(len(self.episode)) - self.starts[self.episode]
 
     def totals(self, column: Floats) -> Floats:
-        """For each episode."""
+        """Return the column's sum for each episode."""
         return np.add.reduceat(column, self.starts)
 
 
 def read_steps(path: str | os.PathLike[str], decimal: Mark | None = None) -> Steps:
+    """Return the steps in a review log, or raise an `InputError` that names the line at fault."""
     table = read_table(path)
-    header, body = table.headed(["episode", "step"])
+    header, body = table.split_at_header(["episode", "step"])
     columns, scores = _columns(table, header)
     if not 0 < len(body) <= MAX_STEPS:
         raise InputError(f"{table.name} has {len(body):,} steps. Give it from 1 to {MAX_STEPS:,}, one in each row.")
-    _check_cells(table, header, body, [*columns.values(), *scores.values()])
+    for row, column in product(body, [*columns.values(), *scores.values()]):
+        if not row.cell(column):
+            raise table.refusal(row, f"{header.cell(column)} is empty. Fill it in, or remove the row.")
 
-    def numbers(rows: list[Row], column: int, fits: Callable[[float], bool], wanted: str) -> Floats:
-        rows = [Row(row.line, _as_digit(row.cells, column)) for row in rows] if _has_words(rows, column) else rows
-        values = table.numbers(rows, column, decimal=decimal, option="--decimal")
-        for row, value in zip(rows, values, strict=True):
+    def numbers(column: int, fits: Callable[[float], bool], wanted: str) -> Floats:
+        values = table.numbers(body, column, decimal, synonyms=_TRUTHS)
+        for row, value in zip(body, values, strict=True):
             if value is None or not fits(value):
                 raise table.refusal(row, f"{header.cell(column)} is {row.cell(column)!r:.40}. Write {wanted}.")
         return np.array(values, dtype=np.float64)
 
     def amounts(column: int) -> Floats:
-        return numbers(body, column, lambda value: abs(value) <= MAX_SIZE, "a number")
+        return numbers(column, lambda value: abs(value) <= MAX_SIZE, "a number")
 
     episode, order = _ordered(table, body, columns["episode"], columns["step"])
     confidence = numbers(
-        body, columns["confidence"], lambda p: 0 <= round(p, 12) <= 1, "a chance from 0 to 1, as 0.85 or 85%"
+        columns["confidence"], lambda p: 0 <= round(p, 12) <= 1, "a chance from 0 to 1, as 0.85 or 85%"
     )
     return Steps(
         episode=episode[order],
         confidence=confidence[order].clip(0, 1),
-        correct=numbers(body, columns["correct"], lambda value: value in (0, 1), "1 or 0")[order],
+        correct=numbers(columns["correct"], lambda value: value in (0, 1), "1 or 0")[order],
         gain=amounts(columns["gain"])[order],
         scores={name: amounts(column)[order] for name, column in scores.items()},
         gain_if_corrected=amounts(columns[CORRECTED])[order] if CORRECTED in columns else None,
@@ -122,17 +127,10 @@ def _columns(table: Table, header: Row) -> tuple[dict[str, int], dict[str, int]]
     return columns, scores
 
 
-def _check_cells(table: Table, header: Row, body: list[Row], used: list[int]) -> None:
-    for row in body:
-        for column in used:
-            if not row.cell(column):
-                raise table.refusal(row, f"{header.cell(column)} is empty. Fill it in, or remove the row.")
-
-
 def _ordered(table: Table, body: list[Row], episodes: int, steps: int) -> tuple[Ints, Ints]:
-    """Each row's episode, and the rows in order."""
+    """Return each row's episode, and the rows in order."""
     seen: dict[tuple[str, str], int] = {}
-    keys = [(_whole(row.cell(episodes)), _whole(row.cell(steps))) for row in body]
+    keys = [(_without_point_zero(row.cell(episodes)), _without_point_zero(row.cell(steps))) for row in body]
     for row, key in zip(body, keys, strict=True):
         if seen.setdefault(key, row.line) != row.line:
             problem = f"step {key[1]!r:.40} of episode {key[0]!r:.40} is also in line {seen[key]}"
@@ -142,7 +140,7 @@ def _ordered(table: Table, body: list[Row], episodes: int, steps: int) -> tuple[
     return episode, np.lexsort((step, episode))
 
 
-def _whole(name: str) -> str:
+def _without_point_zero(name: str) -> str:
     """Logs that were joined may write one number as 7 and as 7.0."""
     return name[:-2] if name.endswith(".0") and name[:-2].isdigit() else name
 
@@ -154,11 +152,3 @@ def _ranks(names: Sequence[str]) -> Ints:
         distinct.sort(key=lambda name: float(name.replace(",", ".")))
     rank = {name: i for i, name in enumerate(distinct)}
     return np.array([rank[name] for name in names], dtype=np.int64)
-
-
-def _has_words(rows: list[Row], column: int) -> bool:
-    return any(row.cell(column).casefold() in _TRUTHS for row in rows)
-
-
-def _as_digit(cells: list[str], column: int) -> list[str]:
-    return [*cells[:column], _TRUTHS.get(cells[column].casefold(), cells[column]), *cells[column + 1 :]]

@@ -8,6 +8,7 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from ...checkpoints.errors import InputError
+from ..text import decode, read_file
 
 MAX_ENV_BYTES = 2**20
 _SHORTEST_SECRET = 8
@@ -21,6 +22,7 @@ def variable(*names: str) -> str | None:
 
 
 def in_shell(*names: str) -> str | None:
+    """Return the value of the first of these that is set in the environment."""
     return _first(shell_environment(), names)
 
 
@@ -34,7 +36,7 @@ def shell_environment() -> dict[str, str]:
 
 
 def note_change(name: str, *, by_code: bool) -> None:
-    """Hear that a variable is about to be set, by a scenario's code or else by the caller."""
+    """Record that a variable is about to be set, by a scenario's code or else by the caller."""
     if by_code:
         _BEFORE_CODE.setdefault(name, os.environ.get(name))
     else:
@@ -42,10 +44,12 @@ def note_change(name: str, *, by_code: bool) -> None:
 
 
 def in_dotenv(*names: str) -> str | None:
+    """Return the value of the first of these that is set in `.env`."""
     return _first(_dotenv(), names)
 
 
 def dotenv_path() -> Path:
+    """Return the path of `.env` in the working folder, whether or not it exists."""
     return Path(".env").absolute()
 
 
@@ -54,16 +58,17 @@ def _first(source: Mapping[str, str | None], names: Iterable[str]) -> str | None
 
 
 def redacted(text: str, secrets: Iterable[str | None]) -> str:
-    """Also a key's start, which is what shortening a message can leave. A placeholder such as `none` is left alone."""
+    """Return the text with `[key]` for each secret, even one cut short. A placeholder such as `none` is left alone."""
     for secret in secrets:
         if secret and len(secret) >= _SHORTEST_SECRET:
             first, *rest = text.split(start := secret[:_TELLING_START])
-            text = "[key]".join([first, *(part[_shared(part, secret.removeprefix(start)) :] for part in rest)])
+            end = secret.removeprefix(start)
+            text = "[key]".join([first, *(part[_common_prefix_length(part, end) :] for part in rest)])
     return text
 
 
 def other_keys() -> list[str]:
-    """Those that a user's own code may use, and quote in an exception."""
+    """Return every API key in the environment and `.env`, since a user's own code may quote one in an exception."""
     return [
         value
         for source in (os.environ, _dotenv())
@@ -72,8 +77,7 @@ def other_keys() -> list[str]:
     ]
 
 
-def _shared(a: str, b: str) -> int:
-    """The length of their common start."""
+def _common_prefix_length(a: str, b: str) -> int:
     return next((i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
 
 
@@ -81,13 +85,8 @@ def _dotenv() -> dict[str, str | None]:
     path = dotenv_path()
     if not path.is_file():
         return {}
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_ENV_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    raw = read_file(path, str(path), MAX_ENV_BYTES)
     if len(raw) > MAX_ENV_BYTES:
         raise InputError(f"{path} is larger than {MAX_ENV_BYTES // 2**20} MB. Keep only settings in it.")
-    wide = raw.startswith((b"\xff\xfe", b"\xfe\xff"))  # as Windows PowerShell writes it
-    text = io.StringIO(raw.decode("utf-16" if wide else "utf-8-sig", "replace"), newline=None)
+    text = io.StringIO(decode(raw)[0], newline=None)
     return dotenv_values(stream=text, interpolate=False)  # `${NAME}` would let the file pick any secret of the shell's

@@ -4,10 +4,8 @@ A scalar stays the text that was written, and the schema converts it by the type
 gets to guess that the symbol `NO` is false, or that `0700` is octal.
 """
 
-import codecs
 import json
 import re
-import stat
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +13,7 @@ from pathlib import Path
 import yaml
 
 from ...checkpoints.errors import InputError
+from ..text import decode, read_file
 from .refusals import KeyPath, place, refusal, shorten
 
 MAX_BYTES = 8_000_000
@@ -63,7 +62,7 @@ class Node:
     depth: int = 0
 
     def plain(self) -> object:
-        """Lists, dicts, text and None, with nothing shared."""
+        """Return the value as lists, dicts, text and None, with nothing shared."""
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
         if isinstance(self.value, list):
@@ -71,7 +70,7 @@ class Node:
         return self.value
 
     def line_of(self, path: KeyPath) -> int:
-        """The line of a key, or else of the nearest key around it."""
+        """Return the line of a key, or else of the nearest key around it."""
         part = path[0] if path else None
         if isinstance(self.value, dict) and isinstance(part, str) and part in self.value:
             return self.value[part].line_of(path[1:])
@@ -81,33 +80,26 @@ class Node:
 
 
 def read_bytes(path: Path, where: str) -> bytes:
-    try:
-        # Checked before opening, because opening a pipe waits for a writer.
-        if not stat.S_ISREG(mode := path.stat().st_mode):
-            found = "a folder" if stat.S_ISDIR(mode) else "a pipe or device"
-            raise refusal(f"{where}: this is {found}. Give the path of an ordinary YAML or JSON file.")
-        with path.open("rb") as file:
-            return file.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "not a valid path"
-        raise refusal(f"{where}: cannot be read ({reason}). Check the path and its permissions.") from None
+    """Return a file's bytes for `parse_bytes`, or raise an `InputError` that begins with `where`."""
+    return read_file(path, where, MAX_BYTES)
 
 
 def parse_bytes(raw: bytes, where: str) -> Node:
+    """Return the document in a file's bytes, or raise an `InputError` that begins with `where`."""
     if len(raw) > MAX_BYTES:
         raise refusal(f"{where}: larger than {MAX_BYTES // 10**6} MB. Move events into several event_files.")
-    encoding = "utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
     try:
-        text = raw.decode(encoding)
+        text, _ = decode(raw, errors="strict")
     except UnicodeDecodeError as error:
-        line = _unify(raw[: error.start].decode(encoding, "replace")).count("\n") + 1
-        found = f"byte 0x{raw[error.start]:02x} is not {encoding.upper()}"
+        line = len(error.object[: error.end].splitlines())
+        found = f"byte 0x{error.object[error.start]:02x} is not {error.encoding.upper()}"
         raise refusal(f"{where}, line {line}: {found}. Save the file as plain text in UTF-8.") from None
     return parse_text(text, where)
 
 
 def parse_text(text: str, where: str) -> Node:
-    text = _unify(text)
+    """Return the one document in YAML or JSON text, or raise an `InputError` that begins with `where`."""
+    text = re.sub("\r\n?|[\u2028\u2029]", "\n", text.lstrip("\ufeff"))
     if control := _CONTROL.search(text):
         line = text.count("\n", 0, control.start()) + 1
         found = f"found the control character {control[0]!r}"
@@ -119,10 +111,6 @@ def parse_text(text: str, where: str) -> Node:
         raise _syntax_error(error, text, where) from None
     except ValueError:
         raise refusal(f"{where}: an escape in a tag or in quotes stands for no character. Remove it.") from None
-
-
-def _unify(text: str) -> str:
-    return re.sub("\r\n?|[\u2028\u2029]", "\n", text.lstrip("\ufeff"))
 
 
 def _json_as_yaml(text: str) -> str:

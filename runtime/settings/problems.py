@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails
 
+from ..tables.numerals import is_number, read_numbers
 from .document import MAX_DEPTH
 from .fields import SettingError, nearest
 from .kinds import kinds_with_key, model_of_entry, too_many_problems
@@ -33,12 +34,12 @@ _BOUNDS = {"gt": "more than", "ge": "at least", "lt": "less than", "le": "at mos
 
 
 def validate(model: type[M], data: object, where: str) -> M:
-    """The model made from `data`, or an `InputError` whose messages begin with `where`."""
+    """Return the model made from `data`, or an `InputError` whose messages begin with `where`."""
     return validate_located(model, plain_copy(data, where), lambda path: place(where, None, path))
 
 
 def validate_located(model: type[M], data: object, locate: Callable[[KeyPath], str]) -> M:
-    """Like `validate`, for data that may be changed, and whose keys come from several places."""
+    """Do as `validate` does, for data that may be changed. `locate` returns where a key was written."""
     while True:
         try:
             return model.model_validate(data)
@@ -46,7 +47,7 @@ def validate_located(model: type[M], data: object, locate: Callable[[KeyPath], s
             if problem := too_many_problems(failure):
                 raise refusal(f"{locate(())}: {problem}") from None
             errors = failure.errors(include_url=False)
-        if not sum(_mend(model, data, error) for error in errors):
+        if not sum(_coerce(model, data, error) for error in errors):
             break
     # A misspelt key is often the cause of the other problems.
     errors.sort(key=lambda error: error["type"] != "extra_forbidden")
@@ -58,7 +59,7 @@ def validate_located(model: type[M], data: object, locate: Callable[[KeyPath], s
 
 
 def plain_copy(data: object, where: str) -> Any:
-    """A caller's data as dicts and lists that share nothing with it, nor with each other."""
+    """Return a caller's data as dicts and lists that share nothing with it, nor with each other."""
     STORED_VALUES.check(count_values(data), where)
     return _copy(data, where, ())
 
@@ -76,7 +77,7 @@ def _copy(data: object, where: str, path: KeyPath) -> Any:
 
 
 def fields_at(model: type[BaseModel], data: object, path: KeyPath) -> dict[str, FieldInfo]:
-    """The keys that are allowed under `path`. For some entries they depend on the kind."""
+    """Return the keys that are allowed under `path`. For some entries they depend on the kind."""
     for part in path:
         data = _child(data, part)
         if isinstance(part, str):
@@ -120,7 +121,7 @@ def _field(model: type[BaseModel], data: object, path: KeyPath) -> FieldInfo | N
     return fields_at(model, data, path[:-1]).get(str(path[-1])) if path else None
 
 
-def _mend(model: type[BaseModel], data: object, error: ErrorDetails) -> bool:
+def _coerce(model: type[BaseModel], data: object, error: ErrorDetails) -> bool:
     """Rewrite what has one clear meaning, now that the field's type is known: `1e5`, `NULL`, an empty section."""
     if not (error["input"] is None or isinstance(error["input"], str)) or not (path := _path(data, error)):
         return False
@@ -191,20 +192,17 @@ def _rule(error: ErrorDetails) -> str:
 
 
 def _number_fix(text: str, path: KeyPath) -> str:
-    """What to write for a number as people write them. It is never applied: `1,000` is 1 in much of the world."""
-    bare = re.sub(r"[\s'\u2019$\u20ac\xa3\xa5]", "", text).replace("\u2212", "-").replace("\u2013", "-")
-    if percent := re.fullmatch(r"([-+]?\d+(?:[.,]\d+)?)%", bare):
-        number = Decimal(percent[1].replace(",", "."))
-        if path and str(path[-1]).endswith("_bps"):
-            return f" Write it in basis points: {(number * 100).normalize():f}."
-        return f" Write it as a fraction: {(number / 100).normalize():f}."
-    if re.fullmatch(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?", bare):
-        return f" Write {bare.replace(',', '')}, with no separators. The decimal mark is a point."
-    if re.fullmatch(r"[-+]?\d+,\d+", bare):
-        return f" Write {bare.replace(',', '.')}, with a decimal point."
-    if bare != text and re.fullmatch(r"[-+]?\d+(\.\d+)?", bare):
-        return f" Write {bare}."
-    return " Write digits only, such as 1000 or 0.08." if re.search(r"\d.*[^\d.]|[^\d.+-].*\d", bare) else ""
+    """Return what to write for a number such as `$1,000`. It is never applied: that is 1 in much of the world."""
+    if re.fullmatch(r"[-+]?[\d.]*|\D*", text):
+        return ""
+    if not is_number(text):
+        return " Write digits only, such as 1000 or 0.08."
+    number = read_numbers([text], otherwise=lambda: "point")[0] or 0
+    if "%" not in text:
+        return f" Write {number:.15g}. The decimal mark is a point, and there are no separators."
+    if path and str(path[-1]).endswith("_bps"):
+        return f" Write it in basis points: {number * 10_000:.15g}."
+    return f" Write it as a fraction: {number:.15g}."
 
 
 def _show(value: object) -> str:

@@ -2,8 +2,10 @@
 
 import contextlib
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from datetime import date, timedelta
+from functools import cache
 from typing import Literal, NamedTuple
 
 from .numerals import CellError, UnclearError
@@ -14,34 +16,8 @@ ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
 CENTURY_TURNS = 50
 """A two-digit year below this is in the 2000s."""
 
-_MONTH_NAMES = (
-    "january januar janvier enero gennaio janeiro januari",
-    "february februar fevrier febrero febbraio fevereiro februari",
-    "march marz mrz mars marzo marco maart mrt",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei maj",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august aout agosto augustus augusti",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro",
-)
-_MONTHS = {
-    name[:length]: month
-    for month, names in enumerate(_MONTH_NAMES, 1)
-    for name in names.split()
-    for length in (3, 4, 5, None)
-    if name[:length] != "jui"
-}
-_FILLER = re.compile(
-    r"(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?|(mon|diens|donners|frei|sams|sonn)tag|mittwoch"
-    r"|(lun|mar|mercre|jeu|vendre|same)di|dimanche|lunes|martes|miercoles|jueves|viernes|sabado|domingo"
-    r"|(lune|marte|mercole|giove|vener)di|sabato|domenica|(segunda|terca|quarta|quinta|sexta)|feira"
-    r"|(maan|dins|woens|donder|vrij|zater|zon)dag|mo|di|mi|do|fr|sa|so"
-    r"|st|nd|rd|th|of|de|er|[年月日]|" + "|".join(map(key_of, "년월일"))
-)
+_LANGUAGES = ("en", "de", "fr", "es", "it", "pt", "nl", "sv")
+_FILLERS = {key_of(word) for word in ("st", "nd", "rd", "th", "of", "de", "er", *"年月日년월일")}
 _TIME = re.compile(
     r"(?:(?:^|[T\s,]+)(?:(?:오전|오후|上午|下午) ?)?\d{1,2}:\d\d(:\d\d([.,:]\d+)?)?"
     r"|(?<=\d) (?:klo? )?\d\d?\.\d\d\.\d\d$)"
@@ -50,22 +26,26 @@ _TIME = re.compile(
 _BRACKETED_WEEKDAY = re.compile(r"[(\uff08][^\W\d_]{1,3}[)\uff09]$")
 _CLOCK = re.compile(r"(\d\d?)[:.](\d\d)(?:[:.]\d\d(?:[.,:]\d+)?)?(?:\s?([AaPp])\.?\s?[Mm]\.?)?(.*)")
 _OFFSET = re.compile(r"([-+])(\d\d):?(\d\d)?")
+_WEEKDAY = 0
 _SPREADSHEET_EPOCH, _UNIX_EPOCH = date(1899, 12, 30), date(1970, 1, 1)
 
 
 class TimeOfDay(NamedTuple):
+    """The time at which a row is stamped."""
+
     minutes: int
     """Since midnight."""
     offset: int | None
     """The minutes by which its zone is ahead of UTC, if the cell says."""
 
 
-def is_date(cell: str, *, counts: bool = False) -> bool:
-    """With `counts`, a spreadsheet's serial number and a Unix time are dates too."""
-    return bool(_readings(cell, counts))
+def is_date(cell: str, *, serials: bool = False) -> bool:
+    """Return whether the cell holds a date. With `serials`, a spreadsheet's serial number or a Unix time is one."""
+    return bool(_readings(cell, serials))
 
 
 def has_time(cell: str) -> bool:
+    """Return whether the cell holds a time of day."""
     return bool(_TIME.search(cell[:80]))
 
 
@@ -91,8 +71,8 @@ def _offset(zone: str) -> int | None:
 
 
 def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[list[date], DateOrder | None]:
-    """The dates, and the order in which they were read if it mattered. A time of day is dropped."""
-    readings = {cell: _readings(cell, counts=True) for cell in dict.fromkeys(cells)}
+    """Return the dates, and the order in which they were read if it mattered. A time of day is dropped."""
+    readings = {cell: _readings(cell, serials=True) for cell in dict.fromkeys(cells)}
     fitting, narrowed_by = [order] if order else list(ORDERS), ""
     for cell, ways in readings.items():
         left = [each for each in fitting if each in ways]
@@ -101,7 +81,7 @@ def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[li
             raise CellError(cells.index(cell), f"is not a date {wanted}" if ways else "is not a date")
         if left != fitting:
             fitting, narrowed_by = left, cell
-    fitting = _plausible(fitting, readings)
+    fitting = _plausible_orders(fitting, readings)
     for cell, ways in readings.items():
         if len(days := sorted({ways[each] for each in fitting})) > 1:
             raise UnclearError(cells.index(cell), f"could be {' or '.join(f'{day:%d %B %Y}' for day in days)}")
@@ -109,7 +89,7 @@ def read_dates(cells: Sequence[str], order: DateOrder | None = None) -> tuple[li
     return [readings[cell][fitting[0]] for cell in cells], fitting[0] if mattered else None
 
 
-def _plausible(orders: list[DateOrder], readings: dict[str, dict[DateOrder, date]]) -> list[DateOrder]:
+def _plausible_orders(orders: list[DateOrder], readings: dict[str, dict[DateOrder, date]]) -> list[DateOrder]:
     if "dmy" in orders and all(re.match(r"\D*\d\d?\. ?\d\d?\.", cell) for cell in readings):
         orders = [order for order in orders if order != "mdy"]  # no country writes the month first with dots
     if "ymd" not in orders or len(orders) == 1:
@@ -121,42 +101,58 @@ def _plausible(orders: list[DateOrder], readings: dict[str, dict[DateOrder, date
     return others if fewest < years["ymd"] else ["ymd"] if years["ymd"] < fewest else orders
 
 
-def _readings(cell: str, counts: bool) -> dict[DateOrder, date]:
-    """The cell's date under each order that fits it. One that can be read in only one way fits them all."""
+def _readings(cell: str, serials: bool) -> dict[DateOrder, date]:
+    """Return the cell's date under each order that fits it. One that has a single reading fits them all."""
     if len(cell) > 80:
         return {}
     text = _BRACKETED_WEEKDAY.sub("", _TIME.sub(" ", cell).strip()).strip()
     if compact := re.fullmatch(r"((?:19|20)\d\d)(\d\d)(\d\d)(\.0|[T ]?\d{6}Z?)?", text):
-        return _fixed(*compact.group(1, 2, 3))
+        return _in_any_order(*compact.group(1, 2, 3))
     if re.fullmatch(r"\d+([.,]\d+)?", text):
-        return dict.fromkeys(ORDERS, day) if counts and (day := _counted(re.split("[.,]", text)[0])) else {}
+        return dict.fromkeys(ORDERS, day) if serials and (day := _from_serial(re.split("[.,]", text)[0])) else {}
     if not re.fullmatch(r"\w[\w\s,./'\N{EN DASH}-]*", text):
         return {}
     numbers = re.findall(r"\d+", text)
-    words = [word for word in map(key_of, re.findall(r"[^\W\d_]+", text)) if not _FILLER.fullmatch(word)]
-    if words:
-        return _named(_MONTHS[words[0]], numbers) if len(words) == 1 and words[0] in _MONTHS else {}
+    words = [word for word in map(key_of, re.findall(r"[^\W\d_]+", text)) if word not in _FILLERS]
+    if numbers and (names := [word for word in words if _calendar_words().get(word) != {_WEEKDAY}]):
+        months = _calendar_words().get(names[0], set()) - {_WEEKDAY}
+        return _with_named_month(months.pop(), numbers) if len(names) == len(months) == 1 else {}
     if re.fullmatch(r"\d{4}-\d\d", text):
-        return _fixed(numbers[0], numbers[1], "1")
+        return _in_any_order(numbers[0], numbers[1], "1")
     if len(numbers) != 3 or re.search(r"\d,\d", text):
         return {}
     a, b, c = numbers
     if len(a) == 4:
-        return _fixed(a, b, c)
+        return _in_any_order(a, b, c)
     ways = {"dmy": _date(c, b, a), "mdy": _date(c, a, b), "ymd": _date(a, b, c)}
     return {order: day for order in ORDERS if (day := ways[order])}
 
 
-def _named(month: int, numbers: list[str]) -> dict[DateOrder, date]:
+@cache
+def _calendar_words() -> dict[str, set[int]]:
+    """Return the months that each name or abbreviation may stand for, with `_WEEKDAY` for a day of the week."""
+    from babel import Locale
+
+    meanings = defaultdict(set, mrz={3}, feira={_WEEKDAY})  # Excel's März, and the end of segunda-feira
+    for locale in map(Locale, _LANGUAGES):
+        for width in ("wide", "abbreviated"):
+            weekdays = [(_WEEKDAY, name.removesuffix("-feira")) for name in locale.days["format"][width].values()]
+            for meaning, name in [*locale.months["format"][width].items(), *weekdays]:
+                for length in (3, 4, 5, None):
+                    meanings[key_of(name)[:length]].add(meaning)
+    return dict(meanings)
+
+
+def _with_named_month(month: int, numbers: list[str]) -> dict[DateOrder, date]:
     if len(numbers) == 1 and len(numbers[0]) == 4:
         numbers = ["1", *numbers]
     if len(numbers) != 2:
         return {}
     day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
-    return _fixed(year, str(month), day)
+    return _in_any_order(year, str(month), day)
 
 
-def _fixed(year: str, month: str, day: str) -> dict[DateOrder, date]:
+def _in_any_order(year: str, month: str, day: str) -> dict[DateOrder, date]:
     return dict.fromkeys(ORDERS, found) if (found := _date(year, month, day)) else {}
 
 
@@ -168,7 +164,7 @@ def _date(year: str, month: str, day: str) -> date | None:
     return None
 
 
-def _counted(digits: str) -> date | None:
+def _from_serial(digits: str) -> date | None:
     if len(digits) == 5:
         return _SPREADSHEET_EPOCH + timedelta(days=int(digits))
     if len(digits) >= 9 and len(digits) % 3 != 2 and len(digits) <= 19:

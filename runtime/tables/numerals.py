@@ -13,7 +13,7 @@ _BLANKS |= {"null", "none", "nan", "nil", "\\n"}
 _PLAIN = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _MAY_BE_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _UNIT = r"(?:[A-Z]{0,2}¤|[A-Z]{3}|GBp|(?i:kr|zł|kč|ft|fr|rs|lei|eur|usd|euro)\.?|[Rp元円원])"
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     rf"(?P<before>[-+]?) ?(?:{_UNIT} ?)?(?P<sign>[-+(]?) ?(?P<digits>[0-9.,][0-9.,' ]*?)(?P<power>[eE][-+]?[0-9]+)?"
     rf"(?P<after>[-)]?) ?(?:(?P<percent>%)|{_UNIT})?"
 )
@@ -34,14 +34,16 @@ class CellError(ValueError):
 
 
 class UnclearError(CellError):
-    """It can be read in two ways, and only the user knows which."""
+    """The cell can be read in two ways, and only the user knows which."""
 
 
 def is_blank(cell: str) -> bool:
+    """Return whether the cell is empty, or says that there is no value, as `N/A` does."""
     return cell.lower() in _BLANKS or not cell.strip("-\N{EN DASH}\N{EM DASH}$€£ ")
 
 
 def is_number(cell: str) -> bool:
+    """Return whether the cell holds a number, with either decimal mark."""
     return bool(_readings(cell))
 
 
@@ -57,8 +59,8 @@ def currency_of(cell: str) -> str | None:
     return re.sub(r"(?<=[\d.,])[eE](?=[-+]?\d)|[-+\d.,'()%\s]", "", _normal(cell)) or None
 
 
-def mark_of(cells: Iterable[str]) -> Mark | None:
-    """The decimal mark, if some of the cells can be read with only that one, and none with only the other."""
+def decimal_mark_of(cells: Iterable[str]) -> Mark | None:
+    """Return the decimal mark, if some of the cells can be read with only that one, and none with only the other."""
     marks = {next(iter(readings)) for readings in map(_readings, cells) if len(readings) == 1}
     return marks.pop() if len(marks) == 1 else None
 
@@ -66,7 +68,7 @@ def mark_of(cells: Iterable[str]) -> Mark | None:
 def read_numbers(
     cells: Sequence[str], decimal: Mark | None = None, otherwise: Callable[[], Mark | None] = lambda: None
 ) -> list[float | None]:
-    """None for a blank. Without `decimal`, 1,234 is settled by the other cells, and then by `otherwise`."""
+    """Return the numbers, with None for a blank. 1,234 is settled by `decimal`, the other cells, or `otherwise`."""
     numbers: list[float | None] = []
     mark = decimal
     for i, cell in enumerate(cells):
@@ -79,7 +81,7 @@ def read_numbers(
             raise CellError(i, f"is not a number with a decimal {decimal}")
         elif len(set(readings.values())) == 1:
             numbers.append(readings.popitem()[1])
-        elif mark := mark or mark_of(cells) or otherwise():
+        elif mark := mark or decimal_mark_of(cells) or otherwise():
             numbers.append(readings[mark])
         else:
             raise UnclearError(i, "could mean {:g} or {:g}".format(*sorted(readings.values())))
@@ -91,7 +93,7 @@ def _normal(cell: str) -> str:
 
 
 def _readings(cell: str) -> dict[Mark, float]:
-    """The cell's value under each decimal mark that fits it."""
+    """Return the cell's value under each decimal mark that fits it."""
     if len(cell) > 64:
         return {}
     if _PLAIN.fullmatch(cell):
@@ -100,7 +102,7 @@ def _readings(cell: str) -> dict[Mark, float]:
         return {"point": float(cell), "comma": float(cell.replace(".", ""))}
     text = " ".join("".join("¤" if unicodedata.category(char) == "Sc" else char for char in _normal(cell)).split())
     bracketed = text[:1] + text[-1:] == "()"
-    found = _DRESSED.fullmatch(text[1:-1] if bracketed else text)
+    found = _FORMATTED.fullmatch(text[1:-1] if bracketed else text)
     if not found or not found["digits"].strip(".,' ") or (found["sign"] == "(") != (found["after"] == ")"):
         return {}
     sign = "-" if bracketed or {"-", "("} & {found["before"], found["sign"], found["after"]} else ""

@@ -6,11 +6,10 @@ import hashlib
 import io
 import os
 import re
-import stat
 import unicodedata
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -18,7 +17,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...checkpoints.errors import InputError
-from .numerals import CellError, Mark, UnclearError, is_number, mark_of, read_numbers
+from ..settings.refusals import shorten
+from ..text import CODE_PAGES, UNICODE, decode, read_file
+from .numerals import CellError, Mark, UnclearError, decimal_mark_of, is_number, read_numbers
 
 MAX_BYTES = 100_000_000
 MAX_CELLS = 20_000_000
@@ -27,22 +28,26 @@ SAMPLE_ROWS = 500
 
 # A decimal comma splits a row as evenly as a separator does, so the comma comes last.
 _SEPARATORS = ("\t", ";", "|", ",")
-_ENCODINGS = ["cp1252", "cp1251", "gb18030", "cp932", "cp949", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _INVISIBLE = dict.fromkeys(map(ord, "\0\ufeff\u200b\u200e\u200f\u202a\u202c\x1a"))
 _ZIP, _OLD_EXCEL, _GZIP = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b"
 _END = "\0end"
 
 
 class Row(NamedTuple):
+    """The cells of one row, and the line of the file on which it starts."""
+
     line: int
     cells: list[str]
 
     def cell(self, column: int) -> str:
+        """Return the cell in a column, which is empty if the row is shorter."""
         return self.cells[column] if column < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
 class Table:
+    """A file's rows of text, and how it was saved."""
+
     name: str
     sha256: str
     encoding: str
@@ -52,10 +57,11 @@ class Table:
     """All but the blank ones."""
 
     def refusal(self, row: Row, problem: str) -> InputError:
+        """Return an error that names the file, the row's line and the problem."""
         return InputError(f"{self.name}, line {row.line}: {problem}")
 
-    def headed(self, names: Sequence[str]) -> tuple[Row, list[Row]]:
-        """The first row that holds all the names, and the rows below it."""
+    def split_at_header(self, names: Sequence[str]) -> tuple[Row, list[Row]]:
+        """Return the first row that holds all the names, and the rows below it."""
         wanted = {key_of(name): name for name in names}
         found = [len(wanted.keys() & map(key_of, row.cells)) for row in self.rows[:SAMPLE_ROWS]]
         header = self.rows[at := found.index(max(found))]
@@ -66,17 +72,25 @@ class Table:
         return header, body
 
     def check_widths(self, rows: Iterable[Row], width: int) -> None:
-        """A number beyond the last column means that the cells before it may have shifted."""
+        """Refuse a row with a number beyond `width` columns, since the cells before it may have shifted."""
         for row in rows:
             if any(map(is_number, row.cells[width:])):
                 fix = f"Put quotes around any value with {self.separator!r} in it, or name every column."
                 raise self.refusal(row, f"{len(row.cells)} cells, where the table has {width} columns. {fix}")
 
     def numbers(
-        self, rows: Sequence[Row], column: int, decimal: Mark | None = None, option: str = "--decimal"
+        self,
+        rows: Sequence[Row],
+        column: int,
+        decimal: Mark | None = None,
+        option: str = "--decimal",
+        synonyms: Mapping[str, str] = {},
     ) -> list[float | None]:
-        """None for a blank. `option` is how the user would give `decimal`."""
-        cells = [row.cell(column) for row in rows]
+        """Return a column's numbers, with None for a blank. `option` is how the user would give `decimal`.
+
+        `synonyms` has the digits that words in lower case stand for.
+        """
+        cells = [synonyms.get(row.cell(column).casefold(), row.cell(column)) for row in rows]
         try:
             return read_numbers(cells, decimal, lambda: self._decimal_mark or self._usual_mark(cells))
         except CellError as error:
@@ -87,7 +101,7 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> Mark | None:
-        return mark_of(cell for row in self.rows[:: len(self.rows) // SAMPLE_ROWS + 1] for cell in row.cells)
+        return decimal_mark_of(cell for row in self.rows[:: len(self.rows) // SAMPLE_ROWS + 1] for cell in row.cells)
 
     def _usual_mark(self, cells: Sequence[str]) -> Mark | None:
         """Semicolons hint at a country where 1.234 is a thousand and more."""
@@ -95,40 +109,31 @@ class Table:
 
 
 def key_of(label: str) -> str:
-    """What two spellings of one name have in common."""
+    """Return a name without its case, accents and punctuation, so that two spellings of it are equal."""
     return "".join(char for char in unicodedata.normalize("NFKD", label).casefold() if char.isalnum())
 
 
 def quoted(cell: str) -> str:
-    return repr(cell if len(cell) <= 40 else f"{cell[:40]}...")
+    """Return a cell as a message shows it: in quotes, and shortened."""
+    return repr(shorten(cell, 40))
 
 
 def read_table(path: str | os.PathLike[str]) -> Table:
-    """Delimited text, plain or gzipped, or a workbook's first sheet that is not empty."""
+    """Return the table in delimited text, plain or gzipped, or in a workbook's first sheet that is not empty."""
     name = os.fspath(path).encode(errors="replace").decode()
-    raw = _read(Path(path), name)
+    raw = read_file(Path(path), name, MAX_BYTES)
+    _check_size(len(raw), name)
     digest = hashlib.sha256(raw).hexdigest()
     if raw.startswith((_ZIP, _OLD_EXCEL)):
         encoding, separator, lines = "workbook", "", _sheet(raw, name)
     else:
-        text, encoding = _decoded(_unzipped(raw, name) if raw.startswith(_GZIP) else raw, name)
-        separator, lines = _split(_unwrapped(text), name)
-    rows = [row for row in (Row(line, list(map(_bare, cells))) for line, cells in lines) if any(row.cells)]
+        text, encoding = decode(_unzipped(raw, name) if raw.startswith(_GZIP) else raw, UNICODE + CODE_PAGES)
+        _check_is_a_table(text, name)
+        separator, lines = _split(_unwrapped(text.translate(_INVISIBLE)), name)
+    rows = [row for row in (Row(line, list(map(_cell_content, cells))) for line, cells in lines) if any(row.cells)]
     if not rows:
         raise InputError(f"{name}: the file is empty.")
     return Table(name, digest, encoding, separator, rows)
-
-
-def _read(path: Path, name: str) -> bytes:
-    try:
-        # Checked before opening, because opening a pipe waits for a writer.
-        if not stat.S_ISREG((status := path.stat()).st_mode):
-            raise InputError(f"{name}: this is a folder, a pipe or a device. Give the path of an ordinary file.")
-        _check_size(status.st_size, name)
-        return path.read_bytes()
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or "not a valid path"
-        raise InputError(f"{name}: cannot be read ({reason}). Check the path and its permissions.") from None
 
 
 def _check_size(size: int, name: str, most: int = MAX_BYTES) -> None:
@@ -156,38 +161,23 @@ def _sheet(raw: bytes, name: str) -> Iterable[tuple[int, list[str]]]:
         for sheet in map(book.get_sheet_by_name, book.sheet_names):
             if sheet.end:
                 _check_size((sheet.end[0] + 1) * (sheet.end[1] + 1), name, MAX_CELLS)
-                return enumerate((list(map(_written, row)) for row in sheet.to_python(skip_empty_area=False)), 1)
+                return enumerate((list(map(_cell_text, row)) for row in sheet.to_python(skip_empty_area=False)), 1)
     except (CalamineError, zipfile.BadZipFile) as error:
         fix = "Unpack it if it is an archive, or save the sheet as CSV."
         raise InputError(f"{name}: cannot be opened as a workbook ({error}). {fix}") from None
     return []
 
 
-def _written(value: object) -> str:
+def _cell_text(value: object) -> str:
     return str(value).removesuffix(".0") if isinstance(value, float) else str(value)
 
 
-def _decoded(raw: bytes, name: str) -> tuple[str, str]:
-    try:
-        text, encoding = raw.decode(), "utf-8"
-    except UnicodeDecodeError:
-        text, encoding = "\0", ""
-    if _is_binary(text):
-        from charset_normalizer import from_bytes
-
-        if best := from_bytes(raw, cp_isolation=_ENCODINGS, threshold=1.0).best():
-            text, encoding = str(best), best.encoding.replace("_", "-")
-        if encoding == "cp1251" and not re.search("[\u0400-\u04ff]{3}", text):
-            # Cyrillic comes in whole words. A lone letter among Latin ones is an accent.
-            text, encoding = raw.decode("cp1252", errors="replace"), "cp1252"
-    if _is_binary(text):
+def _check_is_a_table(text: str, name: str) -> None:
+    # Fixed-width exports leave a few NULs.
+    if text.count("\0") > len(text) / 5 or re.search("[\x01-\x08]", text[:1000]):
         raise InputError(f"{name}: this is not text or a workbook. Save it as CSV.")
-    return text.translate(_INVISIBLE), encoding
-
-
-def _is_binary(text: str) -> bool:
-    """Fixed-width exports leave a few NULs. UTF-16 that is read as UTF-8 is half of them."""
-    return text.count("\0") > len(text) / 5 or bool(re.search("[\x01-\x08]", text[:1000]))
+    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(!doctype|html|\?xml|table))', text[:1000], re.IGNORECASE):
+        raise InputError(f"{name}: this is JSON or a web page, not a table. Download or save the data as CSV.")
 
 
 def _unwrapped(text: str) -> str:
@@ -202,8 +192,6 @@ def _unwrapped(text: str) -> str:
 
 def _split(text: str, name: str) -> tuple[str, Iterable[tuple[int, list[str]]]]:
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    if re.match(r'\s*(\{\s*"|\[\s*[\[{]|<(!doctype|html|\?xml|table))', text[:1000], re.IGNORECASE):
-        raise InputError(f"{name}: this is JSON or a web page, not a table. Download or save the data as CSV.")
     if stated := re.match(r'"?sep=([^\w"\n])"?[,;\t]*\n', text, re.IGNORECASE):
         separator, text = stated[1], text[stated.end() - 1 :]
     else:
@@ -235,8 +223,8 @@ def _records(text: str, separator: str, name: str) -> Iterator[tuple[int, list[s
     raise InputError(f"{name}, line {line}: a quote is never closed, or a cell is far too long. Correct that line.")
 
 
-def _bare(cell: str) -> str:
-    """Without the wrapping that keeps a spreadsheet from converting it."""
+def _cell_content(cell: str) -> str:
+    """Return a cell without the wrapping that keeps a spreadsheet from converting it."""
     cell = cell.strip()
     if cell.startswith(("'", '="')):
         return cell.removeprefix("=").strip("'\"").strip()

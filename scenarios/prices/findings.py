@@ -11,7 +11,7 @@ import numpy as np
 from ...runtime.tables.dates import TimeOfDay
 from ...runtime.tables.reading import quoted
 from . import shifts
-from .jumps import described, find_jumps, unadjusted_days, ways_on
+from .jumps import advice_on_jumps, describe_split, find_jumps, unadjusted_days
 from .series import Finding, Kind, PriceSeries
 from .units import currency_changes
 
@@ -21,7 +21,7 @@ JUMP = "Likely split or other change of unit"
 SHIFT_ADVICE = "Give the history `shift_days: 1` or `-1` to move every date, or `shift_days: 0` if they are right."
 
 _SHOWN = 5
-_PARTED = 1.2
+_SPLIT_FACTOR = 1.2
 """The close and the adjusted close tell of a split if their moves differ by this factor."""
 _SAME = "Duplicate date with the same price"
 _CONFLICTING: tuple[Kind, str, str] = (
@@ -38,6 +38,8 @@ _UNREADABLE: tuple[Kind, str, str] = ("unreadable", "Price that is not a number"
 
 
 class Entry(NamedTuple):
+    """One dated row of one series, as the file has it."""
+
     line: int
     day: date
     close: float | None
@@ -58,7 +60,7 @@ class _Day(NamedTuple):
     value: float
 
 
-def series_of(
+def build_series(
     symbol: str,
     entries: Sequence[Entry],
     column: str,
@@ -84,26 +86,26 @@ def series_of(
     repeated, conflicting = _duplicates(priced, by_date)
     zero = {d.day: f"{low:g} on {d.day} (line {d.line})" for d in priced if (low := min(d.close, d.value)) <= 0}
     positive = [each for each in days if min(each.close, each.value) > 0]
-    allowed_for, belied = _splits(positive, {entry.day: entry.split for entry in entries if entry.split})
+    allowed_for, contradicted = _splits(positive, {entry.day: entry.split for entry in entries if entry.split})
     currencies = {entry.line: entry.currency for entry in entries}
-    doubted = dict.fromkeys(belied, "") | currency_changes((each.day, currencies[each.line]) for each in positive)
+    doubted = dict.fromkeys(contradicted, "") | currency_changes((each.day, currencies[each.line]) for each in positive)
     jumps = find_jumps([each.day for each in positive], [each.value for each in positive], doubted)
     jumps = [jump for jump in jumps if jump.day not in known_real]
     odd_times = None if moved else shifts.doubt_about_times(_stamps(entries))
 
-    findings = [*moved, *_found("duplicate", _SAME, repeated, "Each day counts once.")]
+    findings = [*moved, *_finding("duplicate", _SAME, repeated, "Each day counts once.")]
     bad_rows: dict[date, str] = {}
     for (kind, title, advice), cases in ((_CONFLICTING, conflicting), (_ZERO, zero), (_UNREADABLE, unreadable)):
-        findings += _found(kind, title, [*cases.values()], advice, blocks=cases.keys())
+        findings += _finding(kind, title, [*cases.values()], advice, blocks=cases.keys())
         bad_rows |= {day: f"{title}: {case}. {advice}" for day, case in cases.items()}
-    findings += [*_found("missing", "No price", missing, "These days are left out."), *_gaps(dates)]
+    findings += [*_finding("missing", "No price", missing, "These days are left out."), *_gaps(dates)]
     if jumps:
-        advice = f"A scenario's history must account for it. {ways_on(jumps)}"
-        findings += _found("split", JUMP, [*map(str, jumps)], advice, blocks=[jump.day for jump in jumps])
+        advice = f"A scenario's history must account for it. {advice_on_jumps(jumps)}"
+        findings += _finding("split", JUMP, [*map(str, jumps)], advice, blocks=[jump.day for jump in jumps])
     odd = {jump.day for jump in jumps}
     advice = f"A run follows {adjusted_column!r}, which allows for it."
-    findings += _found("split", "Split", [case for day, case in allowed_for.items() if day not in odd], advice)
-    weeks = None if moved else shifts.odd_weeks(dates)
+    findings += _finding("split", "Split", [case for day, case in allowed_for.items() if day not in odd], advice)
+    weeks = None if moved else shifts.shifted_weeks(dates)
     if doubt := (weeks.why if weeks else odd_times):
         findings.append(Finding(kind="shifted", message=f"{doubt}. {SHIFT_ADVICE}"))
     if len(steps) > 1:
@@ -125,15 +127,16 @@ def series_of(
     )
 
 
-def listed(cases: Sequence[str]) -> str:
+def join_cases(cases: Sequence[str]) -> str:
+    """Return the first few cases with commas between them, and a count of the rest."""
     return ", ".join(cases[:_SHOWN]) + (f" and {len(cases) - _SHOWN:,} more" if len(cases) > _SHOWN else "")
 
 
-def _found(
+def _finding(
     kind: Kind, title: str, cases: Sequence[str], advice: str, *, blocks: Collection[date] = ()
 ) -> Iterator[Finding]:
     if cases:
-        message = f"{title}: {listed(cases)}. {advice}"
+        message = f"{title}: {join_cases(cases)}. {advice}"
         yield Finding(kind=kind, message=message, blocks=bool(blocks), dates=sorted(blocks))
 
 
@@ -180,18 +183,18 @@ def _gaps(days: Sequence[date]) -> Iterator[Finding]:
         if (later - earlier).days > GAP_WEEKDAYS
         and (weekdays := np.busday_count(earlier, later) - (earlier.weekday() < 5)) >= GAP_WEEKDAYS
     ]
-    yield from _found("gap", "Gap", gaps, "Nothing is filled in.")
+    yield from _finding("gap", "Gap", gaps, "Nothing is filled in.")
 
 
 def _splits(days: Sequence[_Day], announced: Mapping[date, float]) -> tuple[dict[date, str], set[date]]:
-    """Return the splits that the adjusted closes allow for, and the days on which the file belies their move."""
+    """Return the splits that the adjusted closes allow for, and the days on which the file contradicts their move."""
     allowed_for = {}
     doubted = unadjusted_days([each.day for each in days], [each.value for each in days], announced)
     for before, after in pairwise(days):
         written, followed = after.close / before.close, after.value / before.value
-        if min(written, followed) > 0 and max(written, followed) > _PARTED * min(written, followed):
-            if 1 / _PARTED < followed < _PARTED or not 1 / _PARTED < written < _PARTED:
-                allowed_for[after.day] = described(after.day, before.close, after.close, followed / written)
+        if min(written, followed) > 0 and max(written, followed) > _SPLIT_FACTOR * min(written, followed):
+            if 1 / _SPLIT_FACTOR < followed < _SPLIT_FACTOR or not 1 / _SPLIT_FACTOR < written < _SPLIT_FACTOR:
+                allowed_for[after.day] = describe_split(after.day, before.close, after.close, followed / written)
             else:
                 doubted.add(after.day)
     return allowed_for, doubted

@@ -25,6 +25,8 @@ _ROWS_OFF = 3
 
 
 class Jump(NamedTuple):
+    """A move from one row to the next that may be a change of unit."""
+
     day: date
     before: float
     after: float
@@ -42,10 +44,10 @@ class Jump(NamedTuple):
     def __str__(self) -> str:
         if self.currencies:
             return f"{self.day} ({self.before:g} to {self.after:g}, as the currency goes from {self.currencies})"
-        return described(self.day, self.before, self.after, self.ratio)
+        return describe_split(self.day, self.before, self.after, self.ratio)
 
 
-def described(day: date, before: float, after: float, ratio: float) -> str:
+def describe_split(day: date, before: float, after: float, ratio: float) -> str:
     """Return a split as a message names it."""
     size = round(max(ratio, 1 / max(ratio, 1 / MAX_RATIO)), 2)
     shares = f"{size:,.12g} for 1" if ratio > 1 else f"1 for {size:,.12g}"
@@ -86,7 +88,7 @@ def unadjusted_days(dates: Sequence[date], prices: Sequence[float], splits: Mapp
     return days
 
 
-def ways_on(jumps: Sequence[Jump], setting: str = "`{key}: {value}`") -> str:
+def advice_on_jumps(jumps: Sequence[Jump], setting: str = "`{key}: {value}`") -> str:
     """Return what a user can do about the jumps. `setting` is how they would give a `key` its `value`."""
     shown = jumps[:5]
     splits = ", ".join(f"{{date: {jump.day}, ratio: {jump.ratio:.6g}}}" for jump in shown)

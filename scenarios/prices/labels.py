@@ -8,6 +8,8 @@ from ...runtime.tables.reading import key_of
 
 
 class Holds(Enum):
+    """The kinds of figure that a heading may name."""
+
     CLOSE = auto()
     PRICE = auto()
     """A price that serves as the close if there is no other."""
@@ -18,6 +20,8 @@ class Holds(Enum):
 
 
 class Label(NamedTuple):
+    """What a heading says of its column."""
+
     holds: Holds
     symbol: str = ""
     """As in `AAPL.Close`."""
@@ -56,6 +60,7 @@ _SYMBOL_LIKE = ("code", "tscode", "stock", "asset", "instrument", "security", "i
 
 
 def label_of(heading: str) -> Label:
+    """Return what a heading says that its column holds, and for which symbol."""
     # Copied from Yahoo's page, a heading brings its footnote along.
     text = _UNIT.sub("", re.sub(r"(?i)(?<=close)\s*(adjusted )?close price adjusted.*", "", heading[:200])).strip()
     if "adj" in heading.lower() and _BY_KEY.get(key_of(heading)) is Holds.ADJUSTED:
@@ -77,11 +82,12 @@ def label_of(heading: str) -> Label:
 
 
 def names_dates(heading: str) -> bool:
+    """Return whether the heading is that of a column of dates."""
     return len(heading) <= 40 and bool(_DATE.fullmatch(key_of(heading)))
 
 
 def date_parts(headings: list[str]) -> list[int]:
-    """The columns of the year, the month and the day. Empty unless there are all three, and none of whole dates."""
+    """Return the columns of the year, month and day, or none if one is missing or a column has whole dates."""
     keys = [key_of(heading[:40]) for heading in headings]
     parts = [next((i for i, key in enumerate(keys) if key in names.split()), -1) for names in _DATE_PARTS]
     whole = any(names_dates(key) and key != "time" for i, key in enumerate(keys) if i not in parts)
@@ -89,16 +95,20 @@ def date_parts(headings: list[str]) -> list[int]:
 
 
 def names_splits(heading: str) -> bool:
+    """Return whether the heading is that of a column of split ratios."""
     return key_of(heading[:40]) in _SPLITS
 
 
 def names_currency(heading: str) -> bool:
+    """Return whether the heading is that of a column of currencies."""
     return key_of(heading[:40]) in _CURRENCY
 
 
 def names_symbols(heading: str) -> bool:
+    """Return whether the heading is that of a column of symbols."""
     return key_of(heading) in _SYMBOLS
 
 
 def may_name_symbols(heading: str) -> bool:
+    """Return whether the heading is one such as `Name`, which only sometimes stands over symbols."""
     return key_of(heading) in _SYMBOL_LIKE

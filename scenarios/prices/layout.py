@@ -40,6 +40,8 @@ class Source(NamedTuple):
 
 @dataclass(frozen=True)
 class Layout:
+    """A table's rows sorted into headings and data, and what each of its columns holds."""
+
     table: Table
     date: int
     above: list[Row]
@@ -49,10 +51,12 @@ class Layout:
 
     @cached_property
     def sample(self) -> list[Row]:
+        """The dated rows that are looked at to tell what a column holds."""
         return self.dated[:: len(self.dated) // SAMPLE_ROWS + 1]
 
     @cached_property
     def width(self) -> int:
+        """The number of columns."""
         return max(len(row.cells) for row in self.sample)
 
     @cached_property
@@ -71,6 +75,8 @@ class Layout:
 
     @cached_property
     def header(self) -> Row | None:
+        """The row of headings, or None if the table has none."""
+
         def merit(row: Row) -> tuple[bool, bool, int]:
             labels = [cell for column, cell in enumerate(row.cells) if cell and column != self.date]
             named = any(label_of(cell).holds in (Holds.CLOSE, Holds.PRICE, Holds.ADJUSTED) for cell in labels)
@@ -88,16 +94,18 @@ class Layout:
         return header
 
     def _unmerged(self, row: Row) -> Row:
-        """A merged cell is saved as its first."""
+        """Return the row with each gap filled from its left, since only the first of merged cells is saved."""
         cells = [""]
         for column in range(self.width):
             cells.append("" if column == self.date else row.cell(column) or cells[-1])
         return Row(row.line, cells[1:])
 
     def heading(self, column: int) -> str:
+        """Return a column's heading, or an empty text."""
         return self.header.cell(column) if self.header else ""
 
     def name(self, column: int) -> str:
+        """Return what a message calls a column: its heading, or else its number."""
         if column == self.date:
             return next(
                 (row.cell(column) for row in self.above if names_dates(row.cell(column))), f"column {column + 1}"
@@ -123,7 +131,7 @@ class Layout:
         return None
 
     def sources(self, chosen: str | None, option: str) -> list[Source]:
-        """`chosen` is the user's price column, and `option` how they would give one."""
+        """Return the columns of each series. `chosen` is the user's price column, and `option` how to give one."""
         columns = [column for column in self.numeric if column != self.symbol]
         if chosen is not None:
             found = self._chosen(chosen)
@@ -139,8 +147,8 @@ class Layout:
         )
         raise InputError(f"{self.table.name}: {problem}. Give its name or number with {option}: {choices}.")
 
-    def beside(self, source: Source, *, several: bool) -> "Layout":
-        """Series that were pasted side by side each have their own dates, to their left."""
+    def with_own_dates(self, source: Source, *, several: bool) -> "Layout":
+        """Return the layout under a series' own dates, which are to its left if series were pasted side by side."""
         columns = [i for i in self._date_columns if i < source.close and self.symbol is None]
         if not columns or (own := columns[-1]) == self.date:
             return self
@@ -150,15 +158,15 @@ class Layout:
         if not (apart and (several or repeated)):
             return self
         rows = sorted([*self.dated, *self.undated])
-        dated = [row for row in rows if is_date(row.cell(own), counts=True)]
-        undated = [row for row in rows if row.cell(source.close) and not is_date(row.cell(own), counts=True)]
+        dated = [row for row in rows if is_date(row.cell(own), serials=True)]
+        undated = [row for row in rows if row.cell(source.close) and not is_date(row.cell(own), serials=True)]
         return replace(self, date=own, dated=dated, undated=undated)
 
     @cached_property
     def _date_columns(self) -> list[int]:
         # A volume of 20240105 is no date.
         columns = [i for i in range(self.width) if names_dates(self.heading(i)) or i not in self.numeric]
-        return [i for i in columns if is_date(self.dated[0].cell(i), counts=True)]
+        return [i for i in columns if is_date(self.dated[0].cell(i), serials=True)]
 
     @cached_property
     def _tickers(self) -> list[str]:
@@ -174,11 +182,11 @@ class Layout:
     def _owner(self, column: int) -> str:
         return self._tickers[column] or label_of(self.heading(column)).symbol
 
-    def splits_beside(self, source: Source) -> int | None:
+    def split_column(self, source: Source) -> int | None:
         """Return the column in which the file announces the splits of a series, if it has one."""
         return self._nearest(source, self._split_columns)
 
-    def currency_beside(self, source: Source) -> int | None:
+    def currency_column(self, source: Source) -> int | None:
         """Return the column that names the currency of a series, if it has one."""
         return self._nearest(source, self._currency_columns)
 
@@ -241,7 +249,7 @@ class Layout:
             return [Source("", columns[0])]
         for first in range(min(len(columns) - 3, 3)):
             four = columns[first : first + 4]
-            if _bounded(self._bars(four), high=1, low=2):
+            if _have_high_and_low(self._bars(four), high=1, low=2):
                 return [Source("", four[3])]
         return []
 
@@ -253,7 +261,7 @@ class Layout:
             bars = [bar for bar in self._bars(columns[first : first + 4]) if min(bar) > 0]
             narrow = bars and median(1 - min(bar) / max(bar) for bar in bars) < _DAY_RANGE
             if narrow and any(
-                _bounded(bars, high, low) for high, low in permutations(range(4), 2) if abs(high - low) == 1
+                _have_high_and_low(bars, high, low) for high, low in permutations(range(4), 2) if abs(high - low) == 1
             ):
                 return True
         return False
@@ -267,17 +275,18 @@ class Layout:
         return [[price or 0.0 for price in bar] for bar in zip(*read, strict=True)]
 
 
-def _bounded(bars: list[list[float]], high: int, low: int) -> bool:
+def _have_high_and_low(bars: list[list[float]], high: int, low: int) -> bool:
     return sum(max(bar) == bar[high] and min(bar) == bar[low] for bar in bars) >= 0.95 * len(bars) > 0
 
 
-def layout_of(table: Table) -> Layout:
+def detect_layout(table: Table) -> Layout:
+    """Return where the table's dates and headings are, or raise `InputError` if it has no dates."""
     table = _with_whole_dates(table)
-    date, counts = _date_column(table)
+    date, serials = _date_column(table)
 
     @cache
     def dated(cell: str) -> bool:
-        return is_date(cell, counts=counts)
+        return is_date(cell, serials=serials)
 
     top = table.rows[:SAMPLE_ROWS]
     start = next(i for i, row in enumerate(table.rows) if dated(row.cell(date)))
@@ -313,7 +322,7 @@ def _with_whole_dates(table: Table) -> Table:
 
 
 def _lacks_first_heading(header: Row, rows: list[Row]) -> bool:
-    """As R writes a table whose rows are named."""
+    """Return whether the headings start one column late, as R writes a table whose rows are named."""
     priced = label_of(header.cell(0)).holds is not Holds.UNKNOWN and not names_dates(header.cell(0))
     return priced and len(header.cells) > 1 and all(len(row.cells) == len(header.cells) + 1 for row in rows)
 
@@ -326,11 +335,11 @@ def _date_column(table: Table) -> tuple[int, bool]:
     columns = [column for column in range(width) if min(column, width - 1 - column) < _DATE_COLUMNS]
     named = [column for column in columns if any(names_dates(row.cell(column)) for row in top[:50])]
     unix = [0] if all(len(row.cell(0)) >= 10 for row in sample) else []
-    for candidates, counts in ((named, False), (named + unix, True), (columns, False)):
-        dates = {i: [row.cell(i) for row in sample if is_date(row.cell(i), counts=counts)] for i in candidates}
+    for candidates, serials in ((named, False), (named + unix, True), (columns, False)):
+        dates = {i: [row.cell(i) for row in sample if is_date(row.cell(i), serials=serials)] for i in candidates}
         likely = [column for column in candidates if 10 * len(dates[column]) > len(sample) - 20 and dates[column]]
         if likely:
-            return max(likely, key=lambda column: len(set(dates[column]))), counts
+            return max(likely, key=lambda column: len(set(dates[column]))), serials
     found = quoted((table.separator or ",").join(top[min(1, len(top) - 1)].cells))
     raise InputError(
         f"{table.name}: found no column of dates in rows such as {found}. "

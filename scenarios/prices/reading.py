@@ -14,9 +14,9 @@ from ...runtime.settings.fields import nearest
 from ...runtime.tables.dates import ORDERS, DateOrder, read_dates, time_of_day
 from ...runtime.tables.numerals import CellError, Mark, UnclearError, currency_of, is_number, is_unreadable
 from ...runtime.tables.reading import Row, quoted, read_table
-from .findings import Entry, listed, series_of
+from .findings import Entry, build_series, join_cases
 from .labels import names_dates, names_symbols
-from .layout import Layout, Source, layout_of
+from .layout import Layout, Source, detect_layout
 from .series import Finding, PriceFile, PriceSeries
 from .units import split_ratio
 
@@ -44,9 +44,9 @@ def read_prices(
             raise InputError(f"{_option(name)} cannot be {given!r}. Choose from: {', '.join(choices)}.")
     is_sample = file == SAMPLE and not Path(SAMPLE).is_file()
     table = read_table(_sample_file() if is_sample else file)
-    layout = layout_of(table)
+    layout = detect_layout(table)
     sources = layout.sources(None if column is None else str(column), _option("column"))
-    layouts = {source: layout.beside(source, several=len(sources) > 1) for source in sources}
+    layouts = {source: layout.with_own_dates(source, several=len(sources) > 1) for source in sources}
     skipped: list[Finding] = []
     days, order = {}, None
     for column_of_dates, part in {part.date: part for part in layouts.values()}.items():
@@ -68,8 +68,8 @@ def read_prices(
     )
 
 
-def matching(symbol: str, symbols: Sequence[str], file: str) -> str:
-    """The file's own spelling of a symbol."""
+def find_symbol(symbol: str, symbols: Sequence[str], file: str) -> str:
+    """Return the file's own spelling of a symbol, or raise `InputError` if it has no such series."""
     if found := [each for each in symbols if each == symbol] or [s for s in symbols if s.upper() == symbol.upper()]:
         return found[0]
     advice = nearest(symbol, list(symbols[:100]))
@@ -105,7 +105,7 @@ def _skipped(layout: Layout, sources: Sequence[Source]) -> Iterator[Finding]:
         if (below_header or re.match(r"\d+[-/.]\d", cell)) and is_number(row.cell(sources[0].close)):
             raise _no_date(layout, row)
     if cases := [f"line {row.line} ({quoted(next(filter(None, row.cells)))})" for row in layout.undated]:
-        yield Finding(kind="skipped", message=f"Left out, having no date: {listed(cases)}.")
+        yield Finding(kind="skipped", message=f"Left out, having no date: {join_cases(cases)}.")
 
 
 def _no_date(layout: Layout, row: Row) -> InputError:
@@ -141,7 +141,7 @@ def _series(
     else:
         unnamed = wanted or Path(table.name.removesuffix(".gz")).stem
         parts = {source.symbol or unnamed: (source, range(len(layouts[source].dated))) for source in sources}
-    for symbol in parts if wanted is None else [matching(wanted, list(parts), table.name)]:
+    for symbol in parts if wanted is None else [find_symbol(wanted, list(parts), table.name)]:
         source, places = parts[symbol]
         (_, close, adjusted), days = source, dates[layouts[source].date]
         dated = layouts[source].dated
@@ -151,7 +151,7 @@ def _series(
         if not any(values):
             values, adjusted = closes, None
         read = [close] if adjusted is None else [adjusted, close]
-        splits, currencies = layout.splits_beside(source), layout.currency_beside(source)
+        splits, currencies = layout.split_column(source), layout.currency_column(source)
         entries = [
             Entry(
                 row.line,
@@ -165,7 +165,7 @@ def _series(
             for row, place, prices in zip(rows, places, zip(closes, values, strict=True), strict=True)
         ]
         names = layout.name(close), None if adjusted is None else layout.name(adjusted)
-        if series := series_of(symbol, entries, *names, known_real.get(symbol, ()), as_written=as_written):
+        if series := build_series(symbol, entries, *names, known_real.get(symbol, ()), as_written=as_written):
             yield series
 
 

@@ -25,6 +25,8 @@ class Finding(BaseModel):
 
 
 class PriceSeries(BaseModel):
+    """One symbol's daily prices, and what was found to be odd about them."""
+
     symbol: str
     column: str
     adjusted_column: str | None
@@ -83,6 +85,8 @@ class PriceSeries(BaseModel):
 
 
 class PriceFile(BaseModel):
+    """A price file's series, and how the file was read."""
+
     file: str
     sha256: str
     source: str | None

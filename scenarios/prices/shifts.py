@@ -24,7 +24,9 @@ _RARE = 25
 Stamp = tuple[date, TimeOfDay | None]
 
 
-class OddWeeks(NamedTuple):
+class ShiftedWeeks(NamedTuple):
+    """Weeks whose trading days suggest that their dates are a day off."""
+
     since: date
     """The first day on a weekend that tells of them."""
     why: str
@@ -74,7 +76,7 @@ def doubt_about_times(rows: Sequence[Stamp]) -> str | None:
     return f"Rows such as {day} are stamped {clock}, which further east is midnight of the next day"
 
 
-def telling_days(dates: Sequence[date], first: date, last: date) -> Sequence[date]:
+def dates_around(dates: Sequence[date], first: date, last: date) -> Sequence[date]:
     """Return the dates from `first` to `last`, and more if they are too few to show how their weeks run."""
     start, end = bisect_left(dates, first), bisect_right(dates, last)
     if end - start < _THREE_WEEKS and not {_MONDAY, _FRIDAY} <= {day.weekday() for day in dates[start:end]}:
@@ -83,7 +85,7 @@ def telling_days(dates: Sequence[date], first: date, last: date) -> Sequence[dat
     return dates[start:end]
 
 
-def odd_weeks(dates: Sequence[date], among: Sequence[date] = ()) -> OddWeeks | None:
+def shifted_weeks(dates: Sequence[date], among: Sequence[date] = ()) -> ShiftedWeeks | None:
     """Return the weeks of `dates` that may be a day off, such as Sunday to Thursday. `among` is their whole series."""
     have = {day.toordinal() for day in among or dates}
     for weekday, inwards, week, off in (
@@ -101,5 +103,5 @@ def odd_weeks(dates: Sequence[date], among: Sequence[date] = ()) -> OddWeeks | N
         if 2 * len(odd) >= len(days) > 0 and _RARE * len(odd) >= len(dates):
             why = f"Weeks such as that of {odd[0]} run from {week}, as if another time zone had dated them a day {off}"
             # The first such week may follow an ordinary one, and so not look odd itself.
-            return OddWeeks(next(day for day in days if (odd[0] - day).days <= 7), why)
+            return ShiftedWeeks(next(day for day in days if (odd[0] - day).days <= 7), why)
     return None

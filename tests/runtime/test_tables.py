@@ -38,6 +38,11 @@ def test_a_table_reads_the_same_however_it_was_saved(content):
     assert [row.cells for row in table(content).rows] == ROWS
 
 
+@pytest.mark.parametrize(("saved_as", "named"), [("ascii", "utf-8"), ("utf-8-sig", "utf-8"), ("utf-16", "utf-16")])
+def test_a_table_names_its_encoding(saved_as, named):
+    assert table("Date,Close\n2024-01-02,5".encode(saved_as)).encoding == named
+
+
 def test_a_workbook_is_read_from_its_first_sheet():
     space = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
     links = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
@@ -57,7 +62,7 @@ def test_a_workbook_is_read_from_its_first_sheet():
 
 
 def test_the_header_is_found_below_titles_and_lines_keep_their_numbers():
-    header, body = table("Costs\n\n" + TEXT + "café,cost\nc,3\n").headed(["CAFE", "Cost"])
+    header, body = table("Costs\n\n" + TEXT + "café,cost\nc,3\n").split_at_header(["CAFE", "Cost"])
     assert (header.line, [row.line for row in body]) == (3, [4, 5, 7])
 
 
@@ -76,7 +81,7 @@ def test_the_header_is_found_below_titles_and_lines_keep_their_numbers():
 )
 def test_what_is_no_table_is_refused_with_the_cause(content, cause):
     with pytest.raises(InputError, match=cause):
-        table(content).headed(["café", "cost"])
+        table(content).split_at_header(["café", "cost"])
 
 
 def test_a_pipe_and_an_oversized_file_are_refused_unread():
@@ -129,6 +134,7 @@ def test_a_mark_that_nothing_settles_is_not_guessed():
         ),
         *("2024-03-05 4:00:00\u202fPM", "05.03.2024 17.30.00", "5.3.2024 klo 17.30.00", "2024. 3. 5 오후 3:30:00"),
         *("20240305 16:00:00 US/Eastern", "2024/03/05(火)", "2024년 3월 5일", "mardi 5 mars 2024", "Di., 05.03.2024"),
+        *("5. Mrz 24", "5 mrt 2024", "terça-feira, 5 de março de 2024", "Tues 5 Mar 2024"),
         *("45356", "45356.66", "1709596800", "1709596800000"),
     ],
 )
@@ -147,7 +153,24 @@ def test_dates_in_two_orders_are_refused():
         read_dates(["13/01/2024", "01/14/2024"])
 
 
-def test_nordic_letters_are_not_taken_for_cyrillic():
-    header = "Dato;Åpning;Høy;Lav;Siste;Volum"
-    assert table(f"{header}\n2024-01-02;1;2;3;4;5".encode("cp1252")).rows[0].cells == header.split(";")
-    assert table("Дата;Цена закрытия\n2024-01-02;1".encode("cp1251")).rows[0].cells == ["Дата", "Цена закрытия"]
+@pytest.mark.parametrize("rows", [1, 300])
+@pytest.mark.parametrize(
+    ("header", "price", "code_page"),
+    [
+        ("Dato;Åpning;Høy;Lav;Siste;Volum", "1", "cp1252"),
+        ("Datum;Eröffnung;Hoch;Tief;Schluss", "1", "cp1252"),
+        ("Date;Ouverture;Clôture", "1\xa0234,5 €", "cp1252"),
+        ("Fecha;Último;Máximo;Mínimo", "1", "cp1252"),
+        ("Pvm;Päätös", "1", "cp1252"),
+        ("Date;Close", "£100", "cp1252"),
+        ("Дата;Цена закрытия", "1", "cp1251"),
+        ("日期;收盘", "1", "gbk"),
+        ("日付;終値", "1", "cp932"),
+        ("날짜;종가", "1", "cp949"),
+    ],
+)
+def test_a_few_words_among_many_numbers_are_decoded_as_they_were_saved(header, price, code_page, rows):
+    text = header + f"\r\n2024-01-02;{price}" * rows
+    for encoding in (code_page, "utf-8", "utf-16"):
+        read = table(text.encode(encoding)).rows
+        assert (read[0].cells, read[-1].cell(1)) == (header.split(";"), price)

@@ -56,7 +56,7 @@ def test_a_name_with_a_separate_accent_is_the_same_name():
     ("line", "key", "fix"),
     [
         ("    cash: 1,000", "traders.0.cash", "Write 1000"),
-        ("    cash: 100,50", "traders.0.cash", "Write 100.50"),
+        ("    cash: 100,50", "traders.0.cash", "Write 100.5."),
         ("    cash: $100", "traders.0.cash", "Write 100."),
         ("    cash: .inf", "traders.0.cash", "expected a number"),
         ("    activity: 8%", "traders.0.activity", "0.08"),
