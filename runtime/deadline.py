@@ -26,13 +26,18 @@ def within(
     on_expiry: Callable[[], None] = lambda: None,
     watch: Callable[[], None] = lambda: None,
     clock: Callable[[], float] = time.monotonic,
+    running: set[object] | None = None,
 ) -> T:
     """Return what `work` returns on a daemon thread, or raise `DeadlineError` once `clock` has moved on by `seconds`.
 
     `watch` is called during the wait, and may raise to give up early. Python cannot stop a thread, so work that is
     given up runs on and its result is dropped. `on_expiry` must cut it off from everything that it could change.
+    `running` holds an entry for as long as the work runs.
     """
     outcome: Future[T] = Future()
+    if running is not None:
+        running.add(outcome)
+        outcome.add_done_callback(running.discard)
 
     def attempt() -> None:
         try:

@@ -32,6 +32,8 @@ OWN_AGENT = "own agent"
 """The route of such a turn."""
 
 MAX_TOOL_CALLS = 5_000
+MAX_ABANDONED = 3
+"""Turns of one agent that ran out of time and still run. More busy loops would leave the run no CPU."""
 
 Factory = Callable[..., Runnable[Any, Any]]
 """Called for each turn with the tools and, if it takes a second argument, the model."""
@@ -49,6 +51,9 @@ class Guest:
         self._lock = threading.RLock()
 
     def play(self, factory: Factory, opening: Sequence[BaseMessage], seconds: float) -> None:
+        running = self._chat.models.running_turns[self._turn.actor]
+        if len(running) >= MAX_ABANDONED:
+            raise TurnFailedError(f"{MAX_ABANDONED} of its turns that took too long are still running", forfeit=True)
         # In our context it would inherit the run's checkpointer, and through `Runtime.context` the true values. So it
         # starts in an empty one, with only the tracing callbacks. One worker applies a reply's calls in their order.
         config = RunnableConfig(
@@ -77,6 +82,7 @@ class Guest:
                 on_expiry=self._dismiss,
                 watch=self._chat.watch,
                 clock=self._chat.clock,
+                running=running,
             )
         finally:
             self._dismiss()

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 
 from langchain_core.language_models import BaseChatModel
@@ -40,6 +41,8 @@ class Models:
         self.wording = Wording()
         self.offline = False
         """If so, there is only the journal."""
+        self.running_turns: defaultdict[str, set[object]] = defaultdict(set)
+        """For each own agent, its turns whose code has not returned."""
         self._given = given or {}
         self._endpoints: dict[str, Endpoint] = {}
         self._lock = threading.Lock()

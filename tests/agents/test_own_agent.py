@@ -212,3 +212,11 @@ def test_an_agent_that_asks_a_model_when_none_is_named_stops_the_run_and_says_ho
     with ScriptedServer(each_turn(WHOLE_TURN)) as server:
         assert tickgraph.resume("run", model="scripted", base_url=server.url).status == "completed"
     assert orders_of() == [(1, "buy", 10, 102.0)]
+
+
+def test_an_agent_whose_abandoned_turns_never_end_is_not_started_a_fourth_time():
+    scenario = buys_and_then("while not Path('done').exists(): time.sleep(0.01)", timeout=0.5) | {"ticks": 5}
+    tickgraph.run(scenario, out="run")
+    Path("done").touch()
+    causes = [event["cause"] for event in events("turn_failed")]
+    assert ["still running" in cause for cause in causes] == [False, False, False, True, True]
