@@ -90,6 +90,7 @@ class Entry(NamedTuple):
     arguments: str
     state: str
     result: str | None
+    """JSON. While the outcome is unknown, it is the error that left it so."""
     attempts: int
     inherited: bool
     time: float
@@ -156,16 +157,16 @@ class Effects:
         if visit.run.is_replay:
             raise RunError(f"the journal holds no result of the call {_described(entry)} that the replay makes")
         if entry.state == "intended" and not deduplicates and not self._approves(_about_unknown(entry)):
-            return self._store(entry._replace(state="skipped"))
+            return self._store(entry._replace(state="skipped", result=None))
         if entry.state == "new":
             query = "select * from effects where (tick, place, name) = (?, ?, ?)"
             earlier = [Entry(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name])]
             strays = [each for each in earlier if each.identity not in visit.effects]
             if strays and not self._approves(_about_changed(entry, strays[0])):
-                return self._store(entry._replace(state="skipped"))
+                return self._store(entry._replace(state="skipped", result=None))
             if self._file.fact("forked_from") and not self._approves(_about_new(entry)):
                 return self._store(entry._replace(state="refused", result='"it was not approved"'))
-        return self._store(entry._replace(state="intended", attempts=entry.attempts + 1, inherited=False))
+        return self._store(entry._replace(state="intended", result=None, attempts=entry.attempts + 1, inherited=False))
 
     def _sent(self, entry: Entry, send: Callable[[str], object], deduplicates: bool) -> Entry:
         self._faults.trip("intent", entry.tick)

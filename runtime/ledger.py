@@ -38,6 +38,9 @@ class Ledger(ABC):
         A later group is compared only if the earlier ones agree.
         """
 
+    def check_layout(self) -> None:  # noqa: B027 - optional
+        """Raise `RunError` if a stored run's tables are not those that its workflow has now."""
+
     # The rest is for runs that an earlier version stored.
 
     def agree(self, stored: Any, replayed: Any) -> bool:
@@ -72,7 +75,6 @@ class RowLedger(Ledger):
             self._file.set_facts(**{TABLES: self._columns})
 
     def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
-        self._check_tables()
         last = self._file.rows("select digest, decisions from ticks where tick = ?", [tick - 1])
         digest, decisions = last[0] if last else ("", 0)
         tables = {name: [(tick, *self._cells(name, row)) for row in state.get(name) or ()] for name in self._columns}
@@ -87,19 +89,17 @@ class RowLedger(Ledger):
             db.execute("insert into ticks values (?, ?, ?, null, null)", [tick, digest, decisions + len(turns)])
 
     def inherit(self, parent: "RowLedger", at: int) -> None:
-        parent._check_tables()
         for table in ("ticks", "events", *self._columns):
             self._file.copy_rows(parent._file, table, f"tick <= {at}")
 
     def records(self) -> Sequence[Mapping[str, str]]:
-        self._check_tables()
         return [{name: f'select * from "{name}" order by rowid' for name in self._columns}]
 
     def is_outdated(self, artifact: str) -> bool:
         """Runs of format 1 that had such a ledger had no artifacts."""
         return first_format(self._file) == 1 and not (self._file.folder / artifact).exists()
 
-    def _check_tables(self) -> None:
+    def check_layout(self) -> None:
         if (stored := self._file.fact(TABLES)) != self._columns:
             raise RunError(
                 f"The workflow's tables have changed since this run began, from {stored} to {self._columns}. "

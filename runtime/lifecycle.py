@@ -85,10 +85,13 @@ def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = F
 
     Its own agents run only if it `plays` on. If it `resumes`, code that it left paused in this process is kept.
     """
+    workflow_of(file)  # before any question of trust, which would be pointless without it
     check_code(file, all_code(file) if plays else extension_code(file), access, plays=plays)
     forget_idle_code(standing_of(file) if resumes else None)
     restore(file, extension_code(file))
-    return stored_run(file)
+    run = stored_run(file)
+    run.ledger.check_layout()
+    return run
 
 
 def open_or_create_run(

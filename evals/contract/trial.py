@@ -72,7 +72,9 @@ class Trial:
             finally:
                 process.kill()
         said = complaints.rpartition("Error: ")[2] if "Error: " in complaints else printed or complaints
-        expect(process.returncode in exits, f"`{arguments[0]}` exited with {process.returncode}: {said.strip()[-1000:]}")
+        expect(
+            process.returncode in exits, f"`{arguments[0]}` exited with {process.returncode}: {said.strip()[-1000:]}"
+        )
         try:
             return {} if process.returncode == KILLED else dict(json.loads(printed))
         except ValueError:

@@ -31,7 +31,11 @@ def test_an_async_nodes_model_is_journalled_and_held_to_the_budget(shop, bank):
         waiting = tickgraph.run(scenario, model="scripted", base_url=server.url, approve="all")
         assert (waiting.pending.kind, len(server.requests)) == ("budget", 2)
         run = tickgraph.approve(waiting, edits={"limit": 100})
-    assert (run.status, len(server.requests), [paid["item"] for paid in bank.payments]) == ("completed", 9, ["milk"] * 9)
+    assert (run.status, len(server.requests), [paid["item"] for paid in bank.payments]) == (
+        "completed",
+        9,
+        ["milk"] * 9,
+    )
     assert tickgraph.verify(run).ok
     assert tickgraph.evaluate(run).model.strict_match_rate == 1
 
@@ -83,7 +87,11 @@ def test_a_run_goes_on_once_its_state_type_is_listed_and_not_under_other_tables(
 
 def test_a_fork_cannot_change_what_its_workflow_calls_fixed(shop):
     run = tickgraph.run(shop("haggle"), approve="all")
-    for key, value, reason in [("style", "plain", "another shop"), ("seed", 5, "every draw"), ("workflow", "lab", "played")]:
+    for key, value, reason in [
+        ("style", "plain", "another shop"),
+        ("seed", 5, "every draw"),
+        ("workflow", "lab", "played"),
+    ]:
         with pytest.raises(InputError, match=reason):
             tickgraph.fork(run, at=1, overrides={key: value})
 

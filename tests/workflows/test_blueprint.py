@@ -63,4 +63,8 @@ def test_with_a_sigkill_at_every_point_it_pays_each_refund_exactly_once(blueprin
     assert (bank.payments, len(ledger)) == (ledger, 3)
     assert len(bank.requests) == 3 + 2, "only a kill between the bank's answer and its record sends a key again"
     assert tickgraph.status("run").digest == cli_here("run", "refund-desk", *settings, "--json").json["digest"]
-    assert (tickgraph.verify("run").ok, tickgraph.fork("run", at=0).status, len(bank.requests)) == (True, "completed", 5)
+    assert (tickgraph.verify("run").ok, tickgraph.fork("run", at=0).status, len(bank.requests)) == (
+        True,
+        "completed",
+        5,
+    )
