@@ -9,6 +9,7 @@ def checked_answer(workflow: Workflow, question: Question, decision: Decision) -
     """Return the decision as it is to be stored, or raise `InputError` for edits that make no sense."""
     if question.kind != BUDGET:
         return workflow.check_answer(question, decision)
-    decision = with_plain_edits(question, decision)
+    any_number = dict.fromkeys(question.editable, 0.0)  # so that a fraction of a call is refused in plain words
+    decision = with_plain_edits(question.model_copy(update={"editable": any_number}), decision)
     check_new_limit(question, decision)
     return decision

@@ -6,7 +6,7 @@ import pytest
 
 import tickgraph
 from support.runs import cli, column, committed, history, query, saved, tamper, tiny
-from tickgraph.graph.ledger import Ledger
+from tickgraph.graph.ledger import MarketLedger
 from tickgraph.market.book import Status
 from tickgraph.market.orders import OrderType, Reason
 from tickgraph.runtime import lifecycle
@@ -46,7 +46,7 @@ def test_a_failed_commit_leaves_no_half_changed_market_in_memory(monkeypatch):
 
     with lifecycle.create_run(Path("run"), lifecycle.load(tiny(), {}, Access()), Access()) as run:
         with monkeypatch.context() as patch:
-            patch.setattr(Ledger, "_write_marks", full)
+            patch.setattr(MarketLedger, "_write_marks", full)
             with pytest.raises(sqlite3.OperationalError):
                 lifecycle.play(run, approver_for("all"), None)
         assert (run.market.tick, query("run", "select * from orders")) == (0, [])
