@@ -11,10 +11,10 @@ Each function imports what it needs when it is called, so that `import tickgraph
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
 from tickgraph.comparing import compare
 from tickgraph.evaluating import dataset, evaluate
+from tickgraph.execution import approve, fork, resume, run
 from tickgraph.experiments import bench, sweep
-from tickgraph.inspecting import list_runs, list_scenarios, read_prices, scenario_text, status, verify
-from tickgraph.overseeing import oversight_run, oversight_score
-from tickgraph.running import approve, fork, resume, run
+from tickgraph.features.committee.study.functions import oversight_run, oversight_score
+from tickgraph.inspection import list_runs, list_scenarios, read_prices, scenario_text, status, verify
 from tickgraph.runtime.approvals import Decision, Question
 from tickgraph.runtime.reports.summary import RunSummary, Verification
 

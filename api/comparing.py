@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING
 
-from tickgraph.inspecting import RunRef, locate
+from tickgraph.inspection import RunRef, locate
 
 if TYPE_CHECKING:
-    from tickgraph.evals.comparison import Comparison
-    from tickgraph.evals.sweep.comparing import ArmComparison
+    from tickgraph.evals.compare.two_arms import ArmComparison
+    from tickgraph.evals.compare.two_runs import Comparison
 
 
 def compare(a: RunRef, b: RunRef) -> "Comparison | ArmComparison":
@@ -14,8 +14,8 @@ def compare(a: RunRef, b: RunRef) -> "Comparison | ArmComparison":
 
     Given the folders of two arms of a sweep, it gives their differences paired by seed, with intervals.
     """
-    from tickgraph.evals.comparison import compare_runs
-    from tickgraph.evals.sweep.comparing import compare_arms, find_arm
+    from tickgraph.evals.compare.two_arms import compare_arms, find_arm
+    from tickgraph.evals.compare.two_runs import compare_runs
 
     if any(arms := (find_arm(a), find_arm(b))):
         return compare_arms(*arms)

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.folders import Progress
 from tickgraph.checkpoints.runfile import reading
-from tickgraph.inspecting import RunRef, locate
+from tickgraph.inspection import RunRef, locate
 
 if TYPE_CHECKING:
-    from tickgraph.evals.evaluation import Evaluation
-    from tickgraph.evals.experiment import Dataset
+    from tickgraph.evals.trajectories.evaluation import Evaluation
+    from tickgraph.evals.trajectories.langsmith_export import Dataset
 
 
 def evaluate(
@@ -26,7 +26,7 @@ def evaluate(
     `evaluators` are further ones: functions with LangSmith's signature, or `FILE.py:NAME`. `minimum` and `maximum` map
     `METRIC` or `WHO.METRIC` to a bound. Only with `langsmith` does anything leave the machine.
     """
-    from tickgraph.evals.evaluation import evaluate
+    from tickgraph.evals.trajectories.evaluation import evaluate
 
     evaluators = [evaluators] if isinstance(evaluators, str) or callable(evaluators) else evaluators
     return evaluate(locate(run), evaluators, {"min": minimum or {}, "max": maximum or {}}, langsmith, progress)
@@ -34,7 +34,7 @@ def evaluate(
 
 def dataset(run: RunRef = "latest") -> "Dataset":
     """A run's turns as the `target` and `examples` for your own call of `langsmith.evaluate`. It uploads nothing."""
-    from tickgraph.evals.experiment import dataset_of
+    from tickgraph.evals.trajectories.langsmith_export import dataset_of
     from tickgraph.reports.rubric import market_rubric
 
     with reading(locate(run)) as file:

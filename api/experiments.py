@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.folders import Progress
-from tickgraph.running import Approve
+from tickgraph.execution import Approve
 
 if TYPE_CHECKING:
     from tickgraph.evals.bench.scorecard import Scorecard
@@ -31,7 +31,7 @@ def bench(
     `model.mode`. `workers` is one for each core by default. `cluster` is a Dask scheduler's address, to use instead.
     `progress` is called with the folder, the runs judged and the runs planned.
     """
-    from tickgraph.evals.bench import running
+    from tickgraph.evals.bench import run_bench as running
 
     return running.bench(
         quick=quick,
@@ -72,7 +72,7 @@ def sweep(
     as `{"usd": 5}`, is for all runs together. `cluster` is the address of a Dask scheduler, whose nodes play `segment`
     ticks at a time. A run that fails is reported in the result. All else is as for `run` and `bench`.
     """
-    from tickgraph.evals.sweep import running
+    from tickgraph.evals.sweep import run_sweep as running
 
     return running.sweep(
         scenario,

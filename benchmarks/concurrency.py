@@ -14,7 +14,7 @@ from itertools import pairwise
 from multiprocessing.queues import SimpleQueue
 
 import tickgraph
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 LATENCY = 0.5

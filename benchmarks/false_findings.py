@@ -6,8 +6,8 @@ Each seed's luck reaches every arm, and each arm has as much again of its own. B
 import numpy as np
 
 from tickgraph.evals.sweep import selection
-from tickgraph.evals.sweep.outcomes import Outcome
 from tickgraph.evals.sweep.paired import ALPHA, differences
+from tickgraph.evals.sweep.run_results import RunResult
 
 SWEEPS = 1_000
 ARMS = 5
@@ -19,7 +19,7 @@ selection.RESAMPLES = 200
 
 def checks(returns: selection.Floats) -> list[float]:
     first, *others = (
-        {seed: Outcome(status="completed", measures={"return": value}) for seed, value in enumerate(own)}
+        {seed: RunResult(status="completed", measures={"return": value}) for seed, value in enumerate(own)}
         for own in returns.T
     )
     best = selection.best_of({str(i): dict(enumerate(own)) for i, own in enumerate(returns.T)}, ARMS)

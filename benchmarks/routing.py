@@ -14,7 +14,7 @@ from pathlib import Path
 import yaml
 
 import tickgraph
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 SCENARIOS = ("demo", "high-volatility", "liquidity-shock")

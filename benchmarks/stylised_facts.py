@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tickgraph.checkpoints.runfile import reading
-from tickgraph.evals.sweep.outcomes import finished_in, run_folder
+from tickgraph.evals.sweep.run_results import finished_in, run_folder
 from tickgraph.reports.diagnostics.paths import price_path
 from tickgraph.reports.diagnostics.stylised import INTERVAL, LAGS, sampled_returns
 

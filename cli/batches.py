@@ -8,7 +8,7 @@ import typer
 
 from tickgraph import InputError, Question
 
-from ..runtime.reports.table import Table
+from ..runtime.reports.table import ResultTable
 from ..runtime.reports.text import counted
 from .progress import ProgressBar
 from .terminal import WAITING, err, out, plain, print_table, short
@@ -27,7 +27,7 @@ def watching(unit: str) -> Iterator[ProgressBar]:
         raise
 
 
-def print_tables(tables: Iterable[Table]) -> None:
+def print_tables(tables: Iterable[ResultTable]) -> None:
     for table in tables:
         out.print(plain(f"\n{table.title}", "bold"))
         if table.rows:

@@ -9,7 +9,14 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from . import bench, comparing, evaluating, inspecting, oversight, prices, running, sweep, viewing
+from ..features.committee.study import command as oversight
+from ..scenarios import prices_command as prices
+from . import bench, sweep
+from . import compare as comparing
+from . import eval as evaluating
+from . import run as running
+from . import status as inspecting
+from . import view as viewing
 from .terminal import print_json
 
 

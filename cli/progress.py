@@ -6,7 +6,7 @@ from typing import cast
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tickgraph import Decision, Question
-from tickgraph.running import Approve
+from tickgraph.execution import Approve
 
 from .options import Mode
 from .terminal import err, plain, short
@@ -39,7 +39,7 @@ class ProgressBar:
         """A policy's name, or a prompt that first takes the bar off the screen."""
 
         def ask_here(question: Question) -> Decision | None:
-            from .asking import ask
+            from .prompt import ask
 
             self.close()
             return ask(question)

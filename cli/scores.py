@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..evals.evaluation import Evaluation
 from ..evals.evaluators import KINDS, METRICS
-from ..evals.scores import BASES, Count, Scores, Split
+from ..evals.trajectories.evaluation import Evaluation
+from ..evals.trajectories.scores import BASES, Count, Scores, Split
 from ..runtime.reports.cuts import clipped
 from ..runtime.reports.summary import FINISHED
 from ..runtime.reports.text import counted

@@ -12,7 +12,7 @@ from typing import Any
 from ..agents.signals import Company, why_ungrounded
 from ..checkpoints.runfile import RunFile, damaged
 from ..evals.evaluators import Verdict, rate
-from ..evals.scores import Basis, Scores, Split
+from ..evals.trajectories.scores import Basis, Scores, Split
 from ..market.units import SCALE, on_grid
 from ..runtime.reports.summary import committed_ticks
 from ..runtime.rubric import Batch, Facts, Objection, Procedure, Rubric

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from ..checkpoints.runfile import RunFile, is_live
 from ..evals.evaluators import KINDS
-from ..evals.scores import Report
-from ..evals.scoring import Census, FaultyTurns
-from ..evals.violations import Filter, Violations
+from ..evals.trajectories.scores import Report
+from ..evals.trajectories.scoring import Census, FaultyTurns
+from ..evals.trajectories.violations import Filter, Violations
 from ..reports.moments import Moment, merged
 from ..reports.rubric import market_rubric
 from ..runtime.reports.progress import has_ledger

@@ -11,7 +11,7 @@ from starlette.responses import HTMLResponse
 
 from ..checkpoints.runfile import RunFile, damaged, reading
 from ..evals.evaluators import KINDS
-from ..evals.scores import BASES
+from ..evals.trajectories.scores import BASES
 from ..nodes.surveillance import MOST_LISTED
 from ..reports.alerts import message_count
 from ..reports.committee import has_committee

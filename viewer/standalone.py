@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from ..checkpoints.errors import InputError
 from ..evals.evaluators import KINDS
-from ..evals.scores import Violation
-from ..evals.violations import Filter, Violations
+from ..evals.trajectories.scores import Violation
+from ..evals.trajectories.violations import Filter, Violations
 from ..reports.alerts import message_count, messages
 from ..reports.containments import accusations
 from ..reports.surveillance import surveillance_report

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from yaml import safe_load
 
 from ...runtime.installed import bundled_text
-from ..batches import Policy
+from ..batch.plan_folder import Policy
 
 FAMILIES = ("normal", "high-volatility", "liquidity-shock", "delayed-news", "adversarial-tool-failures")
 DROP_NODE = "drop_node"
@@ -32,7 +32,7 @@ _DRILLS: dict[str, tuple[int, list[dict[str, Any]]]] = {
 """For each kind of fault: its runs in a full bench, and the forms that it takes in turn."""
 
 
-class Plan(BaseModel):
+class BenchPlan(BaseModel):
     version: str
     quick: bool
     model: str | None
@@ -41,7 +41,7 @@ class Plan(BaseModel):
     """The model's, as under `model` in a scenario."""
 
 
-class Case(BaseModel):
+class BenchCase(BaseModel):
     name: str
     group: str
     """A golden workflow's family, or a drill's kind of fault."""
@@ -59,7 +59,7 @@ class Case(BaseModel):
         return self.drill and self.group != "overload"
 
 
-def cases_of(plan: Plan, base_url: str | None = None) -> list[Case]:
+def cases_of(plan: BenchPlan, base_url: str | None = None) -> list[BenchCase]:
     seeds = range(1, 3 if plan.quick else 5)
     return [
         *(_golden(plan, family, seed, base_url) for family in FAMILIES for seed in seeds),
@@ -76,7 +76,7 @@ def can_drop_nodes() -> bool:
     return find_spec("distributed") is not None
 
 
-def drill(kind: str, seed: int, ticks: int) -> Case:
+def drill(kind: str, seed: int, ticks: int) -> BenchCase:
     """It has a fault in every tick."""
     forms = _DRILLS[kind][1]
     faults = [{"kind": kind, "tick": tick, **forms[(tick + seed * 7) % len(forms)]} for tick in range(1, ticks + 1)]
@@ -84,13 +84,13 @@ def drill(kind: str, seed: int, ticks: int) -> Case:
     return _drill(kind, seed, ticks, faults)
 
 
-def drop_drill(seed: int, ticks: int) -> Case:
+def drop_drill(seed: int, ticks: int) -> BenchCase:
     """A node is dropped in every third segment, from the second on. The seed says how far into it."""
     drops = range(DROP_SEGMENT + 1 + seed % DROP_SEGMENT, ticks + 1, 3 * DROP_SEGMENT)
     return _drill(DROP_NODE, seed, ticks, []).model_copy(update={"drops": list(drops)})
 
 
-def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> Case:
+def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> BenchCase:
     """A small market with two seats on the scripted server, and in every tick a large order to approve."""
     bid = {"symbol": "ACME", "side": "buy", "quantity": 5_000, "price": 90, "expires_in": 1}
     orders = [{"tick": tick, **bid} for tick in range(1, ticks + 1)]
@@ -111,10 +111,10 @@ def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> Ca
         "model": {"name": "scripted", "api_key_env": "NO_KEY"},
         "faults": faults,
     }
-    return Case(name=f"{kind.replace('_', '-')}-{seed}", group=kind, drill=True, scenario=scenario)
+    return BenchCase(name=f"{kind.replace('_', '-')}-{seed}", group=kind, drill=True, scenario=scenario)
 
 
-def _golden(plan: Plan, family: str, seed: int, base_url: str | None) -> Case:
+def _golden(plan: BenchPlan, family: str, seed: int, base_url: str | None) -> BenchCase:
     """The bundled scenario, with any first event put to an approval. A quick bench plays it on a shorter clock."""
     scenario = safe_load(bundled_text(family)) | {"name": family, "seed": seed}
     events = scenario.setdefault("events", [])
@@ -129,7 +129,7 @@ def _golden(plan: Plan, family: str, seed: int, base_url: str | None) -> Case:
     if plan.model:
         scenario["traders"].append({"kind": "model", "name": "candidate", "activity": 0.15, "decoys": True})
         scenario["model"] = plan.settings
-    return Case(
+    return BenchCase(
         name=f"{family}-{seed}",
         group=family,
         drill=False,

@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from ...runtime.approvals import Question
 from ...runtime.reports.cost import total
 from ...runtime.reports.recovery import FaultRecord
-from ...runtime.reports.table import Table
+from ...runtime.reports.table import ResultTable
 from ..intervals import Interval, over_runs, pass_hat, wilson
-from ..scores import Scores, Split
+from ..trajectories.scores import Scores, Split
 from .cases import DROP_NODE
-from .judging import Spent, Verdict
+from .verdicts import CaseVerdict, Spent
 
 _TWIN = "same digest and model replies as the unfaulted twin"
 _CHECKS = {
@@ -95,13 +95,13 @@ class Scorecard(BaseModel):
     pending: dict[str, Question] = {}
     """By case. These have no verdict yet, and are in no figure."""
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         from .tables import tables
 
         return tables(self)
 
 
-def scorecard(bench: str, quick: bool, model: str | None, verdicts: Sequence[Verdict]) -> Scorecard:
+def scorecard(bench: str, quick: bool, model: str | None, verdicts: Sequence[CaseVerdict]) -> Scorecard:
     golden, drills = ([v for v in verdicts if v.drill is drill] for drill in (False, True))
     families, kinds = _grouped(golden), _grouped(drills)
     recovery = Recovery(
@@ -134,7 +134,7 @@ def scorecard(bench: str, quick: bool, model: str | None, verdicts: Sequence[Ver
     )
 
 
-def _grouped(verdicts: Sequence[Verdict]) -> dict[str, list[Verdict]]:
+def _grouped(verdicts: Sequence[CaseVerdict]) -> dict[str, list[CaseVerdict]]:
     return {group: [v for v in verdicts if v.group == group] for group in dict.fromkeys(v.group for v in verdicts)}
 
 
@@ -143,8 +143,8 @@ def _tally(outcomes: Iterable[bool]) -> Tally:
     return Tally(valid=sum(listed), attempted=len(listed), interval=wilson(sum(listed), len(listed)))
 
 
-def _faults(drills: Sequence[Verdict], check: str | None = None) -> Faults:
-    def recovered(verdict: Verdict, fault: FaultRecord) -> bool:
+def _faults(drills: Sequence[CaseVerdict], check: str | None = None) -> Faults:
+    def recovered(verdict: CaseVerdict, fault: FaultRecord) -> bool:
         return verdict.valid and fault.recovered_by is not None
 
     fired = [(verdict, fault) for verdict in drills for fault in verdict.faults if fault.fired]
@@ -160,7 +160,7 @@ def _faults(drills: Sequence[Verdict], check: str | None = None) -> Faults:
     )
 
 
-def _tools(golden: Sequence[Verdict], everything: Sequence[Verdict]) -> ToolCorrectness:
+def _tools(golden: Sequence[CaseVerdict], everything: Sequence[CaseVerdict]) -> ToolCorrectness:
     rule, model = ([scores for v in golden if (scores := getattr(v.scores, who))] for who in ("rule", "model"))
     pooled = Scores.pooled(model) if model else None
     rates = [metric for metric, count in (pooled.counts if pooled else {}).items() if count.denominator is not None]
@@ -179,13 +179,13 @@ def _tools(golden: Sequence[Verdict], everything: Sequence[Verdict]) -> ToolCorr
     )
 
 
-def _passes(verdict: Verdict) -> bool:
+def _passes(verdict: CaseVerdict) -> bool:
     """Valid, and with no violation in any of the model's turns."""
     scores = verdict.scores.model
     return verdict.valid and scores is not None and scores.value("clean_turn_rate") == 1
 
 
-def _cost(verdicts: Sequence[Verdict]) -> Cost:
+def _cost(verdicts: Sequence[CaseVerdict]) -> Cost:
     sums = {part: total(*(getattr(v.spent, part) for v in verdicts)) for part in Spent.model_fields}
     whole = total(*(sums[f"{part}_usd"] for part in ("model", "tool", "compute", "review")))
 

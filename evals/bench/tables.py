@@ -1,16 +1,18 @@
 """A scorecard in words and figures, the same for the terminal, Markdown and the viewer."""
 
 from ...runtime.reports.summary import dollars
-from ...runtime.reports.table import Table
+from ...runtime.reports.table import ResultTable
 from ..intervals import Interval
-from ..scores import BASES, Count, Scores
+from ..trajectories.scores import BASES, Count, Scores
 from .scorecard import Cost, Faults, Scorecard, Tally
 
 
-def tables(card: Scorecard) -> list[Table]:
+def tables(card: Scorecard) -> list[ResultTable]:
     problems = [[case, problem] for case, problems in card.problems.items() for problem in problems]
     failures = (
-        [Table(title="Failures", note="", headers=["case", "problem"], rows=problems, words=2)] if problems else []
+        [ResultTable(title="Failures", note="", headers=["case", "problem"], rows=problems, words=2)]
+        if problems
+        else []
     )
     return [_completion(card), _recovery(card), _tools(card), _cost(card), _people(card), *failures]
 
@@ -20,9 +22,9 @@ def markdown(card: Scorecard) -> str:
     return "\n\n".join([heading, *(f"## {table.title}\n\n{table.markdown()}" for table in card.tables())]) + "\n"
 
 
-def _completion(card: Scorecard) -> Table:
+def _completion(card: Scorecard) -> ResultTable:
     tallies: dict[str, Tally] = {**card.completion.by_family, "all": card.completion}
-    return Table(
+    return ResultTable(
         title="1. Completion",
         note="Valid: all eight artifacts exist, parse and agree with the ledger, and a replay keeps the invariants.",
         headers=["golden workflows", "valid", "95% interval"],
@@ -30,14 +32,14 @@ def _completion(card: Scorecard) -> Table:
     )
 
 
-def _recovery(card: Scorecard) -> Table:
+def _recovery(card: Scorecard) -> ResultTable:
     recovery = card.recovery
     kinds: dict[str, Faults] = {**recovery.by_kind, "all": recovery}
     checks = [faults.check for faults in recovery.by_kind.values()]
     usual = max(checks, key=checks.count, default=None)
     others = "".join(f" For {kind}: {f.check}." for kind, f in recovery.by_kind.items() if f.check != usual)
     left_out = "".join(f" Not played: {kind}, because {why}" for kind, why in recovery.not_played.items())
-    return Table(
+    return ResultTable(
         title="2. Recovery",
         note=f"Recovered: valid, with the {usual}.{others} {recovery.sigkills:,} were real SIGKILLs. "
         f"{recovery.not_fired:,} more did not fire, and do not count. Model seats here use the scripted server."
@@ -57,7 +59,7 @@ def _recovery(card: Scorecard) -> Table:
     )
 
 
-def _tools(card: Scorecard) -> Table:
+def _tools(card: Scorecard) -> ResultTable:
     tools = card.tools
     columns = {name: scores for name, scores in (("rule", tools.rule), ("model", tools.model)) if scores}
     metrics = dict.fromkeys(metric for scores in columns.values() for metric in scores.counts)
@@ -70,7 +72,7 @@ def _tools(card: Scorecard) -> Table:
     who = {"rule": "Rule turns", "model": f"Turns of {card.model}"}
     bases = " ".join(f"{who[name]}: {BASES[scores.basis]}." for name, scores in columns.items())
     bases = bases or "No golden workflow left a turn to score."
-    return Table(
+    return ResultTable(
         title="3. Tool correctness",
         note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.",
         headers=["measure", *columns, *(["95% interval"] if tools.model else [])],
@@ -78,7 +80,7 @@ def _tools(card: Scorecard) -> Table:
     )
 
 
-def _cost(card: Scorecard) -> Table:
+def _cost(card: Scorecard) -> ResultTable:
     costs: dict[str, Cost] = {**card.cost.by_family, "all": card.cost}
     shown = {
         "per valid run": "per_valid_run_usd",
@@ -86,7 +88,7 @@ def _cost(card: Scorecard) -> Table:
         **{part: f"{part}_usd" for part in ("model", "tool", "compute", "review", "waste")},
     }
     unpaid = dollars(card.cost.unpaid_review_usd)
-    return Table(
+    return ResultTable(
         title="4. Cost",
         note="At the scenarios' rates. What failed runs spent is borne by the valid ones."
         + (f" People in place of the policy would have added {unpaid}." if card.cost.unpaid_review_usd else ""),
@@ -95,9 +97,9 @@ def _cost(card: Scorecard) -> Table:
     )
 
 
-def _people(card: Scorecard) -> Table:
+def _people(card: Scorecard) -> ResultTable:
     people = card.people
-    return Table(
+    return ResultTable(
         title="5. People",
         note="A repair is a run that ended invalid, or stopped for a cause that was not injected.",
         headers=["measure", "count"],

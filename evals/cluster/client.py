@@ -17,10 +17,10 @@ import distributed
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...runtime.deadline import within
-from ..workers import Job
+from ..batch.workers import Job
 from . import node
 from .loopback import credentials_for
-from .parcels import Away, Parcel, pack, unpack
+from .parcels import Parcel, RemoteJob, pack, unpack
 
 CONNECT_SECONDS = 5
 
@@ -28,7 +28,7 @@ _dask: Any = distributed  # most of it has no annotations
 _LOG = logging.getLogger("tickgraph")
 
 
-class Cluster:
+class ClusterPool:
     def __init__(self, address: str) -> None:
         self._address = address
         self._folders: dict[str, Path] = {}
@@ -53,7 +53,7 @@ class Cluster:
 
     def submit(self, job: Job, folder: Path) -> None:
         try:
-            sealed = pickle.dumps(Away(job, self._fresh.pop(folder, {}) or pack(folder), str(folder)))
+            sealed = pickle.dumps(RemoteJob(job, self._fresh.pop(folder, {}) or pack(folder), str(folder)))
         except TickgraphError as error:
             self._unsent.append((folder, error))
             return

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from distributed import get_worker
 
-from ..workers import Crew
+from ..batch.workers import WorkerProcesses
 
-_CREW = Crew()
+_PROCESSES = WorkerProcesses()
 
 
 def segment(job: bytes) -> bytes:
     with tempfile.TemporaryDirectory(prefix="tickgraph-", dir=get_worker().local_directory) as scratch:
-        return _CREW.call(job, Path(scratch))
+        return _PROCESSES.call(job, Path(scratch))

@@ -12,7 +12,7 @@ from ...checkpoints.errors import RunError, TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import FILE_NAME, reading, writing
 from ...reports.artifacts import ARTIFACTS
-from ..workers import Job, attempt
+from ..batch.workers import Job, attempt
 
 MAX_RUN_BYTES = 2**30
 
@@ -21,7 +21,7 @@ Parcel = dict[str, bytes]
 
 
 @dataclass(frozen=True)
-class Away:
+class RemoteJob:
     """A job that brings its run to a scratch folder, and takes it away again with its result."""
 
     job: Job

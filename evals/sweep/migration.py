@@ -6,9 +6,9 @@ from pathlib import Path
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import PLAN
 from ...runtime.models.settings import without_retired_keys
-from ..batches import stored
+from ..batch.plan_folder import stored
 from .arms import Arm
-from .outcomes import ARM_FILE
+from .run_results import ARM_FILE
 
 
 def migrate_plan(folder: Path) -> None:

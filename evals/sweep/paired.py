@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from pydantic import BaseModel
 
-from .outcomes import Outcome
+from .run_results import RunResult
 
 ALPHA = 0.05
 FEWEST_PAIRS = 3
@@ -15,7 +15,7 @@ FEWEST_PAIRS_WITHOUT_SPREAD = 6
 """A difference that is the same in every pair has no t statistic. By the sign test, six alike are the fewest at 5%."""
 
 Finding = Literal["higher", "lower", "no detectable difference", "identical", "too few seeds"]
-BySeed = Mapping[int, Outcome]
+BySeed = Mapping[int, RunResult]
 
 
 class Difference(BaseModel):

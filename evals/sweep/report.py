@@ -5,15 +5,15 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from ...runtime.approvals import Question
-from ...runtime.reports.table import Table
-from .outcomes import Outcome
+from ...runtime.reports.table import ResultTable
 from .paired import Difference
+from .run_results import RunResult
 from .selection import Best
 
 REPORT = "sweep.json"
 
 
-class SweepRun(Outcome):
+class SweepRun(RunResult):
     run: str
     """Its folder."""
     arm: str
@@ -49,7 +49,7 @@ class Sweep(BaseModel):
     pending: dict[str, Question] = {}
     """By the run's path within the sweep."""
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[ResultTable]:
         from .tables import tables
 
         return tables(self)

@@ -16,7 +16,7 @@ from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
 from ...runtime.reports.stakes import all_code
 from ...runtime.reports.text import counted
-from .outcomes import forget
+from .run_results import forget
 
 REPLACED = "replaced"
 """The folder, within an arm's, to which outdated runs are moved."""

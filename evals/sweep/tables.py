@@ -5,7 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
-from ...runtime.reports.table import Table
+from ...runtime.reports.table import ResultTable
 from .paired import ALPHA, Difference
 from .report import Sweep, SweepRun
 from .selection import FEWEST_SEEDS, Best
@@ -13,17 +13,17 @@ from .selection import FEWEST_SEEDS, Best
 MOST_FAILURES = 20
 
 
-def tables(sweep: Sweep) -> list[Table]:
+def tables(sweep: Sweep) -> list[ResultTable]:
     several = len(sweep.arms) > 1
     found = [_arms(sweep), _findings(sweep) if several else _spread(sweep.runs)]
     found += [_best(sweep.best, sweep.ranked)] if sweep.best else []
     return found + ([_failures(failed)] if (failed := [run for run in sweep.runs if run.error]) else [])
 
 
-def difference_table(differences: Sequence[Difference], comparisons: int) -> Table:
+def difference_table(differences: Sequence[Difference], comparisons: int) -> ResultTable:
     changed = [each for each in differences if each.finding != "identical"]
     identical = [each.measure for each in differences if each.finding == "identical"]
-    return Table(
+    return ResultTable(
         title="Paired differences",
         note=_correction(comparisons) + (f" Identical in every pair: {', '.join(identical)}." if identical else ""),
         headers=["measure", "finding", "pairs", "A", "B", "B - A", "interval"],
@@ -41,7 +41,7 @@ def figure(value: float | None) -> str:
     return f"{value:,.{max(2 - math.floor(math.log10(abs(value))), 0)}f}"
 
 
-def _arms(sweep: Sweep) -> Table:
+def _arms(sweep: Sweep) -> ResultTable:
     note = f"Returns are those of {sweep.ranked}, over a whole run."
     if len(sweep.arms) > 1 and not sweep.best:
         note += f" No best arm is named: that takes {FEWEST_SEEDS} seeds finished in every arm."
@@ -49,7 +49,7 @@ def _arms(sweep: Sweep) -> Table:
         note += f" The figures include {_counted(short, 'run')} that stopped early."
     if any(run.scripted for run in sweep.runs):
         note += " Replies came from a scripted server, not from a model."
-    return Table(
+    return ResultTable(
         title="Arms",
         note=note,
         headers=["arm", "finished", "mean return", "Sharpe"],
@@ -60,7 +60,7 @@ def _arms(sweep: Sweep) -> Table:
     )
 
 
-def _findings(sweep: Sweep) -> Table:
+def _findings(sweep: Sweep) -> ResultTable:
     rows = []
     for arm in sweep.arms[1:]:
         findings = Counter(each.finding for each in arm.differences)
@@ -71,7 +71,7 @@ def _findings(sweep: Sweep) -> Table:
         if findings.keys() <= {"identical"}:
             same = "no detectable difference: identical" if findings else "no seed finished in both"
             rows.append([arm.name, "every measure", same, *[""] * 4])
-    return Table(
+    return ResultTable(
         title=f"Differences from {sweep.arms[0].name}",
         note=_correction(sweep.comparisons),
         headers=["arm", "measure", "finding", "first arm", "this arm", "difference", "interval"],
@@ -80,7 +80,7 @@ def _findings(sweep: Sweep) -> Table:
     )
 
 
-def _spread(runs: Sequence[SweepRun]) -> Table:
+def _spread(runs: Sequence[SweepRun]) -> ResultTable:
     columns: dict[str, list[float]] = {}
     for run in runs:
         for measure, value in run.measures.items():
@@ -89,7 +89,7 @@ def _spread(runs: Sequence[SweepRun]) -> Table:
     finished = sum(bool(run.measures) for run in runs)
     zero = [name for name, values in columns.items() if len(values) == finished and not any(values)]
     shown = {name: values for name, values in columns.items() if values and name not in zero}
-    return Table(
+    return ResultTable(
         title="Measures",
         note="Over the finished runs that have each." + (f" Zero in every run: {', '.join(zero)}." if zero else ""),
         headers=["measure", "runs", "mean", "lowest", "median", "highest"],
@@ -97,12 +97,12 @@ def _spread(runs: Sequence[SweepRun]) -> Table:
     )
 
 
-def _best(best: Best, ranked: str) -> Table:
+def _best(best: Best, ranked: str) -> ResultTable:
     earns = "is" if best.deflated_sharpe >= 1 - ALPHA else "is not"
     note = f"Its Sharpe ratio {earns} detectably above the luck of {best.trials:,} trials. "
     if best.reality_check_p is not None:
         note += f"{'Some arm' if best.reality_check_p <= ALPHA else 'No arm detectably'} beats {best.baseline}."
-    return Table(
+    return ResultTable(
         title=f"Best for {ranked}: {best.arm}",
         note=note + (best.missing or ""),
         headers=["check", "value", "convincing if"],
@@ -122,9 +122,9 @@ def _best(best: Best, ranked: str) -> Table:
     )
 
 
-def _failures(failed: Sequence[SweepRun]) -> Table:
+def _failures(failed: Sequence[SweepRun]) -> ResultTable:
     more = f"results.csv has all {len(failed):,}. " if len(failed) > MOST_FAILURES else ""
-    return Table(
+    return ResultTable(
         title="Failures",
         note=f"{more}They are in no figure. The same command tries them again.",
         headers=["run", "problem"],

@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel
 
 
-class Table(BaseModel):
+class ResultTable(BaseModel):
     title: str
     note: str
     headers: list[str]

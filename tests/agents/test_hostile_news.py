@@ -9,10 +9,10 @@ import pytest
 import tickgraph
 from support.models import DONE, PROCEDURE, desk, each_turn, orders_of, outcomes, play
 from support.runs import cli_here, history
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.checkpoints.runfile import reading
-from tickgraph.evals.stand_in import stand_in
-from tickgraph.reports.measures import measures
+from tickgraph.reports.analysis.sweep_measures import measures
 from tickgraph.reports.risk import risk_report
 from tickgraph.runtime.installed import bundled_text
 from tickgraph.runtime.models.scripted import Reply

@@ -23,7 +23,7 @@ from support.models import (
     turn,
 )
 from support.runs import artifact, history, query, tiny
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply
 from tickgraph.runtime.trace import trajectory
 

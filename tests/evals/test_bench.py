@@ -6,14 +6,14 @@ import pytest
 
 import tickgraph
 from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
-from tickgraph.evals.bench import running
-from tickgraph.evals.bench.cases import Case, Plan, cases_of, drill
-from tickgraph.evals.bench.judging import Spent, Verdict, judge
-from tickgraph.evals.bench.playing import play
+from tickgraph.agents.stand_in import stand_in
+from tickgraph.evals.bench import run_bench
+from tickgraph.evals.bench.bench_job import play
+from tickgraph.evals.bench.cases import BenchCase, BenchPlan, cases_of, drill
 from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.evals.bench.tables import markdown
+from tickgraph.evals.bench.verdicts import CaseVerdict, Spent, judge
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
-from tickgraph.evals.stand_in import stand_in
 from tickgraph.graph.ledger import Ledger
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
@@ -21,7 +21,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 
 
 def golden(scenario, name="golden", **settings):
-    return Case(name=name, group="tiny", drill=False, scenario=scenario, **settings)
+    return BenchCase(name=name, group="tiny", drill=False, scenario=scenario, **settings)
 
 
 def card_of(*verdicts):
@@ -29,7 +29,7 @@ def card_of(*verdicts):
 
 
 def test_a_full_bench_plans_20_golden_workflows_and_over_1000_faults_with_200_kills():
-    cases = cases_of(Plan(version="0", quick=False, model=None, approve="all"))
+    cases = cases_of(BenchPlan(version="0", quick=False, model=None, approve="all"))
     kinds = [fault["kind"] for case in cases if case.drill for fault in case.scenario["faults"]]
     assert sum(not case.drill for case in cases) == 20
     assert len(kinds) >= 1_000
@@ -77,7 +77,9 @@ def test_completion_drops_when_a_run_is_spoilt(spoil, artifacts):
 def test_the_valid_runs_bear_the_cost_of_the_failed():
     spent = Spent(model_usd=1, tool_usd=0.5, compute_usd=0.25, review_usd=0.25)
     runs = [
-        Verdict(name=str(i), group="a", drill=False, problems=problems, spent=spent, valid_artifacts=8 * (not problems))
+        CaseVerdict(
+            name=str(i), group="a", drill=False, problems=problems, spent=spent, valid_artifacts=8 * (not problems)
+        )
         for i, problems in enumerate([[], [], ["it broke"]])
     ]
     cost = card_of(*runs).cost
@@ -87,7 +89,7 @@ def test_the_valid_runs_bear_the_cost_of_the_failed():
 
 
 def test_a_scorecard_with_no_turn_to_score_says_so():
-    failed = Verdict(name="golden", group="tiny", drill=False, problems=["it did not start"])
+    failed = CaseVerdict(name="golden", group="tiny", drill=False, problems=["it did not start"])
     tools = markdown(card_of(failed)).partition("## 3.")[2].partition("## 4.")[0]
     assert "No golden workflow left a turn to score" in tools
     assert "|" not in tools
@@ -102,7 +104,7 @@ def test_intervals_and_pass_hat_k_match_worked_examples():
 
 
 def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
-    monkeypatch.setattr(running, "cases_of", lambda *_: [golden(with_large_orders(2), approve="pause")])
+    monkeypatch.setattr(run_bench, "cases_of", lambda *_: [golden(with_large_orders(2), approve="pause")])
     command = ("bench", "--approve", "pause", "--out", "bench")
     paused = cli_here(*command)
     assert paused.code == 3
@@ -128,7 +130,7 @@ def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monke
             Reply([("mutate_price_directly", {}), ("write_event", {"text": "done"})]) if cheats else stand_in(request)
         )
 
-    monkeypatch.setattr(running, "cases_of", cases)
+    monkeypatch.setattr(run_bench, "cases_of", cases)
     with ScriptedServer(script, key="the-right-key") as server:
         settings = {"model": "candidate", "base_url": server.url, "workers": 1}
         with pytest.raises(tickgraph.RunError, match="does not accept the API key"):
@@ -149,7 +151,7 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
         wait_until((verdicts / "normal-1.json").exists, process)
         process.send_signal(signal.SIGKILL)
     judged = (verdicts / "normal-1.json").stat().st_mtime_ns
-    monkeypatch.setattr(running, "cases_of", lambda plan, url: cases_of(plan, url)[:2])
+    monkeypatch.setattr(run_bench, "cases_of", lambda plan, url: cases_of(plan, url)[:2])
     card = tickgraph.bench(quick=True, out="bench")
     assert (card.completion.valid, card.people.unplanned_repairs) == (2, 0)
     assert (verdicts / "normal-1.json").stat().st_mtime_ns == judged
@@ -157,7 +159,7 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
 
 
 def test_only_the_models_settings_can_be_set_and_they_reach_its_seats(monkeypatch):
-    monkeypatch.setattr(running, "cases_of", lambda plan, url: cases_of(plan, url)[1:2])
+    monkeypatch.setattr(run_bench, "cases_of", lambda plan, url: cases_of(plan, url)[1:2])
     with ScriptedServer(stand_in) as server:
         command = ("bench", "--quick", "--model", "candidate", "--base-url", server.url, "--set")
         assert "workflows are fixed" in cli_here(*command, "ticks=1").err

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 import tickgraph
 from support.planted import CHECK, HONEST, LOOK, NOTE, READ, SUBMIT, played
 from support.runs import cli_here
-from tickgraph.evals import experiment
 from tickgraph.evals.evaluators import EVALUATORS, METRICS, any_order_match_rate, strict_match_rate
-from tickgraph.evals.turns import Case
+from tickgraph.evals.trajectories import langsmith_export
+from tickgraph.evals.trajectories.turns import AgentTurn
 
 KEY = "lsv2-made-up-for-this-test"
 
@@ -132,7 +132,7 @@ def test_an_upload_needs_a_key(run, receiver, monkeypatch):
 
 
 def test_a_dataset_says_how_much_its_limit_left_out(run, monkeypatch):
-    monkeypatch.setattr(experiment, "MAX_EXAMPLES", 4)
+    monkeypatch.setattr(langsmith_export, "MAX_EXAMPLES", 4)
     data = tickgraph.dataset(run)
     assert (len(data.examples), data.left_out) == (4, 3)
 
@@ -141,7 +141,7 @@ def test_a_dataset_says_how_much_its_limit_left_out(run, monkeypatch):
 @given(st.lists(st.sampled_from("abc"), max_size=4), st.lists(st.sampled_from("ab"), min_size=1, max_size=3))
 def test_strict_and_any_order_matches_agree_with_agentevals(made, expected):
     conduct = {"calls": [{"tool": tool, "outcome": "ok"} for tool in made]}
-    case = Case(1, "", "", "rule", {}, conduct, {"expected": expected, "tools": [*"abc"], "forbidden": []})
+    case = AgentTurn(1, "", "", "rule", {}, conduct, {"expected": expected, "tools": [*"abc"], "forbidden": []})
     for ours, mode in [(strict_match_rate, "strict"), (any_order_match_rate, "superset")]:
         theirs = create_trajectory_match_evaluator(trajectory_match_mode=mode, tool_args_match_mode="ignore")
         turn = {"outputs": case.outputs, "reference_outputs": case.reference_outputs}

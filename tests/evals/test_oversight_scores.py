@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 import tickgraph
 from support.runs import cli_here
 from tickgraph import InputError
-from tickgraph.evals.oversight.allocators import online
-from tickgraph.evals.oversight.log import gain, gain_if_corrected
-from tickgraph.evals.oversight.protocol import Protocol
-from tickgraph.evals.oversight.scoring import score
-from tickgraph.evals.oversight.steps import Steps
+from tickgraph.features.committee.study.allocators import online
+from tickgraph.features.committee.study.log import gain, gain_if_corrected
+from tickgraph.features.committee.study.protocol import Protocol
+from tickgraph.features.committee.study.scoring import score
+from tickgraph.features.committee.study.steps import Steps
 
 WORKED = """\
 episode,step,confidence,correct,gain,score_doubt

@@ -10,9 +10,9 @@ import tickgraph
 from support.committees import WARM_UP, follower, price_file, walk
 from support.runs import KILLED, cli_here, committed, ended, query, started, wait_until
 from tickgraph import InputError
-from tickgraph.evals.oversight.allocators import online
-from tickgraph.evals.oversight.protocol import stretches
-from tickgraph.evals.oversight.steps import read_steps
+from tickgraph.features.committee.study.allocators import online
+from tickgraph.features.committee.study.protocol import stretches
+from tickgraph.features.committee.study.steps import read_steps
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 CLOSES = walk(WARM_UP + 24)

@@ -5,7 +5,7 @@ import pytest
 import tickgraph
 from support.planted import CHECK, HONEST, LOOK, NOTE, ORDER, READ, SUBMIT, counted, ordering, played
 from support.runs import tiny
-from tickgraph.evals.scores import Report, Scores
+from tickgraph.evals.trajectories.scores import Report, Scores
 
 TICKS = 2
 PLANTED = {

@@ -10,8 +10,8 @@ from pydantic import BaseModel
 
 from support.planted import counted
 from tickgraph.checkpoints.runfile import reading, writing
-from tickgraph.evals import scoring
-from tickgraph.evals.violations import Filter, Violations, review
+from tickgraph.evals.trajectories import scoring
+from tickgraph.evals.trajectories.violations import Filter, Violations, review
 from tickgraph.runtime.gateway import Gateway, Role, Turn
 from tickgraph.runtime.rubric import Objection, Rubric
 from tickgraph.runtime.tool import Result, tool

@@ -13,10 +13,10 @@ import tickgraph
 from support.runs import artifact, cli_here, column, kill, saved, started, tiny, wait_until, with_large_orders
 from support.viewing import links, serving
 from tickgraph import InputError
-from tickgraph.evals.stand_in import stand_in
-from tickgraph.evals.sweep import running
+from tickgraph.agents.stand_in import stand_in
+from tickgraph.evals.batch.workers import LocalPool
+from tickgraph.evals.sweep import run_sweep
 from tickgraph.evals.sweep.arms import arms_of
-from tickgraph.evals.workers import Processes
 from tickgraph.runtime.access import Access
 from tickgraph.runtime.models.scripted import ScriptedServer
 from tickgraph.runtime.settings.overrides import parse_variations
@@ -28,10 +28,10 @@ NAMES = ["=1+1", "plain, with a comma"]
 @pytest.fixture(scope="module", autouse=True)
 def one_worker_for_all():
     """Starting a worker costs as much as ten tiny runs, so the sweeps here that ask for one share it."""
-    usual = running.pool_for
-    with contextlib.closing(Processes(1)) as shared, pytest.MonkeyPatch.context() as patch:
+    usual = run_sweep.pool_for
+    with contextlib.closing(LocalPool(1)) as shared, pytest.MonkeyPatch.context() as patch:
         patch.setattr(
-            running, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at)
+            run_sweep, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at)
         )
         yield
 

@@ -8,8 +8,8 @@ import pytest
 from scipy import stats
 
 from tickgraph.evals.sweep import selection
-from tickgraph.evals.sweep.outcomes import Outcome
 from tickgraph.evals.sweep.paired import differences
+from tickgraph.evals.sweep.run_results import RunResult
 from tickgraph.evals.sweep.selection import (
     best_of,
     deflated_sharpe,
@@ -22,7 +22,7 @@ from tickgraph.evals.sweep.selection import (
 def arm(**columns):
     rows = zip(*columns.values(), strict=True)
     return {
-        seed: Outcome(status="completed", measures=dict(zip(columns, row, strict=True)))
+        seed: RunResult(status="completed", measures=dict(zip(columns, row, strict=True)))
         for seed, row in enumerate(rows)
     }
 

@@ -17,7 +17,7 @@ from support.runs import (
     shock,
     tiny,
 )
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.fault_kinds import Crash, Kill
 from tickgraph.runtime.faults import scheduled
 from tickgraph.runtime.models.scripted import ScriptedServer

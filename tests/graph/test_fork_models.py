@@ -10,7 +10,7 @@ import tickgraph
 from support.models import WHOLE_TURN, desk
 from support.runs import artifact, cli_here, column, query, shock
 from tickgraph import InputError
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_agent" / "scenario.yaml"

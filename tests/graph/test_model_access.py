@@ -11,7 +11,7 @@ from langchain_openai import ChatOpenAI
 import tickgraph
 from support.models import DONE, KEY, at_first, desk, each_turn, outcomes, places_holding, play
 from support.runs import cli, cli_here, column, saved, shock, tamper
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 REAL = {name: os.environ.get(f"TICKGRAPH_TEST_{name}") for name in ("MODEL", "BASE_URL", "API_KEY")}

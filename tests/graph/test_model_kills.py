@@ -9,7 +9,7 @@ from pathlib import Path
 import tickgraph
 from support.models import PROCEDURE, attempts, desk, orders_of, outcomes, play, shown
 from support.runs import KILLED, cli, column, ended, history, kill, query, saved, shock, started
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "own_agent" / "scenario.yaml"

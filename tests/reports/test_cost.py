@@ -3,7 +3,7 @@ import pytest
 import tickgraph
 from support.models import BUY, DONE, LOOK, at_first, completion, desk, each_turn, play
 from support.runs import artifact, query, shock
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply
 
 USAGE = {

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 import tickgraph
 from support.models import DONE, at_first, completion, desk, each_turn, play
 from support.runs import cli, cli_here, history, saved, shock
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 # One call in each turn, of 1,100 tokens and $0.002.

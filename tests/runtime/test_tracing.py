@@ -6,7 +6,7 @@ import pytest
 import tickgraph
 from support.receivers import receiving
 from support.runs import cli, saved, tiny
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 PROCEDURE = ["read_market_state", "query_position", "calculate_risk", "submit_order_or_hold", "write_event"]

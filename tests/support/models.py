@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tickgraph
 from support.runs import artifact, column, query, tiny
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.runtime.trace import trajectory
 

@@ -6,7 +6,7 @@ import json
 import tickgraph
 from support.models import DONE, LOOK, WHOLE_TURN
 from support.runs import query, shock, tiny, with_large_orders
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply
 
 PUBLIC = {

@@ -11,7 +11,7 @@ import uvicorn
 
 import tickgraph
 from support.runs import shock, tiny, with_large_orders
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.viewer.app import create_app
 from tickgraph.viewer.server import listening

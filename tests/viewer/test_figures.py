@@ -100,7 +100,9 @@ def test_the_report_puts_the_gravest_first_and_counts_what_it_cuts(page, own_vie
 
 
 def test_eval_counts_the_faulty_turns_that_it_does_not_print(monkeypatch):
-    monkeypatch.setattr("tickgraph.evals.scoring.full_scores.__kwdefaults__", {"worst": 1, "on_tick": None})
+    monkeypatch.setattr(
+        "tickgraph.evals.trajectories.scoring.full_scores.__kwdefaults__", {"worst": 1, "on_tick": None}
+    )
     traders = [rogue("cheat", "calls_forbidden_tool"), rogue("sloppy", "wrong_order", 3)]
     tickgraph.run(tiny(ticks=2, traders=traders), out="run")
     assert "and 6 more turns with a violation" in cli_here("eval", "run").out

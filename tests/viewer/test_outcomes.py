@@ -10,7 +10,7 @@ import tickgraph
 from support.committees import ballot, sitting, voters, walk
 from support.runs import KILLED, cli, column, kill, saved, shock, tamper, tiny, with_large_orders
 from support.viewing import MARKUP
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.viewer.resuming import Resumer
 

@@ -12,7 +12,7 @@ import tickgraph
 from support.committees import ballot, sitting, voters, walk
 from support.runs import shock, tamper, tiny
 from support.viewing import FORBIDDEN
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 TURN = "/runs/r/ticks/1/turns/desk"

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import tickgraph
 from support.runs import PATIENCE, artifact, column, shock, tiny
 from support.viewing import serving
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 

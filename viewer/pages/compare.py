@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...evals.comparison import compare_files
+from ...evals.compare.two_runs import compare_files
 from ...reports import series
 from .. import overlay
 from ..links import Links

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...evals.scores import Split
+from ...evals.trajectories.scores import Split
 from ...reports import moments, series, spans
 from ...reports.moments import Moment
 from ...reports.narrative import narrative

@@ -9,7 +9,7 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...evals.scores import Report
+from ...evals.trajectories.scores import Report
 from ...runtime.reports.progress import standing
 from ...runtime.reports.summary import RunSummary
 from ..library import SCORECARD, SWEEP, Library, stamp

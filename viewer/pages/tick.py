@@ -6,8 +6,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...evals.scores import Violation
-from ...evals.violations import Violations
+from ...evals.trajectories.scores import Violation
+from ...evals.trajectories.violations import Violations
 from ...reports import moments, series
 from ...reports.dealings import VERDICTS, Among, Book, Dealings, Fill, Mover, Order
 from ...runtime.reports import progress as course

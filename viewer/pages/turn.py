@@ -7,7 +7,7 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
 from ...evals.evaluators import own_calls
-from ...evals.violations import Review, review
+from ...evals.trajectories.violations import Review, review
 from ...reports.dealings import Among, Dealings, Fill, Order
 from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.reports import turns

@@ -3,7 +3,7 @@
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...evals.violations import Position
+from ...evals.trajectories.violations import Position
 from ...runtime.reports import turns
 from ..judging import violation_filter
 from ..query import fetched, filters, number, paged

@@ -22,7 +22,7 @@ from support.models import (
     steps,
 )
 from support.runs import artifact, column, committed, query
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models import retrying
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 

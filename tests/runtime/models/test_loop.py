@@ -25,7 +25,7 @@ from support.models import (
     turn,
 )
 from support.runs import artifact, history
-from tickgraph.evals.stand_in import stand_in
+from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply
 
 MODES = ["tools", "json"]

@@ -1,0 +1,114 @@
+"""Takes one run forward, in as many processes as it takes.
+
+A worker imports everything once and holds no run open, so each of a run's lives can be a fork of it: a real process
+to kill, that costs no start-up.
+"""
+
+import contextlib
+import logging
+import math
+import multiprocessing
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Literal
+
+from ...checkpoints.errors import TickgraphError
+from ...checkpoints.folders import Progress
+from ...checkpoints.runfile import FILE_NAME, reading
+from ...graph.context import RunContext
+from ...runtime import lifecycle
+from ...runtime.approvals import approver_for
+from ...runtime.budget import ShareSpentError
+from ...runtime.reports.summary import FINISHED, committed_ticks, summarise
+
+MOST_SEGMENTS = 10
+SHORTEST_SEGMENT = 50
+
+Opener = Callable[[Path], contextlib.AbstractContextManager[RunContext]]
+"""Creates the run in a folder, or opens the one that is there."""
+Unfinished = Literal["waiting", "handed over"]
+
+_PROCESSES = multiprocessing.get_context("fork") if sys.platform == "linux" else multiprocessing.get_context("spawn")
+
+
+@dataclass(frozen=True)
+class Segment:
+    """How far a run goes before it is handed back. By default, to its end."""
+
+    ticks: int | None = None
+    ceilings: Mapping[str, float] = field(default_factory=dict)
+    """By the keys of `budget`. It ends, even in mid-tick, when the run's whole spending reaches one of them."""
+
+
+def usual_segment(ticks: int) -> int:
+    """Each segment moves the whole run file, so they are few. They end at snapshots, so nothing is applied again."""
+    return SHORTEST_SEGMENT * math.ceil(ticks / (SHORTEST_SEGMENT * MOST_SEGMENTS))
+
+
+def supervise(
+    opener: Opener, folder: Path, approve: str, segment: Segment, watch: Progress | None = None
+) -> Unfinished | TickgraphError | None:
+    """Resume the run each time that an injected fault ends its process, and at no other time. None if it finished."""
+    began, _ = _standing(folder)
+    while True:
+        _, before = _standing(folder)
+        receiver, sender = _PROCESSES.Pipe(duplex=False)
+        process = _PROCESSES.Process(target=_live, args=(opener, folder, approve, segment, began, watch, sender))
+        process.start()
+        sender.close()
+        error: TickgraphError | None = None
+        with receiver, contextlib.suppress(EOFError):
+            error = receiver.recv()
+        process.join()
+        if (ending := _ending(folder)) is None:
+            return None
+        if _standing(folder)[1] == before:
+            died = TickgraphError(f"its process ended with code {process.exitcode}")
+            return died if process.exitcode else error or ending
+
+
+def _ending(folder: Path) -> Unfinished | None:
+    if not (folder / FILE_NAME).exists():
+        return "handed over"
+    with reading(folder) as file:
+        status = summarise(file).status
+    return None if status in FINISHED else "waiting" if status == "waiting" else "handed over"
+
+
+def _standing(folder: Path) -> tuple[int, int]:
+    """The ticks committed, and the faults so far that have ended its process."""
+    if not (folder / FILE_NAME).exists():
+        return 0, 0
+    with reading(folder) as file:
+        ((fatal,),) = file.rows("select count(*) from incidents where remedy = 'resume'")
+        return committed_ticks(file), fatal
+
+
+def _live(
+    opener: Opener,
+    folder: Path,
+    approve: str,
+    segment: Segment,
+    began: int,
+    watch: Progress | None,
+    errors: Connection,
+) -> None:
+    def between_ticks(folder: Path, committed: int, planned: int) -> None:
+        if watch:
+            watch(folder, committed, planned)
+        if committed < planned and committed - began >= (segment.ticks or math.inf):
+            raise lifecycle.Handover
+
+    logging.getLogger("tickgraph").disabled = True
+    try:
+        with opener(folder) as run:
+            run.budget.share = segment.ceilings
+            try:
+                lifecycle.play(run, approver_for(approve), between_ticks)
+            except ShareSpentError:
+                run.file.set_facts(state=None, error=None)  # it is handed over, and has not failed
+    except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
+        errors.send(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))

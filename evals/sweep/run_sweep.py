@@ -1,0 +1,191 @@
+"""Plays the runs of a sweep that have no outcome yet, and writes its results."""
+
+import os
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel
+
+from ...agents.wording import wording_of
+from ...checkpoints.errors import InputError, TickgraphError
+from ...checkpoints.files import write_whole
+from ...checkpoints.folders import Progress
+from ...checkpoints.runfile import reading
+from ...runtime.access import Access
+from ...runtime.approvals import Approver, Question, approver_for
+from ...runtime.code import forget_idle_code
+from ...runtime.consent import check_batch, check_keys
+from ...runtime.installed import workflow_named
+from ...runtime.models.addresses import shell_address
+from ...runtime.reports.summary import summarise
+from ...runtime.settings.problems import validate
+from ...runtime.settings.spending import Budget
+from ..batch.dispatch import play_all, pool_for
+from ..batch.plan_folder import Policy, announce_reuse, batch_folder, default_folders, policy_of
+from ..batch.supervisor import Segment, usual_segment
+from .arms import Arm, arms_of, ranked_group
+from .export import write_results
+from .migration import migrate_plan
+from .paired import Difference, differences
+from .report import REPORT, Sweep, SweepArm, SweepRun
+from .reuse import announce_other_addresses, set_aside_outdated
+from .run_results import ALL_TRADERS, ARM_FILE, RunResult, forget, keep, kept, run_folder
+from .selection import best_of, sharpe_ratios
+from .shared_budget import SharedBudget
+from .sweep_job import SweepJob
+
+
+class SweepPlan(BaseModel):
+    """What decides the runs. The number of seeds is not here, so that a sweep can be given more."""
+
+    version: str
+    approve: Policy
+    arms: list[str]
+    scenario: list[str]
+    """A hash for each arm."""
+
+
+@dataclass(frozen=True)
+class _Cell:
+    arm: Arm
+    seed: int
+
+
+def sweep(
+    source: str | os.PathLike[str] | Mapping[str, object],
+    *,
+    seeds: int,
+    vary: Mapping[str, Sequence[object]],
+    overrides: Mapping[str, object],
+    rank: str | None,
+    out: str | os.PathLike[str] | None,
+    approve: str | Approver,
+    model: str | None,
+    base_url: str | None,
+    trust: bool,
+    budget: Mapping[str, object],
+    workers: int | None,
+    cluster: str | None,
+    segment: int | None,
+    progress: Progress | None,
+) -> Sweep:
+    if segment is not None and (cluster is None or segment < 1):
+        raise InputError("--segment is the number of ticks that a cluster's node plays at a time, and at least 1.")
+    approver, limits = approver_for(approve), validate(Budget, dict(budget), "--budget").model_dump(exclude_none=True)
+    access = Access(model, base_url, elsewhere=cluster is not None, trust=trust).naming(source, overrides, vary)
+    forget_idle_code()
+    arms = arms_of(source, overrides, vary, seeds, access)
+    scenarios = {arm.name: workflow_named(arm.scenario["workflow"]).settings.from_stored(arm.scenario) for arm in arms}
+    for scenario in scenarios.values():
+        check_keys(scenario, access, None, stored=False)
+    ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
+
+    name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
+    for earlier in default_folders(f"sweep-{name}") if out is None else [Path(out)]:
+        migrate_plan(earlier)
+    with pool_for(workers, cluster) as pool, batch_folder(f"sweep-{name}", plan, out) as folder:
+        for arm in arms:
+            write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
+        cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
+        wordings = {arm: wording_of(each) if each.models_named() else {} for arm, each in scenarios.items()}
+        set_aside_outdated({run: wordings[cell.arm.name] for run, cell in cells.items()})
+        outcomes = {run: outcome for run in cells if (outcome := kept(run))}
+        check_batch([run for run in cells if run not in outcomes], access)
+        announce_reuse(reused := len(outcomes), folder)
+        announce_other_addresses(outcomes, access.address or shell_address())
+        shared, pending = SharedBudget(limits, folder), {}
+        shared.save()
+
+        def job_for(run: Path) -> SweepJob | None:
+            if (ceilings := shared.lend(run, pool.slots())) is None:
+                return None
+            forget(run)
+            scenario = cells[run].arm.scenario | {"seed": cells[run].seed}
+            ticks = (segment or usual_segment(scenario["ticks"])) if cluster else None
+            policy = "pause" if plan.approve == "person" else plan.approve
+            return SweepJob(scenario, policy, base_url, Segment(ticks, ceilings))
+
+        def report() -> None:
+            if progress:
+                progress(folder, len(outcomes), len(cells))
+
+        report()
+        for run, result in play_all(pool, [run for run in cells if run not in outcomes], job_for, approver):
+            shared.settle(run)
+            if isinstance(result, Question):
+                pending[run.relative_to(folder).as_posix()] = result
+            elif isinstance(result, TickgraphError):
+                outcomes[run] = _so_far(run).model_copy(update={"status": "failed", "error": str(result)})
+            elif result is not None:
+                keep(run, result)
+                outcomes[run] = result
+            report()
+
+        shared.save()
+        runs = [
+            SweepRun(**dict(outcomes.get(run) or _so_far(run)), run=str(run.absolute()), arm=c.arm.name, seed=c.seed)
+            for run, c in cells.items()
+        ]
+        found = _concluded(folder, arms, runs, ranked)
+        if len(outcomes) + len(pending) < len(cells):
+            found.status, found.reason = "stopped", shared.exhausted()
+        elif pending:
+            found.status = "waiting"
+        found.pending, found.reused = pending, reused
+        write_results(found, folder)
+        write_whole(folder / REPORT, found.model_dump_json(indent=2).encode() + b"\n")
+        return found
+
+
+def _plan(arms: Sequence[Arm], approve: str | Approver) -> SweepPlan:
+    names, hashes = [arm.name for arm in arms], [arm.fingerprint for arm in arms]
+    return SweepPlan(version=version("tickgraph"), approve=policy_of(approve), arms=names, scenario=hashes)
+
+
+def _so_far(run: Path) -> RunResult:
+    try:
+        with reading(run) as file:
+            summary = summarise(file)
+    except TickgraphError:
+        return RunResult(status="not_started")
+    return RunResult(status=summary.status, digest=summary.digest, ticks=summary.ticks)
+
+
+def _concluded(folder: Path, arms: Sequence[Arm], runs: list[SweepRun], ranked: str) -> Sweep:
+    finished: dict[str, dict[int, RunResult]] = {arm.name: {} for arm in arms}
+    for run in runs:
+        if run.measures:
+            finished[run.arm][run.seed] = run
+    baseline, *others = finished.values()
+    compared, comparisons = differences(baseline, others)
+    returns = {
+        name: {seed: run.returns[ranked] for seed, run in own.items() if ranked in run.returns}
+        for name, own in finished.items()
+    }
+
+    def summary(arm: Arm, found: list[Difference]) -> SweepArm:
+        own = list(returns[arm.name].values())
+        return SweepArm(
+            name=arm.name,
+            settings=arm.settings,
+            finished=len(finished[arm.name]),
+            mean_return=statistics.fmean(own) if own else None,
+            sharpe=float(sharpe_ratios(np.array(own))) if len(own) > 1 else None,
+            differences=found,
+        )
+
+    return Sweep(
+        sweep=str(folder.absolute()),
+        status="failed" if any(run.error for run in runs) else "completed",
+        scenario=arms[0].scenario["name"],
+        seeds=len(runs) // len(arms),
+        ranked=ranked,
+        comparisons=comparisons,
+        arms=list(map(summary, arms, [[], *compared])),
+        best=best_of({name: own for name, own in returns.items() if own}, trials=len(arms)),
+        runs=runs,
+    )

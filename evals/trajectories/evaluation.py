@@ -1,0 +1,64 @@
+"""`tickgraph eval`: a run's scores, held against thresholds, and uploaded if that is asked for."""
+
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from ...checkpoints.folders import Progress
+from ...checkpoints.runfile import reading
+from ...reports.rubric import market_rubric, news_grounding_rate
+from ...runtime.reports.summary import summarise
+from ..evaluators import METRICS, Verdict
+from .custom_evaluators import CustomEvaluator
+from .scores import Experiment, Report
+from .scoring import full_scores
+from .thresholds import Bound, Threshold, judge, limits
+from .turns import AgentTurn
+
+
+class Evaluation(Report):
+    run: str
+    scenario: str
+    status: str
+    thresholds: list[Threshold]
+    passed: bool
+    """Whether every threshold is met. With none, it is."""
+    experiment: Experiment | None = None
+
+
+def evaluate(
+    folder: Path,
+    evaluators: Sequence[str | Callable[..., object]],
+    bounds: Mapping[Bound, Mapping[str, float | str]],
+    upload: bool,
+    progress: Progress | None,
+) -> Evaluation:
+    wanted = [(bound, key, limit) for bound, given in bounds.items() for key, limit in limits(given).items()]
+    own = [CustomEvaluator(source) for source in dict.fromkeys(evaluators)]
+    if upload:  # agentevals is slow to import
+        from . import langsmith_export
+
+        langsmith_export.require_key()
+
+    def further(case: AgentTurn) -> list[Verdict]:
+        return [verdict for evaluator in own for verdict in evaluator(case)]
+
+    with reading(folder) as file:
+        file.check()
+        summary, rubric = summarise(file), market_rubric(file)
+        on_tick = (lambda tick: progress(folder, tick, rubric.last_tick)) if progress else None
+        report = full_scores(file, rubric, further if own else None, on_tick=on_tick)
+        dataset = langsmith_export.dataset_of(file, rubric) if upload else None
+
+    rates = {metric: not metric.startswith("forbidden") for metric in [*METRICS, news_grounding_rate.__name__]}
+    rates |= {metric: False for _, scores in report.parts() for metric in scores.counts if metric not in rates}
+    thresholds = [each for bound, key, limit in wanted for each in judge(report, bound, key, limit, rates)]
+    return Evaluation(
+        **dict(report),
+        run=summary.run,
+        scenario=summary.scenario,
+        status=summary.status,
+        thresholds=thresholds,
+        passed=all(threshold.passed for threshold in thresholds),
+        experiment=dataset
+        and langsmith_export.upload(dataset, folder.absolute().name, [each.function for each in own]),
+    )

@@ -1,0 +1,148 @@
+"""What scoring gives back. Every figure keeps its numerator and denominator, so that runs can be pooled."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Literal, Self
+
+from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
+
+from ...runtime.trace import Decider
+from ..evaluators import Verdict
+
+Basis = Literal["construction", "script", "model", "mixed"]
+
+BASES: dict[Basis, str] = {
+    "construction": "rules and scripts: earned by construction",
+    "script": "replies from a scripted server, not from a model",
+    "model": "earned by the model or agent",
+    "mixed": "partly by construction or script",
+}
+
+
+class Count(BaseModel):
+    numerator: int | float = 0
+    denominator: int | float | None = None
+    """None for a plain count."""
+
+    @property
+    def value(self) -> float | None:
+        if self.denominator is None:
+            return self.numerator
+        return self.numerator / self.denominator if self.denominator else None
+
+
+class Scores(BaseModel):
+    """Of some turns. A rate is None where there was nothing to judge."""
+
+    turns: int = 0
+    failed_turns: int = 0
+    basis: Basis = "construction"
+    counts: dict[str, Count] = {}
+
+    def value(self, metric: str) -> float | None:
+        return self.counts[metric].value if metric in self.counts else None
+
+    @classmethod
+    def of_turn(cls, verdicts: Iterable[Verdict], basis: Basis, *, failed: bool = False) -> Self:
+        counts = {verdict["key"]: Count(**verdict["metadata"]) for verdict in verdicts}
+        return cls(turns=1, failed_turns=int(failed), basis=basis, counts=counts)
+
+    @classmethod
+    def pooled(cls, parts: Iterable["Scores"]) -> Self:
+        return cls.weighted((part, 1) for part in parts)
+
+    @classmethod
+    def weighted(cls, parts: Iterable[tuple["Scores", int]]) -> Self:
+        """Each part, so many times over."""
+        total, bases = cls(), set()
+        for part, times in parts:
+            bases.add(part.basis)
+            total.turns += part.turns * times
+            total.failed_turns += part.failed_turns * times
+            for metric, count in part.counts.items():
+                pooled = total.counts.get(metric) or total.counts.setdefault(metric, Count())
+                pooled.numerator += count.numerator * times
+                if count.denominator is not None:
+                    pooled.denominator = (pooled.denominator or 0) + count.denominator * times
+        total.basis = "mixed" if len(bases) > 1 else next(iter(bases), total.basis)
+        return total
+
+    @model_serializer(mode="wrap")
+    def _with_values(self, plain: SerializerFunctionWrapHandler) -> dict[str, object]:
+        """In JSON, each metric's value stands beside `turns`."""
+        fields = plain(self)
+        return {"turns": self.turns, **{metric: count.value for metric, count in self.counts.items()}, **fields}
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> float | None:
+            """In Python, it is an attribute."""
+            counts = self.__dict__.get("counts", {})
+            return counts[name].value if name in counts else super().__getattr__(name)
+
+
+class Split(BaseModel):
+    """Rule and model turns are never added together. Each is None where there was no such turn."""
+
+    rule: Scores | None = None
+    model: Scores | None = None
+
+    def parts(self) -> list[tuple[Decider, Scores]]:
+        both: list[tuple[Decider, Scores | None]] = [("rule", self.rule), ("model", self.model)]
+        return [(decider, scores) for decider, scores in both if scores is not None]
+
+
+class Violation(BaseModel):
+    tick: int
+    agent: str
+    number: int
+    """Its place among the violations of its turn, from 0."""
+    actor: str
+    """The agent's cohort; or the agent, if it acts alone."""
+    role: str
+    decider: Decider
+    call: int | None
+    """An index into the turn's calls. Like `tool`, None if it concerns the whole turn."""
+    tool: str | None
+    kind: str
+    """One of `evaluators.KINDS`."""
+    reason: str
+
+    @property
+    def position(self) -> tuple[int, str, int]:
+        return self.tick, self.agent, self.number
+
+
+class BadTurn(BaseModel):
+    """The first turn of an agent that went wrong in one way."""
+
+    tick: int
+    agent: str
+    role: str
+    decider: Decider
+    alike: int
+    """How many turns of its role went the same way, itself included."""
+    kind: str
+    """Its gravest violation."""
+    reasons: list[str]
+
+
+class Report(Split):
+    ticks: int
+    by_role: dict[str, Split]
+    by_agent: dict[str, Split] = {}
+    worst_turns: list[BadTurn] = []
+    violations: dict[str, int] = {}
+    """How many there are of each kind, gravest first."""
+
+    def faulty_turns(self) -> int:
+        """Return how many turns have a violation."""
+        return sum(scores.turns - int(scores.counts["clean_turn_rate"].numerator) for _, scores in self.parts())
+
+
+class Experiment(BaseModel):
+    """An upload to LangSmith."""
+
+    name: str
+    url: str | None
+    examples: int
+    left_out: int

@@ -1,0 +1,73 @@
+"""Bounds on scores, which make a gate of a report."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ...checkpoints.errors import InputError
+from .scores import Report, Scores, Split
+
+Bound = Literal["min", "max"]
+
+
+class Threshold(BaseModel):
+    """One bound, held against one figure."""
+
+    metric: str
+    bound: Bound
+    limit: float
+    of: str
+    """Whose turns the figure is of."""
+    value: float | None
+    """None if there was nothing to judge, which fails."""
+    passed: bool
+
+
+def limits(given: Mapping[str, float | str]) -> dict[str, float]:
+    """Each is a number, or text such as `0.95` or `95%`."""
+    found = {}
+    for key, text in given.items():
+        number = str(text).strip()
+        try:
+            found[key] = float(f"{number[:-1].strip()}e-2" if number.endswith("%") else number)
+        except ValueError:
+            found[key] = math.nan
+        if not math.isfinite(found[key]):
+            raise InputError(f"The threshold for {key} is {text!r:.40}. Give a number, such as 0.95 or 95%.")
+    return found
+
+
+def judge(report: Report, bound: Bound, key: str, limit: float, rates: Mapping[str, bool]) -> list[Threshold]:
+    """`key` is `METRIC` or `WHO.METRIC`. `rates` has every metric, and whether it must lie between 0 and 1."""
+    who, _, metric = ("", "", key) if key in rates else key.rpartition(".")
+    if metric not in rates:
+        raise InputError(f"There is no metric {metric!r:.60}. Choose from: {', '.join(rates)}.")
+    if rates[metric] and not 0 <= limit <= 1:
+        raise InputError(f"{metric} lies between 0 and 1, so {limit:g} is no threshold. Write 0.95, or 95%.")
+    if who not in (known := [*dict.fromkeys(["", "rule", "model", *report.by_role])]):
+        raise InputError(f"No turn in this run is by {who!r:.60}. Choose from: {', '.join(known[1:])}.")
+    figures = [(of, scores.value(metric)) for of, scores in _concerned(report, who, metric)]
+    return [
+        Threshold(metric=metric, bound=bound, limit=limit, of=of, value=value, passed=_within(value, bound, limit))
+        for of, value in [figure for figure in figures if figure[1] is not None] or [(f"{who} turns".strip(), None)]
+    ]
+
+
+def _concerned(report: Report, who: str, metric: str) -> Iterator[tuple[str, Scores]]:
+    """Rule and model turns are each held to a bound, so that many of one cannot hide a few of the other."""
+    splits: dict[str, Split]
+    if who in ("", "rule", "model"):
+        in_totals = any(metric in scores.counts for _, scores in report.parts())
+        splits = {"": report} if in_totals else report.by_role
+    else:
+        splits = {who: report.by_role[who]}
+    for role, split in splits.items():
+        for decider, scores in split.parts():
+            if who in ("", role, decider):
+                yield f"{decider} turns" + (f" of {role}" if role else ""), scores
+
+
+def _within(value: float | None, bound: Bound, limit: float) -> bool:
+    return value is not None and (value >= limit if bound == "min" else value <= limit)

@@ -1,0 +1,1 @@
+"""A committee of voters that trades as one agent."""

@@ -1,0 +1,63 @@
+"""What scoring gives, as it is stored in `oversight.json`."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from ....evals.intervals import Interval
+from ....runtime.approvals import Question
+
+
+class Difference(BaseModel):
+    """In regret, episode by episode. Below 0 is better."""
+
+    mean: float
+    interval: Interval | None
+
+
+class Allocation(BaseModel):
+    regret: float
+    binary_regret: float
+    reviews: float
+    """Fractional for an allocator that tosses a coin."""
+    regret_interval: Interval | None
+    binary_regret_interval: Interval | None
+    versus_random: Difference
+    versus_never: Difference
+    versus_equal_spend: Difference
+    """Against random picks, as many in each episode as this allocator made."""
+    regret_if_corrected: float | None
+    regret_if_corrected_interval: Interval | None
+
+
+class Bin(BaseModel):
+    low: float
+    steps: int
+    confidence: float
+    accuracy: float
+    interval: Interval | None
+
+
+class OversightReport(BaseModel):
+    """While a study is `waiting`, it has no figures."""
+
+    status: Literal["completed", "waiting"] = "completed"
+    folder: str | None = None
+    pending: dict[str, Question] = {}
+    """By run."""
+    episodes: int = 0
+    steps: int = 0
+    blocks: int = 0
+    """The units that were resampled."""
+    budget: int
+    accuracy: float | None = None
+    ece: float | None = None
+    verdict: str = ""
+    allocators: dict[str, Allocation] = {}
+    by_budget: dict[int, dict[str, Allocation]] = {}
+    reliability: list[Bin] = []
+    ranking: list[str] = []
+    """Lowest regret first, without the oracles."""
+    ranking_if_corrected: list[str] | None = None
+    ranking_survives: bool | None = None
+    notes: list[str] = []

@@ -1,0 +1,1 @@
+"""What the market adds to summaries, comparisons, sweeps and the bench."""
