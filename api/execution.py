@@ -1,19 +1,17 @@
-"""Starting and carrying on runs."""
+"""Starts, resumes and forks runs."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.folders import Progress, new_folder
 from tickgraph.inspection import RunRef, locate, status
-from tickgraph.runtime.approvals import Approver, approver_for, personal_decision
+from tickgraph.runtime.approvals import Approve, approver_for, personal_decision
 from tickgraph.runtime.reports.summary import RunSummary
 
 if TYPE_CHECKING:
     from tickgraph.runtime.access import ModelChoice
-
-Approve = Literal["pause", "all", "none"] | Approver
 
 
 def run(
@@ -60,7 +58,7 @@ def resume(
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
-    """Carry on after a crash or a pause. A finished run is only reported, and given back any missing artifact.
+    """Resume a run after a crash or a pause. A finished run is only reported, and given back any missing artifact.
 
     `trust` agrees to the code and the keys' destinations of a run that someone else made.
     """
@@ -87,7 +85,7 @@ def approve(
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
-    """Record a person's answer to the open question, then carry on like `resume`."""
+    """Record a person's answer to the open question, then continue like `resume`."""
     from tickgraph.evals.sweep.shared_budget import share_of_sweep
     from tickgraph.runtime import lifecycle
     from tickgraph.runtime.access import Access
@@ -114,7 +112,7 @@ def fork(
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
-    """Make a new run that shares ticks 1 to `at` with `run`, and carry it on like `resume`.
+    """Make a new run that shares ticks 1 to `at` with `run`, and play it like `resume`.
 
     `overrides` and `model` hold from the next tick. The parent's later replies and decisions are reused wherever
     exactly the same is asked, unless `fresh`. `flip` gives the opposite answer to one later approval: the `next`, or

@@ -1,31 +1,35 @@
-"""Looking at runs, scenarios and price files. Nothing here changes a run."""
+"""Reads, scores, verifies and compares runs, and lists scenarios. Nothing here changes a run."""
 
 import os
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
+from tickgraph.runtime.installed import DEFAULT_WORKFLOW, bundled_scenarios, bundled_text, workflow_named, workflow_of
 from tickgraph.runtime.kept_code import lost_state
 from tickgraph.runtime.reports.stakes import stakes_of
-from tickgraph.runtime.reports.summary import FINISHED, RunSummary, Verification, summarise
+from tickgraph.runtime.reports.summary import FINISHED, RunSummary, Status, Verification, summarise
 
 if TYPE_CHECKING:
-    from tickgraph.runtime.tables.dates import DateOrder
-    from tickgraph.runtime.tables.numerals import Mark
-    from tickgraph.scenarios.prices import PriceFile
+    from tickgraph.evals.compare.two_arms import ArmComparison
+    from tickgraph.evals.compare.two_runs import Comparison
+    from tickgraph.evals.trajectories.evaluation import Evaluation
+    from tickgraph.evals.trajectories.langsmith_export import Dataset
 
 RunRef = str | os.PathLike[str] | RunSummary
 """A run's folder, its name in `runs/`, `latest`, or its summary."""
 
 
 def locate(run: RunRef) -> Path:
+    """Return the folder of a run, or raise `InputError`."""
     return find_run(run.run if isinstance(run, RunSummary) else run)
 
 
 def status(run: RunRef = "latest") -> RunSummary:
-    """Where a run stands. It may be running in another process."""
+    """Return where a run stands. It may be running in another process."""
     with reading(locate(run)) as file:
         file.check()
         summary = summarise(file)
@@ -36,7 +40,7 @@ def status(run: RunRef = "latest") -> RunSummary:
 
 
 def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
-    """The runs in a folder, oldest first. One that cannot be read is listed as failed, with the reason."""
+    """Return the runs in a folder, oldest first. One that cannot be read is listed as failed, with the reason."""
     if Path(directory) != RUNS and not Path(directory).is_dir():
         raise InputError(f"There is no folder {directory}. Name the one that holds the runs, such as {RUNS}.")
     summaries = []
@@ -45,8 +49,14 @@ def list_runs(directory: str | os.PathLike[str] = RUNS) -> list[RunSummary]:
             with reading(folder) as file:
                 summaries.append(summarise(file))
         except TickgraphError as error:
-            summaries.append(RunSummary(run=str(folder.absolute()), status="failed", error=str(error)))
+            summaries.append(unreadable_run(folder, "failed", str(error)))
     return summaries
+
+
+def unreadable_run(folder: Path, status: Status, error: str | None = None) -> RunSummary:
+    """Return a summary for a run that cannot be read. It has the fields of the default workflow's totals."""
+    totals = dict.fromkeys(workflow_named(DEFAULT_WORKFLOW).totals, 0)
+    return RunSummary.model_validate({"run": str(folder.absolute()), "status": status, "error": error, **totals})
 
 
 def _runs_in(directory: Path) -> list[Path]:
@@ -66,35 +76,61 @@ def verify(run: RunRef = "latest", *, trust: bool = False, progress: Progress | 
     return verify(locate(run), progress, trust=trust)
 
 
+def evaluate(
+    run: RunRef = "latest",
+    *,
+    evaluators: Sequence[str | Callable[..., object]] = (),
+    minimum: Mapping[str, float | str] | None = None,
+    maximum: Mapping[str, float | str] | None = None,
+    langsmith: bool = False,
+    progress: Progress | None = None,
+) -> "Evaluation":
+    """Score every committed turn. A missed threshold sets `passed` to False, and raises nothing.
+
+    `evaluators` are further ones: functions with LangSmith's signature, or `FILE.py:NAME`. `minimum` and `maximum` map
+    `METRIC` or `WHO.METRIC` to a bound. Only with `langsmith` does anything leave the machine.
+    """
+    from tickgraph.evals.trajectories.evaluation import evaluate
+
+    evaluators = [evaluators] if isinstance(evaluators, str) or callable(evaluators) else evaluators
+    return evaluate(locate(run), evaluators, {"min": minimum or {}, "max": maximum or {}}, langsmith, progress)
+
+
+def dataset(run: RunRef = "latest") -> "Dataset":
+    """Return a run's turns as the `target` and `examples` for your own `langsmith.evaluate`. It uploads nothing."""
+    from tickgraph.evals.trajectories.langsmith_export import dataset_of
+
+    with reading(locate(run)) as file:
+        return dataset_of(file, workflow_of(file).rubric(file))
+
+
+def compare(a: RunRef, b: RunRef) -> "Comparison | ArmComparison":
+    """Return how two runs' settings differ, the first tick and decision that differ, and the effects, as B less A.
+
+    Given the folders of two arms of a sweep, it gives their differences paired by seed, with intervals.
+    """
+    from tickgraph.evals.compare.two_arms import compare_arms, find_arm
+    from tickgraph.evals.compare.two_runs import compare_runs
+
+    if any(arms := (find_arm(a), find_arm(b))):
+        return compare_arms(*arms)
+    return compare_runs(locate(a), locate(b))
+
+
 def list_scenarios() -> dict[str, str]:
-    """The bundled scenarios' names and descriptions."""
-    from yaml import safe_load
+    """Return the description of each scenario that an installed workflow bundles, by its name."""
+    return {name: _description(file) for name, (_, file) in bundled_scenarios().items()}
 
-    from tickgraph.runtime.installed import bundled_scenarios, bundled_text
 
-    return {name: safe_load(bundled_text(name))["description"] for name in list(bundled_scenarios())}
+def _description(scenario: Path) -> str:
+    import yaml
+
+    try:
+        return str(yaml.safe_load(scenario.read_bytes()).get("description", ""))
+    except (OSError, yaml.YAMLError, AttributeError):
+        return "It cannot be read. Run it to see why."
 
 
 def scenario_text(name: str) -> str:
-    """A bundled scenario's YAML, to copy and change."""
-    from tickgraph.runtime.installed import bundled_text
-
+    """Return a bundled scenario's YAML, to copy and change."""
     return bundled_text(name)
-
-
-def read_prices(
-    file: str | os.PathLike[str],
-    *,
-    symbol: str | None = None,
-    column: str | int | None = None,
-    date_order: "DateOrder | None" = None,
-    decimal: "Mark | None" = None,
-) -> "PriceFile":
-    """Read daily prices from a CSV file or a workbook, or the five stocks of `"sample"`. Raises `InputError`.
-
-    `symbol` picks one series. `column` is the price column's heading, or its number from 1. `date_order` and `decimal`
-    are needed only where the file leaves them open.
-    """
-    from tickgraph.scenarios.prices import read_prices
-
-    return read_prices(file, symbol=symbol, column=column, date_order=date_order, decimal=decimal)

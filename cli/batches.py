@@ -1,42 +1,33 @@
 """What the commands that make many runs share."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import typer
 
 from tickgraph import InputError, Question
 
-from ..runtime.reports.table import ResultTable
 from ..runtime.reports.text import counted
 from .progress import ProgressBar
-from .terminal import WAITING, err, out, plain, print_table, short
+from .terminal import WAITING, err, out, plain, short
 
 
 @contextlib.contextmanager
 def watching(unit: str) -> Iterator[ProgressBar]:
-    """If the work stops, this says how to carry on."""
+    """Yield a progress bar that counts in `unit`. If the work stops, say how to resume it."""
     bar = ProgressBar("Working in", unit=unit)
     try:
         with contextlib.closing(bar):
             yield bar
     except BaseException as error:
         if bar.folder and not isinstance(error, InputError):
-            err.print(plain(f"\nStopped. The same command carries on in {short(bar.folder)}."))
+            err.print(plain(f"\nStopped. The same command resumes it in {short(bar.folder)}."))
         raise
 
 
-def print_tables(tables: Iterable[ResultTable]) -> None:
-    for table in tables:
-        out.print(plain(f"\n{table.title}", "bold"))
-        if table.rows:
-            print_table(table.headers, table.rows, words=table.words)
-        if table.note:
-            out.print(plain(table.note, "dim"), soft_wrap=False)
-
-
 def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool) -> None:
+    """If any run of the batch in a folder waits for an approval, say how to answer it and exit with code 3."""
     if not pending:
         return
     for name, question in () if as_json else pending.items():

@@ -1,4 +1,4 @@
-"""`bench`."""
+"""The command `bench`."""
 
 from typing import Annotated
 
@@ -6,14 +6,16 @@ import typer
 
 import tickgraph
 
+from ..runtime.installed import DEFAULT_WORKFLOW
 from . import options
-from .batches import exit_if_waiting, print_tables, watching
+from .batches import exit_if_waiting, watching
 from .options import Mode
-from .terminal import FAILED, assignments, out, plain, print_json, reporting_errors, short
+from .terminal import FAILED, assignments, out, plain, print_json, print_tables, reporting_errors, short
 
 
 def bench(
     quick: Annotated[bool, typer.Option("--quick", help="A small bench, in under a minute.")] = False,
+    workflow: Annotated[str, typer.Option(metavar="NAME", help="Whose cases are played.")] = DEFAULT_WORKFLOW,
     folder: options.Out = None,
     approve: options.ApproveMany = Mode.all,
     model: Annotated[str | None, typer.Option(metavar="NAME", help="Seat this model in the golden workflows.")] = None,
@@ -30,6 +32,7 @@ def bench(
         with watching("run") as bar:
             card = tickgraph.bench(
                 quick=quick,
+                workflow=workflow,
                 out=folder,
                 approve=bar.approver(approve),
                 model=model,

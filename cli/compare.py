@@ -1,4 +1,4 @@
-"""`compare`."""
+"""The command `compare`."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,8 +8,7 @@ import tickgraph
 
 from ..runtime.reports.text import counted
 from . import options
-from .batches import print_tables
-from .terminal import out, plain, print_json, print_table, reporting_errors, short
+from .terminal import out, plain, print_json, print_table, print_tables, reporting_errors, short
 
 if TYPE_CHECKING:
     from ..evals.compare.divergence import Setting

@@ -1,7 +1,8 @@
-"""`eval`."""
+"""The command `eval`."""
 
 import contextlib
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,6 +11,7 @@ import tickgraph
 
 from . import options
 from .progress import ProgressBar
+from .summary import analysis_in
 from .terminal import FAILED, print_json, reporting_errors
 
 _BOUND = "[WHO.]METRIC=VALUE"
@@ -46,7 +48,10 @@ def evaluate(
                 langsmith=langsmith,
                 progress=bar if sys.stderr.isatty() else None,
             )
-        print_json(result.model_dump(mode="json")) if as_json else print_evaluation(result)
+        if as_json:
+            print_json(result.model_dump(mode="json"))
+        else:
+            print_evaluation(result, analysis_in(Path(result.run)))
         if not result.passed:
             raise typer.Exit(FAILED)
 

@@ -8,6 +8,8 @@ import typer
 
 
 class Mode(StrEnum):
+    """The values of `--approve`."""
+
     ask = "ask"
     pause = "pause"
     all = "all"

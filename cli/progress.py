@@ -6,9 +6,10 @@ from typing import cast
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tickgraph import Decision, Question
-from tickgraph.execution import Approve
 
+from ..runtime.approvals import Approve
 from .options import Mode
+from .summary import analysis_in
 from .terminal import err, plain, short
 
 
@@ -36,17 +37,18 @@ class ProgressBar:
             err.print(f"{self._unit} {committed}/{planned}")
 
     def approver(self, mode: Mode) -> Approve:
-        """A policy's name, or a prompt that first takes the bar off the screen."""
+        """Return what to pass as `approve`: a policy's name, or a prompt that first hides the bar."""
 
         def ask_here(question: Question) -> Decision | None:
             from .prompt import ask
 
             self.close()
-            return ask(question)
+            assert self.folder, "progress is reported before any question"
+            return ask(analysis_in(self.folder), question)
 
         return ask_here if mode is Mode.ask else cast(Approve, mode.value)
 
     def close(self) -> None:
-        """It comes back at the next tick."""
+        """Hide the bar until the next tick."""
         if err.is_terminal:
             self._bar.stop()

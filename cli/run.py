@@ -1,4 +1,4 @@
-"""`run`, `resume`, `approve` and `fork`."""
+"""The commands `run`, `resume`, `approve` and `fork`."""
 
 import contextlib
 import os
@@ -13,6 +13,7 @@ import typer
 
 import tickgraph
 from tickgraph import DamagedRunError, InputError, RunSummary, TickgraphError
+from tickgraph.inspection import unreadable_run
 
 from ..runtime.code import culprit
 from . import options
@@ -67,7 +68,7 @@ def resume(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Carry on after a crash or a pause."""
+    """Continue after a crash or a pause."""
     with reporting_errors(as_json, debug):
         action = partial(tickgraph.resume, run, model=model, base_url=base_url, trust=trust)
         _drive("Resuming", action, approve, as_json, debug)
@@ -87,7 +88,7 @@ def approve(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Answer the open approval, then carry on."""
+    """Answer the open approval, then resume."""
     with reporting_errors(as_json, debug):
         action = partial(tickgraph.approve, run, reject=reject, edits=assignments(settings), note=typed(note))
         _drive("Resuming", partial(action, model=model, base_url=base_url, trust=trust), approve, as_json, debug)
@@ -154,12 +155,12 @@ def _load_sqlite_utils_alone() -> None:
 
 def _report_stop(folder: Path, error: BaseException, as_json: bool) -> None:
     message = print_error(error) if isinstance(error, Exception) else None
-    err.print(plain(f"\nStopped. To carry on: tickgraph resume {short(folder)}"))
+    err.print(plain(f"\nStopped. To resume: tickgraph resume {short(folder)}"))
     if message and culprit(error):
         err.print("A run keeps its own copy of your code. If you change the file, start a new run.")
     if as_json:
         try:
             summary = tickgraph.status(folder)
         except TickgraphError:
-            summary = RunSummary(run=str(folder.absolute()), status="interrupted")
+            summary = unreadable_run(folder, "interrupted")
         print_summary(summary.model_copy(update={"status": "failed", "error": message} if message else {}), as_json)

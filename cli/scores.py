@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..evals.analysis import Analysis
 from ..evals.evaluators import KINDS, METRICS
 from ..evals.trajectories.evaluation import Evaluation
 from ..evals.trajectories.scores import BASES, Count, Scores, Split
@@ -21,21 +22,17 @@ _COLUMNS = {
     "clean_turn_rate": "clean",
     "forbidden_attempts": "forbidden",
 }
-_GROUNDING = "news_grounding_rate"
 
 
-def print_evaluation(result: Evaluation) -> None:
+def print_evaluation(result: Evaluation, analysis: Analysis) -> None:
+    """Print a run's scores, and its thresholds and upload if it has any."""
     unfinished = "" if result.status in FINISHED else f" so far (the run is {result.status})"
     out.print(plain(f"{Path(result.run).name}: {result.scenario}, {counted(result.ticks, 'tick')}{unfinished}", "bold"))
     for decider, scores in result.parts():
         _heading(f"{decider.capitalize()} turns: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
-        rows = [[metric, _figure(metric, count), _parts(count)] for metric, count in scores.counts.items()]
+        rows = [[metric, _figure(count, metric in METRICS), _parts(count)] for metric, count in scores.counts.items()]
         print_table(["metric", "score", "counted"], rows)
-    for split in result.by_role.values():
-        for _, scores in split.parts():
-            if count := scores.counts.get(_GROUNDING):
-                _heading(f"Headlines read: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
-                out.print(f"{_GROUNDING}  {_figure(_GROUNDING, count)}  {_parts(count)} signals")
+    _print_untraced(result, analysis)
     if result.parts():
         _heading("By role")
         _print_rows("role", _rows(result.by_role))
@@ -56,14 +53,33 @@ def _heading(title: str, remark: str = "") -> None:
 
 def _rows(splits: dict[str, Split]) -> list[tuple[str, str, Scores]]:
     every = ((name, decider, scores) for name, split in splits.items() for decider, scores in split.parts())
-    return [row for row in every if _GROUNDING not in row[2].counts]
+    return [row for row in every if _is_traced(row[2])]
+
+
+def _is_traced(scores: Scores) -> bool:
+    return "clean_turn_rate" in scores.counts
+
+
+def _print_untraced(result: Evaluation, analysis: Analysis) -> None:
+    """Print the rates of the roles that act without tools."""
+    for role, split in result.by_role.items():
+        for _, scores in split.parts():
+            for metric, count in () if _is_traced(scores) else scores.counts.items():
+                turns, unit = analysis.untraced_words.get(metric, (f"Turns of {role}", ""))
+                _heading(f"{turns}: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
+                out.print(plain(f"{metric}  {_figure(count, is_rate=True)}  {_parts(count)} {unit}".rstrip()))
 
 
 def _print_rows(title: str, rows: list[tuple[str, str, Scores]]) -> None:
     own = {metric: metric for _, _, scores in rows for metric in scores.counts if metric not in METRICS}
     columns = _COLUMNS | own
     cells = [
-        [name, decider, f"{scores.turns:,}", *(_figure(metric, scores.counts.get(metric)) for metric in columns)]
+        [
+            name,
+            decider,
+            f"{scores.turns:,}",
+            *(_figure(scores.counts.get(metric), metric in METRICS) for metric in columns),
+        ]
         for name, decider, scores in rows
     ]
     print_table([title, "by", "turns", *(str(plain(header)) for header in columns.values())], cells, words=2)
@@ -105,13 +121,13 @@ def _print_thresholds(result: Evaluation) -> None:
         out.print(verdict + plain(f"{each.metric} {wanted}: {found} in {each.of}"))
 
 
-def _figure(metric: str, count: Count | None) -> str:
+def _figure(count: Count | None, is_rate: bool) -> str:
     """A rate reads 100% or 0% only if it is exactly that."""
     if count is None or (value := count.value) is None:
         return "-"
     if count.denominator is None:
         return f"{value:,.0f}"
-    if metric not in (*METRICS, _GROUNDING):
+    if not is_rate:
         return f"{value:,.6g}" if abs(value) > 1 else f"{value:.4g}"
     if value in (0, 1):
         return f"{value:.0%}"

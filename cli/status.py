@@ -1,4 +1,4 @@
-"""`status`, `list`, `scenarios` and `verify`."""
+"""The commands `status`, `list`, `scenarios` and `verify`."""
 
 import contextlib
 import sys
@@ -15,7 +15,7 @@ from ..runtime.reports.summary import FINISHED
 from ..runtime.reports.text import counted
 from . import options
 from .progress import ProgressBar
-from .summary import print_summary, status_text
+from .summary import analysis_in, print_summary, status_text
 from .terminal import FAILED, out, plain, print_json, print_table, reporting_errors
 
 
@@ -38,14 +38,26 @@ def list_runs(
         elif not runs:
             out.print(plain(f"There are no runs in {directory}. Start one with: tickgraph run"))
         else:
-            rows = [
-                [_name(run, directory), status_text(run), _when(run.created), f"{run.ticks}/{run.planned_ticks}"]
-                for run in runs
-            ]
-            print_table(["run", "status", "started", "ticks"], rows, words=3)
-            for run in runs:
-                if run.error:
-                    out.print(plain(f"{_name(run, directory)}: {run.error}", "red"))
+            _print_runs(runs, directory)
+
+
+def _print_runs(runs: list[tickgraph.RunSummary], directory: Path) -> None:
+    rows = [
+        [
+            _name(run, directory),
+            run.workflow or "-",
+            status_text(run),
+            _when(run.created),
+            f"{run.ticks}/{run.planned_ticks}",
+        ]
+        for run in runs
+    ]
+    print_table(["run", "workflow", "status", "started", "ticks"], rows, words=4)
+    for run in runs:
+        if run.error:
+            out.print(plain(f"{_name(run, directory)}: {run.error}", "red"))
+        for warning in run.warnings:
+            out.print(plain(f"{_name(run, directory)}: {warning}", "yellow"))
 
 
 def scenarios(
@@ -78,7 +90,8 @@ def verify(
         elif result.ok:
             artifacts = "The artifacts agree." if result.status in FINISHED else "It has no artifacts yet."
             ticks = counted(result.ticks, "tick replays", "ticks replay")
-            replayed = f"{ticks} to digest {result.digest[:16]}, conserving cash and shares."
+            invariants = analysis_in(Path(result.run)).invariants
+            replayed = f"{ticks} to digest {result.digest[:16]}" + (f", {invariants}." if invariants else ".")
             out.print(plain("Verified. ", "bold green") + plain(f"{replayed} {artifacts}"))
         else:
             out.print(plain("Not verified.", "bold red"))

@@ -1,4 +1,4 @@
-"""`sweep`."""
+"""The command `sweep`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +8,9 @@ import typer
 import tickgraph
 
 from . import options
-from .batches import exit_if_waiting, print_tables, watching
+from .batches import exit_if_waiting, watching
 from .options import Mode
-from .terminal import FAILED, assignments, err, out, plain, print_json, reporting_errors, short, typed
+from .terminal import FAILED, assignments, err, out, plain, print_json, print_tables, reporting_errors, short, typed
 
 
 def sweep(
@@ -26,7 +26,7 @@ def sweep(
     rank: Annotated[
         str | None,
         typer.Option(
-            metavar="GROUP", help="Whose returns pick the best arm. The default is the varied group, else all traders."
+            metavar="GROUP", help="Whose returns pick the best arm. The default is the varied group, else all."
         ),
     ] = None,
     folder: options.Out = None,

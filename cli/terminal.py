@@ -6,7 +6,7 @@ import logging
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
@@ -17,6 +17,7 @@ from rich.text import Text
 from tickgraph import InputError, TickgraphError
 
 from ..runtime.code import culprit
+from ..runtime.reports.table import ResultTable
 from ..runtime.settings.refusals import visible
 
 FAILED, BAD_INPUT, WAITING, INTERRUPTED = 1, 2, 3, 130
@@ -38,18 +39,19 @@ def indented(text: object, style: str = "") -> Text:
 
 
 def typed(text: str) -> str:
-    """Bytes that the locale could not decode are taken for UTF-8."""
+    """Return what the user typed, with bytes that the locale could not decode read as UTF-8."""
     return text.encode(errors="surrogateescape").decode(errors="replace")
 
 
 def assignments(items: list[str] | None) -> dict[str, object]:
+    """Return `KEY=VALUE` items as a mapping, or raise `InputError`."""
     from ..runtime.settings.overrides import parse_assignments
 
     return parse_assignments([typed(item) for item in items or []])
 
 
 def short(folder: str | Path) -> str:
-    """A run's folder as the user would type it."""
+    """Return a path as the user would type it in a shell: relative if it can be, and quoted if it must be."""
     path = Path(folder).absolute()
     path = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     name = f".{os.sep}{path}" if str(path).startswith("-") else str(path)
@@ -59,17 +61,28 @@ def short(folder: str | Path) -> str:
 
 
 def print_json(value: object) -> None:
+    """Print a value as JSON on standard output."""
     sys.stdout.write(json.dumps(value, indent=2) + "\n")
 
 
 def print_table(headers: Sequence[str], rows: Sequence[Sequence[object]], *, words: int = 1) -> None:
-    """The first `words` columns hold words, and the rest numbers."""
+    """Print a grid. The first `words` columns are aligned left, and the rest, which hold numbers, right."""
     table = Table(box=None, pad_edge=False, header_style="dim")
     for i, header in enumerate(headers):
         table.add_column(header, justify="left" if i < words else "right", overflow="fold")
     for row in rows:
         table.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     (out if out.is_terminal else Console(width=200)).print(table)
+
+
+def print_tables(tables: Iterable[ResultTable]) -> None:
+    """Print each table with its title and its note."""
+    for table in tables:
+        out.print(plain(f"\n{table.title}" if table.title else "", "bold"))
+        if table.rows:
+            print_table(table.headers, table.rows, words=table.words)
+        if table.note:
+            out.print(plain(table.note, "dim"), soft_wrap=False)
 
 
 class _Notices(logging.Handler):
@@ -84,6 +97,7 @@ _NOTICES = _Notices()
 
 @contextlib.contextmanager
 def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
+    """Report an error in the block as a message and an exit code. With `debug`, let its traceback through."""
     logging.getLogger("tickgraph").addHandler(_NOTICES)
     try:
         yield
@@ -101,6 +115,7 @@ def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
 
 
 def print_error(error: Exception) -> str:
+    """Print an error on standard error, and return the message."""
     where = f" ({place})" if (place := culprit(error)) else ""
     unexpected = f"Unexpected {type(error).__name__}: {error}{where}. Add --debug to see the traceback."
     message = str(error) if isinstance(error, TickgraphError) else unexpected

@@ -1,4 +1,4 @@
-"""`view` and `report`."""
+"""The commands `view` and `report`."""
 
 import contextlib
 import threading

@@ -40,8 +40,8 @@ def commands() -> str:
 def _helps(command, name, parent):
     context = command.context_class(command, info_name=name, parent=parent, terminal_width=110)
     yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
-    for inner_name, inner in getattr(command, "commands", {}).items():
-        yield from _helps(inner, inner_name, context)
+    for inner_name in command.list_commands(context) if hasattr(command, "commands") else ():
+        yield from _helps(command.get_command(context, inner_name), inner_name, context)
 
 
 def limits(*rows) -> str:

@@ -12,7 +12,7 @@ _RESAMPLES = 2_000
 
 
 def wilson(successes: int, trials: int) -> Interval | None:
-    """For a share of independent trials. Unlike the usual one, it has a width when all succeed."""
+    """Return Wilson's interval for a share of independent trials, or None if there were none."""
     if not trials:
         return None
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)
@@ -21,7 +21,10 @@ def wilson(successes: int, trials: int) -> Interval | None:
 
 
 def over_runs(counts: Sequence[tuple[float, float]]) -> Interval | None:
-    """For pooled numerators over pooled denominators. A run's calls are not independent, so whole runs are resampled.
+    """Return an interval for pooled numerators over pooled denominators, given a pair for each run.
+
+    A run's calls are not independent, so whole runs are resampled. Return None where the runs do not differ, since
+    resampling then claims a certainty that there is not.
 
     None where the runs do not differ, since resampling then claims a certainty that there is not.
     """
@@ -34,5 +37,5 @@ def over_runs(counts: Sequence[tuple[float, float]]) -> Interval | None:
 
 
 def pass_hat(k: int, tasks: Sequence[tuple[int, int]]) -> float:
-    """The chance that k tries at a task all pass. Each task is its passes c and its tries n."""
+    """Return the chance that k tries at a task all pass. Each task is given as its passes and its tries."""
     return sum(math.comb(c, k) / math.comb(n, k) for c, n in tasks) / len(tasks)

@@ -14,16 +14,6 @@ from .narrative import narrative
 from .risk import risk_report
 from .series import dates
 
-ARTIFACTS = (
-    "events.jsonl",
-    "trace.jsonl.gz",
-    "prices.csv",
-    "orders.json",
-    "risk.json",
-    "recovery.json",
-    "cost.json",
-    "narrative.md",
-)
 _PRICE_COLUMNS = ("tick", "symbol", "close", "bid", "ask", "volume", "depth", "value")
 # SQLite writes the JSON faster than Python. The price's digits are fixed, so that no version of it prints others.
 _ORDER_LINES = """select printf(

@@ -53,6 +53,8 @@ class Decision(BaseModel):
 
 Approver = Callable[[Question], Decision | None]
 """Answers a question, or returns None to leave the run waiting."""
+Approve = Literal["pause", "all", "none"] | Approver
+"""Who answers: a policy by its name, or a function."""
 
 
 def approver_for(policy: str | Approver) -> Approver:

@@ -1,4 +1,4 @@
-"""`prices`."""
+"""The command `prices`."""
 
 from typing import TYPE_CHECKING, Annotated
 

@@ -8,12 +8,14 @@ from typing import Any
 
 from ...checkpoints.errors import InputError, needing
 from ...checkpoints.runfile import reading, writing
-from ...nodes.questions import checked
+from ...runtime.answers import checked_answer
 from ...runtime.approvals import Approvals, Approver, Question
+from ...runtime.installed import workflow_of
 from .workers import Job, LocalPool, Pool
 
 
 def pool_for(workers: int | None, cluster: str | None) -> contextlib.closing[Pool]:
+    """Return a pool of so many local `workers`, or that of the Dask scheduler at the address `cluster`."""
     if cluster is None:
         return contextlib.closing(LocalPool(workers))
     if workers is not None:
@@ -26,7 +28,7 @@ def pool_for(workers: int | None, cluster: str | None) -> contextlib.closing[Poo
 def play_all(
     pool: Pool, folders: Iterable[Path], job_for: Callable[[Path], Job | None], approver: Approver
 ) -> Iterator[tuple[Path, Any]]:
-    """Each job's folder as it ends, with its result, its error, its unanswered `Question`, or None if it goes on.
+    """Yield each job's folder as it ends, with its result, error or unanswered `Question`, or None if it goes on.
 
     Where `job_for` gives None, the run waits for another job to end, and is left if there is none.
     """
@@ -52,5 +54,5 @@ def _unanswered(run: Path, approver: Approver) -> Question | None:
     if question is None or (decision := approver(question)) is None:
         return question
     with writing(run) as file:
-        Approvals(file).decide(question, checked(question, decision))
+        Approvals(file).decide(question, checked_answer(workflow_of(file), question, decision))
     return None

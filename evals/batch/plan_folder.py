@@ -23,7 +23,7 @@ M = TypeVar("M", bound=BaseModel)
 
 @contextlib.contextmanager
 def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None) -> Iterator[Path]:
-    """Sole use of the plan's folder. The default one is named after the plan, so the same command finds it again."""
+    """Lock and yield a plan's folder. The default is named after the plan, so the same command finds it again."""
     text = plan.model_dump_json(indent=2)
     named = RUNS / f"{slug(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
     migrated = (place for place in default_folders(name) if _stored_plan(place) == json.loads(text))
@@ -54,12 +54,12 @@ def announce_reuse(results: int, folder: Path) -> None:
 
 
 def policy_of(approve: object) -> Policy:
-    """What a plan records: a pause, a prompt and a function may all finish the same batch."""
+    """Return the policy that a plan records. A pause, a prompt and a function may all finish the same batch."""
     return "all" if approve == "all" else "none" if approve == "none" else "person"
 
 
 def check_model_options(model: str | None, base_url: str | None, keys: Collection[str]) -> None:
-    """For a bench or a study, whose scenarios are fixed: `--set` takes only the settings of its `--model`."""
+    """Raise `InputError` unless the `--set` keys of a bench or a study are all settings of its `--model`."""
     for key in keys:
         if not key.startswith("model."):
             raise InputError(f"{key!r:.60} cannot be set. The workflows are fixed but for keys such as model.mode.")
@@ -70,7 +70,7 @@ def check_model_options(model: str | None, base_url: str | None, keys: Collectio
 
 
 def stored(kind: type[M], path: Path) -> M | None:
-    """A result that was written earlier. One that cannot be read is worked out again from its run."""
+    """Return the result that is stored at a path, or None if it is missing or cannot be read."""
     try:
         return kind.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):

@@ -5,6 +5,7 @@ to kill, that costs no start-up.
 """
 
 import contextlib
+import importlib
 import logging
 import math
 import multiprocessing
@@ -13,21 +14,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ...checkpoints.errors import TickgraphError
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import FILE_NAME, reading
-from ...graph.context import RunContext
 from ...runtime import lifecycle
 from ...runtime.approvals import approver_for
 from ...runtime.budget import ShareSpentError
 from ...runtime.reports.summary import FINISHED, committed_ticks, summarise
+from ...runtime.run import Run
+from ...runtime.workflow import Workflow
+from ..analysis import analysis_of
 
 MOST_SEGMENTS = 10
 SHORTEST_SEGMENT = 50
 
-Opener = Callable[[Path], contextlib.AbstractContextManager[RunContext]]
+Opener = Callable[[Path], contextlib.AbstractContextManager[Run[Any]]]
 """Creates the run in a folder, or opens the one that is there."""
 Unfinished = Literal["waiting", "handed over"]
 
@@ -44,19 +47,34 @@ class Segment:
 
 
 def usual_segment(ticks: int) -> int:
-    """Each segment moves the whole run file, so they are few. They end at snapshots, so nothing is applied again."""
+    """Return the ticks that a node plays at a time, for a run of so many ticks.
+
+    Each segment moves the whole run file, so they are few. They end at snapshots, so nothing is applied again.
+    """
     return SHORTEST_SEGMENT * math.ceil(ticks / (SHORTEST_SEGMENT * MOST_SEGMENTS))
+
+
+def preload(workflow: Workflow, *, models: bool) -> None:
+    """Import what a workflow's runs need, and the client for `models`, so that no forked process has to."""
+    client = ["tickgraph.runtime.models.compatible"] if models else []
+    for module in (*analysis_of(workflow).preloaded, *client):
+        importlib.import_module(module)
 
 
 def supervise(
     opener: Opener, folder: Path, approve: str, segment: Segment, watch: Progress | None = None
 ) -> Unfinished | TickgraphError | None:
-    """Resume the run each time that an injected fault ends its process, and at no other time. None if it finished."""
-    began, _ = _standing(folder)
+    """Play a run to the end of its segment, resuming it each time that an injected fault ends its process.
+
+    Return None if it finished, and otherwise its error or why it is unfinished.
+    """
+    began, _ = _progress(folder)
     while True:
-        _, before = _standing(folder)
+        _, before = _progress(folder)
         receiver, sender = _PROCESSES.Pipe(duplex=False)
-        process = _PROCESSES.Process(target=_live, args=(opener, folder, approve, segment, began, watch, sender))
+        process = _PROCESSES.Process(
+            target=_play_until_stopped, args=(opener, folder, approve, segment, began, watch, sender)
+        )
         process.start()
         sender.close()
         error: TickgraphError | None = None
@@ -65,7 +83,7 @@ def supervise(
         process.join()
         if (ending := _ending(folder)) is None:
             return None
-        if _standing(folder)[1] == before:
+        if _progress(folder)[1] == before:
             died = TickgraphError(f"its process ended with code {process.exitcode}")
             return died if process.exitcode else error or ending
 
@@ -78,7 +96,7 @@ def _ending(folder: Path) -> Unfinished | None:
     return None if status in FINISHED else "waiting" if status == "waiting" else "handed over"
 
 
-def _standing(folder: Path) -> tuple[int, int]:
+def _progress(folder: Path) -> tuple[int, int]:
     """The ticks committed, and the faults so far that have ended its process."""
     if not (folder / FILE_NAME).exists():
         return 0, 0
@@ -87,7 +105,7 @@ def _standing(folder: Path) -> tuple[int, int]:
         return committed_ticks(file), fatal
 
 
-def _live(
+def _play_until_stopped(
     opener: Opener,
     folder: Path,
     approve: str,

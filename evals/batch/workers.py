@@ -32,12 +32,13 @@ class Pool(Protocol):
     """Where jobs are played. Once a job has ended, its run is in the caller's folder, wherever it was played."""
 
     def slots(self) -> int:
-        """How many jobs it should be given at a time."""
+        """Return how many jobs it should be given at a time."""
 
-    def submit(self, job: Job, folder: Path) -> None: ...
+    def submit(self, job: Job, folder: Path) -> None:
+        """Start a job on the run in a folder, and return at once."""
 
     def take(self) -> tuple[Path, Any]:
-        """Wait for a job to end, and give its folder and its result or `TickgraphError`."""
+        """Wait for a job to end, and return its folder and its result or `TickgraphError`."""
 
     def close(self) -> None:
         """Give up what is still running."""
@@ -81,6 +82,7 @@ class WorkerProcesses:
         self._killed = False
 
     def call(self, job: bytes, folder: Path) -> bytes:
+        """Run a pickled job in this thread's process, and return its pickled result or error."""
         if getattr(self._own, "process", None) is None:
             self._own.process = _start()
             self._started.append(self._own.process)
@@ -95,18 +97,21 @@ class WorkerProcesses:
         return pickle.dumps(RunError(f"its worker process ended with code {process.wait()}"))
 
     def kill(self) -> None:
+        """Kill every process, and take no more jobs."""
         self._killed = True
         for process in self._started:
             if process.returncode is None:
                 _kill(process.pid)  # a run may be killed anywhere
 
     def reap(self) -> None:
+        """Wait for the killed processes to end."""
         for process in self._started:
             with contextlib.suppress(OSError):
                 process.communicate()
 
 
 def attempt(job: Job, folder: Path) -> object:
+    """Return a job's result, or whatever it raised as a `TickgraphError`."""
     try:
         return job(folder)
     except TickgraphError as error:

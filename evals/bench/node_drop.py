@@ -24,7 +24,7 @@ from ...runtime.approvals import approver_for
 from ...runtime.reports.recovery import FaultRecord
 from ..batch.dispatch import play_all, pool_for
 from .bench_job import advance, verdict_on
-from .cases import DROP_NODE, DROP_SEGMENT, BenchCase
+from .suite import DROP_NODE, DROP_SEGMENT, BenchCase
 from .verdicts import CaseVerdict
 
 
@@ -57,6 +57,7 @@ class _Witness:
 
 
 def play_dropping_nodes(case: BenchCase, folder: Path) -> CaseVerdict:
+    """Play a case on a cluster of its own, kill a node after each tick in `drops`, and return the verdict."""
     from ..cluster.loopback import loopback_cluster
 
     shutil.rmtree(folder, ignore_errors=True)  # an interrupted drill has lost its log, so it begins again

@@ -1,7 +1,7 @@
 """The five parts of the scorecard, added up from the verdicts. A failed case stays in every denominator."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -12,27 +12,30 @@ from ...runtime.reports.recovery import FaultRecord
 from ...runtime.reports.table import ResultTable
 from ..intervals import Interval, over_runs, pass_hat, wilson
 from ..trajectories.scores import Scores, Split
-from .cases import DROP_NODE
+from .suite import DROP_NODE
 from .verdicts import CaseVerdict, Spent
 
 _TWIN = "same digest and model replies as the unfaulted twin"
-_CHECKS = {
-    "overload": "every order accepted or refused, within the queue's capacity",
-    DROP_NODE: "the twin's digest, with at most one segment played again, whose model calls are lost",
-}
+_DROPPED = "the twin's digest, with at most one segment played again, whose model calls are lost"
 
 
 class Tally(BaseModel):
+    """How many of some runs were valid, with a 95% interval for their share."""
+
     valid: int
     attempted: int
     interval: Interval | None
 
 
 class Completion(Tally):
+    """The tally of the golden cases, in all and by family."""
+
     by_family: dict[str, Tally]
 
 
 class Faults(BaseModel):
+    """How many injected faults were recovered, and what they cost."""
+
     valid: int
     """The faults that were recovered."""
     injected: int
@@ -46,6 +49,8 @@ class Faults(BaseModel):
 
 
 class Recovery(Faults):
+    """The faults of all drills, in all and by kind."""
+
     sigkills: int
     by_kind: dict[str, Faults]
     not_played: dict[str, str] = {}
@@ -53,6 +58,8 @@ class Recovery(Faults):
 
 
 class ToolCorrectness(Split):
+    """The trajectory scores of the golden cases, pooled."""
+
     forbidden_executed: int
     """In every run, the drills too. All else is of the golden workflows."""
     model_intervals: dict[str, Interval | None]
@@ -60,16 +67,22 @@ class ToolCorrectness(Split):
 
 
 class Cost(Spent):
+    """What some runs spent, in all and for each valid run and artifact."""
+
     total_usd: float | None
     per_valid_run_usd: float | None
     per_valid_artifact_usd: float | None
 
 
 class Costs(Cost):
+    """The cost of the golden cases, in all and by family."""
+
     by_family: dict[str, Cost]
 
 
 class People(BaseModel):
+    """How often a person was needed, by plan or for a repair."""
+
     planned_checkpoints: int
     """In the golden workflows."""
     answered_by_people: int
@@ -79,6 +92,8 @@ class People(BaseModel):
 
 
 class Scorecard(BaseModel):
+    """What a bench found. This is `scorecard.json`."""
+
     bench: str
     """Its folder."""
     status: Literal["passed", "failed", "waiting"]
@@ -96,18 +111,27 @@ class Scorecard(BaseModel):
     """By case. These have no verdict yet, and are in no figure."""
 
     def tables(self) -> list[ResultTable]:
+        """Return its five parts as tables, and one of any failures."""
         from .tables import tables
 
         return tables(self)
 
 
-def scorecard(bench: str, quick: bool, model: str | None, verdicts: Sequence[CaseVerdict]) -> Scorecard:
+def scorecard(
+    bench: str,
+    quick: bool,
+    model: str | None,
+    verdicts: Sequence[CaseVerdict],
+    other_checks: Mapping[str, str] | None = None,
+) -> Scorecard:
+    """Add up the verdicts of the bench in a folder. `other_checks` is that of its `BenchSuite`."""
+    checks = {DROP_NODE: _DROPPED, **(other_checks or {})}
     golden, drills = ([v for v in verdicts if v.drill is drill] for drill in (False, True))
     families, kinds = _grouped(golden), _grouped(drills)
     recovery = Recovery(
         **dict(_faults(drills)),
         sigkills=sum(fault.fired and fault.kind == "kill" for verdict in drills for fault in verdict.faults),
-        by_kind={kind: _faults(own, _CHECKS.get(kind, _TWIN)) for kind, own in kinds.items()},
+        by_kind={kind: _faults(own, checks.get(kind, _TWIN)) for kind, own in kinds.items()},
     )
     tools, repairs = _tools(golden, verdicts), [v.restarts + (not v.valid) for v in verdicts]
     sound = all(v.valid for v in verdicts) and recovery.valid == recovery.injected and not tools.forbidden_executed

@@ -8,16 +8,14 @@ from .scorecard import Cost, Faults, Scorecard, Tally
 
 
 def tables(card: Scorecard) -> list[ResultTable]:
+    """Return a scorecard's five parts as tables, and one of any failures."""
     problems = [[case, problem] for case, problems in card.problems.items() for problem in problems]
-    failures = (
-        [ResultTable(title="Failures", note="", headers=["case", "problem"], rows=problems, words=2)]
-        if problems
-        else []
-    )
+    failures = [ResultTable(title="Failures", headers=["case", "problem"], rows=problems, words=2)] if problems else []
     return [_completion(card), _recovery(card), _tools(card), _cost(card), _people(card), *failures]
 
 
-def markdown(card: Scorecard) -> str:
+def scorecard_markdown(card: Scorecard) -> str:
+    """Return the text of `scorecard.md`."""
     heading = f"# {'Quick scorecard' if card.quick else 'Scorecard'}: {card.status}"
     return "\n\n".join([heading, *(f"## {table.title}\n\n{table.markdown()}" for table in card.tables())]) + "\n"
 
@@ -26,7 +24,7 @@ def _completion(card: Scorecard) -> ResultTable:
     tallies: dict[str, Tally] = {**card.completion.by_family, "all": card.completion}
     return ResultTable(
         title="1. Completion",
-        note="Valid: all eight artifacts exist, parse and agree with the ledger, and a replay keeps the invariants.",
+        note="Valid: all its artifacts exist, parse and agree with the ledger, and a replay keeps the invariants.",
         headers=["golden workflows", "valid", "95% interval"],
         rows=[[name, f"{t.valid}/{t.attempted}", _interval(t.interval)] for name, t in tallies.items()],
     )

@@ -3,8 +3,7 @@
 import csv
 import gzip
 import json
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -12,18 +11,15 @@ from pydantic import BaseModel
 from ...checkpoints.errors import TickgraphError
 from ...checkpoints.journal import Journal
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading
-from ...reports.artifacts import ARTIFACTS
-from ...reports.rubric import market_rubric
 from ...runtime.approvals import Approvals
-from ...runtime.columns import read_row
+from ...runtime.reports.artifacts import artifacts_of
 from ...runtime.reports.cost import CostReport, cost_report
 from ...runtime.reports.recovery import FaultRecord, recovery_report
 from ...runtime.reports.summary import summarise
-from ...runtime.trace import Trace
 from ...runtime.verify import verify
 from ..trajectories.scores import Split
 from ..trajectories.scoring import full_scores
-from .cases import BenchCase
+from .suite import BenchCase
 
 
 class Spent(BaseModel):
@@ -39,6 +35,8 @@ class Spent(BaseModel):
 
 
 class CaseVerdict(BaseModel):
+    """What was found in one finished case: its problems, faults, scores and spending."""
+
     name: str
     group: str
     drill: bool
@@ -56,26 +54,27 @@ class CaseVerdict(BaseModel):
 
     @property
     def valid(self) -> bool:
+        """Whether it has no problem."""
         return not self.problems
 
 
 def judge(case: BenchCase, folder: Path, error: TickgraphError | None, twin: Path | None = None) -> CaseVerdict:
-    """What a failed case spent, and the faults that it suffered, still count."""
+    """Return the verdict on the case in a folder. A case that ended in an `error` still counts its cost and faults."""
     verdict = CaseVerdict(name=case.name, group=case.group, drill=case.drill, problems=[str(error)] if error else [])
     try:
         if (folder / FILE_NAME).exists():
             with reading(folder) as file:
-                _measure(verdict, file)
+                _measure(verdict, case, file)
                 if not error:
-                    _check(verdict, file, twin)
+                    _check(verdict, case, file, twin)
     except TickgraphError as failure:
         verdict.problems.append(str(failure))
     return verdict
 
 
-def _measure(verdict: CaseVerdict, file: RunFile) -> None:
+def _measure(verdict: CaseVerdict, case: BenchCase, file: RunFile) -> None:
     cost, recovery = cost_report(file), recovery_report(file)
-    scores = full_scores(file, market_rubric(file), worst=0)
+    scores = full_scores(file, case.workflow.rubric(file), worst=0)
     verdict.digest, verdict.faults = summarise(file).digest, recovery.faults
     verdict.scores = Split(rule=scores.rule, model=scores.model)
     verdict.checkpoints, verdict.answered_by_people = len(Approvals(file).decided()), cost.human_reviews
@@ -91,49 +90,28 @@ def _spent(cost: CostReport, checkpoints: int) -> Spent:
     )
 
 
-def _check(verdict: CaseVerdict, file: RunFile, twin: Path | None) -> None:
-    verified = verify(file.folder, None, trust=False)
+def _check(verdict: CaseVerdict, case: BenchCase, file: RunFile, twin: Path | None) -> None:
+    verified, artifacts = verify(file.folder, None, trust=False), artifacts_of(file)
     problems = [] if verified.status == "completed" else [f"it is {verified.status}, not completed"]
-    problems += [*verified.problems, *_unreadable(file.folder), *_unaccounted(file)]
+    problems += [*verified.problems, *_unreadable(file.folder, artifacts), *case.suite.problems(file)]
     if verified.first_different_tick is None:
-        verdict.valid_artifacts = sum(not any(p.startswith(name) for p in problems) for name in ARTIFACTS)
-    verdict.problems += [*problems, *_overfull(file), *(_unlike(file, twin) if twin else ())]
+        verdict.valid_artifacts = sum(not any(p.startswith(name) for p in problems) for name in artifacts)
+    verdict.problems += [*problems, *(_unlike(file, twin) if twin else ())]
 
 
-def _unreadable(folder: Path) -> Iterator[str]:
+def _unreadable(folder: Path, artifacts: Iterable[str]) -> Iterator[str]:
     readers: dict[str, Callable[[bytes], object]] = {
         ".json": json.loads,
         ".jsonl": lambda raw: [json.loads(line) for line in raw.splitlines()],
-        ".gz": lambda raw: readers[".jsonl"](gzip.decompress(raw)),
+        ".jsonl.gz": lambda raw: readers[".jsonl"](gzip.decompress(raw)),
         ".csv": lambda raw: list(csv.reader(raw.decode().splitlines(), strict=True)),
         ".md": bytes.decode,
     }
-    for path in (folder / name for name in ARTIFACTS):
+    for path in (folder / name for name in artifacts):
         try:
-            readers[path.suffix](path.read_bytes())
+            readers.get("".join(path.suffixes), bytes)(path.read_bytes())
         except (OSError, ValueError, EOFError, csv.Error) as error:
             yield f"{path.name} cannot be parsed ({type(error).__name__})"
-
-
-def _unaccounted(file: RunFile) -> Iterator[str]:
-    """Each order for which a tool gave a receipt must be in the ledger once, accepted or refused."""
-    receipts: Counter[tuple[object, ...]] = Counter()
-    for turn in Trace(file).turns():
-        for call in () if turn["forfeit"] else turn["calls"]:
-            if call["result"] and "slot" in call["result"]:
-                members = range(len(turn["agents"])) if call["members"] is None else call["members"]
-                slots = (read_row({"slot": call["result"]["slot"]}, row)["slot"] for row in range(len(members)))
-                receipts.update((turn["tick"], turn["agents"][m], s) for m, s in zip(members, slots, strict=True) if s)
-    stored = Counter(file.rows("select tick, agent, slot from orders where type != 'forced'"))
-    if receipts != stored:
-        yield f"{(receipts - stored).total()} orders were lost, and {(stored - receipts).total()} are in excess"
-
-
-def _overfull(file: RunFile) -> Iterator[str]:
-    query = "select count(*) from orders where tick = ? and type != 'forced' and reason is not 'queue_full'"
-    for fault in file.fact("scenario")["faults"]:
-        if fault["kind"] == "overload" and file.rows(query, [fault["tick"]])[0][0] > fault["capacity"]:
-            yield f"tick {fault['tick']}: the order queue took more than its capacity"
 
 
 def _unlike(file: RunFile, twin: Path) -> Iterator[str]:

@@ -29,6 +29,8 @@ _LOG = logging.getLogger("tickgraph")
 
 
 class ClusterPool:
+    """The `Pool` of the Dask scheduler at an address. Making one raises `InputError` if it cannot be used."""
+
     def __init__(self, address: str) -> None:
         self._address = address
         self._folders: dict[str, Path] = {}
@@ -48,7 +50,7 @@ class ClusterPool:
             _LOG.warning("The cluster at %s has no workers yet. Waiting for one.", address)
 
     def slots(self) -> int:
-        """Two for each thread, so that none is idle while a result travels."""
+        """Return two for each thread, so that none is idle while a result travels."""
         return 2 * max(self._threads, 1)
 
     def submit(self, job: Job, folder: Path) -> None:
@@ -84,7 +86,10 @@ class ClusterPool:
         if isinstance(returned, TickgraphError):
             return folder, returned
         result, parcel = returned
-        unpack(parcel, folder)
+        try:
+            unpack(parcel, folder)
+        except TickgraphError as error:
+            return folder, error
         if result == "handed over":
             self._fresh[folder] = parcel
         with contextlib.suppress(OSError, RuntimeError):  # a lost scheduler is reported at the next step

@@ -15,5 +15,6 @@ _PROCESSES = WorkerProcesses()
 
 
 def segment(job: bytes) -> bytes:
+    """Run a pickled job in a scratch folder on this worker, and return its pickled result."""
     with tempfile.TemporaryDirectory(prefix="tickgraph-", dir=get_worker().local_directory) as scratch:
         return _PROCESSES.call(job, Path(scratch))

@@ -8,18 +8,23 @@ from pydantic import BaseModel
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import PLAN, RUNS
 from ...checkpoints.runfile import FILE_NAME, reading
+from ...runtime.reports.text import counted
 from ..sweep.paired import Difference, differences
 from ..sweep.run_results import ARM_FILE, finished_in, run_folder
 from .divergence import Setting, first_different_tick, setup_differences
 
 
 class ComparedArm(BaseModel):
+    """One side of an `ArmComparison`, with how many of its runs have finished."""
+
     arm: str
     """Its folder."""
     finished: int
 
 
 class ArmComparison(BaseModel):
+    """How two arms differ, paired by seed. Each difference is B less A."""
+
     a: ComparedArm
     b: ComparedArm
     setup: list[Setting]
@@ -33,7 +38,7 @@ class ArmComparison(BaseModel):
 
 
 def find_arm(reference: object) -> Path | None:
-    """An arm is named by its folder, or by that folder's path within `runs/`."""
+    """Return the folder of the arm that a path names, as given or within `runs/`. Return None if it names no arm."""
     if not isinstance(reference, str | os.PathLike):
         return None
     places = (Path(reference), RUNS / reference)
@@ -48,14 +53,15 @@ def find_arm(reference: object) -> Path | None:
 
 
 def compare_arms(a: Path | None, b: Path | None) -> ArmComparison:
+    """Compare the arms in two folders. Raise `InputError` if either is None, or they share no finished seed."""
     if a is None or b is None:
         raise InputError(f"{a or b} is an arm of a sweep, and the other is not. Name two arms, or two runs.")
     ours, theirs = finished_in(a), finished_in(b)
     if not (seeds := sorted(ours.keys() & theirs.keys())):
         raise InputError(f"{a} and {b} have no finished seed in common. Run their sweeps again, with the same seeds.")
-    (found,), comparisons = differences(ours, [theirs])
     with reading(run_folder(a, seeds[0])) as one, reading(run_folder(b, seeds[0])) as other:
         setup = setup_differences(one, other)
+    (found,), comparisons = differences(ours, [theirs])
     parted = (_parting(a, b, seed) for seed in seeds if ours[seed].digest != theirs[seed].digest)
     return ArmComparison(
         a=ComparedArm(arm=str(a.absolute()), finished=len(ours)),
@@ -75,7 +81,7 @@ def _parting(a: Path, b: Path, seed: int) -> int | None:
 
 
 def _verdict(found: list[Difference], seeds: int) -> str:
-    findings, over = {each.finding for each in found}, f"over {seeds:,} paired seed{'s' * (seeds > 1)}"
+    findings, over = {each.finding for each in found}, f"over {counted(seeds, 'paired seed')}"
     if detected := sum(each.is_detected for each in found):
         return f"B differs from A in {detected:,} of {len(found):,} measures, {over}."
     if findings == {"identical"}:

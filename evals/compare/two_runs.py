@@ -1,41 +1,38 @@
 """`tickgraph compare` for two runs. It reads their run files, and runs none of their scenarios' code."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from pydantic import BaseModel, JsonValue
 
-from ...checkpoints.errors import InputError
 from ...checkpoints.runfile import RunFile, damaged, reading
-from ...reports.risk import risk_report
-from ...reports.rubric import market_rubric
+from ...runtime.installed import workflow_named, workflow_of
 from ...runtime.reports.cost import cost_report
-from ...runtime.reports.progress import has_ledger
 from ...runtime.reports.summary import FINISHED, RunSummary, dollars, summarise
 from ...runtime.reports.text import counted
+from ...runtime.workflow import Measures
+from ..analysis import Analysis, Topic, analysis_of
 from ..trajectories.scores import BASES
 from ..trajectories.scoring import full_scores
-from .divergence import DifferentDecision, Setting, first_different_decision, first_different_tick, setup_differences
+from .divergence import (
+    DifferentDecision,
+    Setting,
+    first_different_decision,
+    first_different_tick,
+    setup_differences,
+)
 
 MAX_SETTINGS = 30
 SAME = "same"
 _MAX_CELL = 100
 
-Topic = Literal["prices", "pnl", "drawdown", "slippage", "scores", "cost"]
-_TOPICS: dict[Topic, tuple[str, Callable[[float], str]]] = {
-    "prices": ("Closing price", lambda price: f"{price:,.4f}".removesuffix("00")),
-    "pnl": ("P&L", "{:,.2f}".format),
-    "drawdown": ("Max drawdown", "{:.3%}".format),
-    "slippage": ("Slippage (bps)", "{:,.2f}".format),
-    "scores": ("Scores", "{:,.6g}".format),
-    "cost": ("Cost", dollars),
-}
+_COMMON_TOPICS = {"scores": Topic("Scores", "{:,.6g}".format), "cost": Topic("Cost", dollars)}
 
 
 class Effect(BaseModel):
-    """Null is unknown, or not in that run."""
+    """One figure in both runs. Null is unknown, or not in that run."""
 
     a: float | None
     b: float | None
@@ -44,42 +41,55 @@ class Effect(BaseModel):
 
 
 class EffectTable(NamedTuple):
+    """The effects under one topic, as text."""
+
     title: str
     rows: list[list[str]]
     """Each is a subject, its figure in A and in B, and the difference."""
 
     def changed(self) -> list[list[str]]:
+        """Return the rows whose figures differ or are unknown."""
         return [row for row in self.rows if row[-1] != SAME]
 
 
 class Comparison(BaseModel):
+    """How two runs of one workflow differ. Each difference is B less A."""
+
     a: RunSummary
     b: RunSummary
     setup: list[Setting]
     first_different_tick: int | None
     first_different_decision: DifferentDecision | None
-    effects: dict[Topic, dict[str, Effect]]
-    """By symbol, role, metric or part of the cost, each over a whole run."""
+    effects: dict[str, dict[str, Effect]]
+    """By topic and then by subject, each over a whole run. The topics are the workflow's, `scores` and `cost`."""
     notes: list[str]
 
     def verdict(self) -> str:
+        """Return a sentence that says where the runs first differ, if they do."""
         if self.first_different_tick is None:
             shared = counted(min(self.a.ticks, self.b.ticks), "tick")
-            return f"No difference in orders, trades or accounts, in {shared}."
+            return f"No difference in {self._analysis().ledger_words}, in {shared}."
         return f"The first tick that differs is {self.first_different_tick:,}."
 
     def setup_rows(self) -> list[list[str]]:
+        """Return the settings that differ as rows of text."""
         return setup_rows(self.setup)
 
     def tables(self) -> list[EffectTable]:
-        return [
-            EffectTable(title, [[subject, *_cells(effect, topic)] for subject, effect in self.effects[topic].items()])
-            for topic, (title, _) in _TOPICS.items()
-            if self.effects[topic]
-        ]
+        """Return a table for each topic that has figures."""
+        tables = []
+        for key, topic in {**self._analysis().topics, **_COMMON_TOPICS}.items():
+            if effects := self.effects.get(key):
+                rows = [[subject, *_cells(effect, topic, key == "cost")] for subject, effect in effects.items()]
+                tables.append(EffectTable(topic.title, rows))
+        return tables
+
+    def _analysis(self) -> Analysis:
+        return analysis_of(workflow_named(self.a.workflow))
 
 
 def setup_rows(setup: list[Setting]) -> list[list[str]]:
+    """Return settings as rows of a key and its two values, cut to `MAX_SETTINGS`."""
     rows = [
         [each.key + f" (from tick {each.from_tick:,})" * (each.from_tick > 1), _value(each.a), _value(each.b)]
         for each in setup[:MAX_SETTINGS]
@@ -88,61 +98,64 @@ def setup_rows(setup: list[Setting]) -> list[list[str]]:
 
 
 def compare_runs(a: Path, b: Path) -> Comparison:
+    """Compare the runs in two folders."""
     with reading(a, untouched=True) as ours:
         ours.check()
-        first = _Measured.of(ours)
+        first = _Measured.of(ours)  # here, so that damage to A is not laid to B
         with reading(b, untouched=True) as theirs:
             theirs.check()
-            return _compared(first, _Measured.of(theirs))
+            return _compared(first, theirs)
 
 
 def compare_files(a: RunFile, b: RunFile) -> Comparison:
-    return _compared(_Measured.of(a), _Measured.of(b))
+    """Compare two open run files."""
+    return _compared(_Measured.of(a), b)
 
 
 class _Measured(NamedTuple):
     file: RunFile
     summary: RunSummary
-    figures: dict[Topic, dict[str, float | None]]
-    bases: list[str]
+    figures: Mapping[str, Measures]
+    notes: list[str]
 
     @classmethod
     def of(cls, file: RunFile) -> "_Measured":
-        if not has_ledger(file):
-            raise InputError(f"{file.folder} is a run of another workflow. Only a market's can be compared.")
+        workflow = workflow_of(file)
         try:
-            summary, risk, cost = summarise(file), risk_report(file), cost_report(file)
-            scores = full_scores(file, market_rubric(file), worst=0).parts()
+            summary, cost = summarise(file), cost_report(file)
+            own = analysis_of(workflow).figures(file, summary)
+            scores = full_scores(file, workflow.rubric(file), worst=0).parts()
         except (ValueError, LookupError, TypeError) as error:
+            if workflow.package != "tickgraph":
+                raise  # it may as well be a mistake in the user's rubric
             raise damaged(file.path, f"part of it cannot be read ({type(error).__name__})") from error
-        parts = ("total", "model", "tool", "compute", "review")
-        figures: dict[Topic, dict[str, float | None]] = {
-            "prices": {symbol: asset.close for symbol, asset in risk.assets.items()},
-            "pnl": {name: role.pnl for name, role in risk.roles.items()},
-            "drawdown": {name: role.max_drawdown for name, role in risk.roles.items()},
-            "slippage": {name: role.slippage_bps for name, role in risk.roles.items()},
-            "scores": {f"{who}.{metric}": own.value(metric) for who, own in scores for metric in own.counts},
-            "cost": {part: getattr(cost, f"{part}_usd") for part in parts} | {"inherited": cost.inherited_usd},
+        parts = ("total", "model", "tool", "compute", "review", "inherited")
+        figures = {
+            **own,
+            "scores": {f"{who}.{metric}": each.value(metric) for who, each in scores for metric in each.counts},
+            "cost": {part: getattr(cost, f"{part}_usd") for part in parts},
         }
-        unearned = [(who, BASES[own.basis].replace(":", ",")) for who, own in scores if own.basis != "model"]
+        unearned = [(who, BASES[each.basis].replace(":", ",")) for who, each in scores if each.basis != "model"]
         bases = [f"Basis of the {who} scores: {basis}." for who, basis in unearned]
-        return cls(file, summary, figures, bases)
+        return cls(file, summary, figures, [*summary.warnings, *bases])
 
 
-def _compared(a: _Measured, b: _Measured) -> Comparison:
+def _compared(a: _Measured, other: RunFile) -> Comparison:
+    setup, b = setup_differences(a.file, other), _Measured.of(other)
     parted = first_different_tick(a.file, b.file)
     return Comparison(
         a=a.summary,
         b=b.summary,
-        setup=setup_differences(a.file, b.file),
+        setup=setup,
         first_different_tick=parted,
         first_different_decision=first_different_decision(a.file, b.file, parted),
-        effects={
-            topic: {key: _effect(ours.get(key), b.figures[topic].get(key)) for key in ours | b.figures[topic]}
-            for topic, ours in a.figures.items()
-        },
-        notes=[*_caveats(a.summary, b.summary, parted), *dict.fromkeys([*a.bases, *b.bases])],
+        effects={topic: _effects(ours, b.figures.get(topic, {})) for topic, ours in a.figures.items()},
+        notes=[*_caveats(a.summary, b.summary, parted), *dict.fromkeys([*a.notes, *b.notes])],
     )
+
+
+def _effects(a: Measures, b: Measures) -> dict[str, Effect]:
+    return {subject: _effect(a.get(subject), b.get(subject)) for subject in {**a, **b}}
 
 
 def _effect(a: float | None, b: float | None) -> Effect:
@@ -163,12 +176,12 @@ def _caveats(a: RunSummary, b: RunSummary, parted: int | None) -> Iterator[str]:
         yield "The inherited cost is the part of a fork's total that its parent spent."
 
 
-def _cells(effect: Effect, topic: Topic) -> list[str]:
-    form, missing = _TOPICS[topic][1], "unknown" if topic == "cost" else "-"
+def _cells(effect: Effect, topic: Topic, is_cost: bool) -> list[str]:
+    form, missing = topic.format, "unknown" if is_cost else "-"
     if change := effect.difference:
         difference = f"{'+' if change > 0 else '-'}{form(abs(change))}"
     else:
-        difference = SAME if change == 0 or (effect.a == effect.b and topic != "cost") else missing
+        difference = SAME if change == 0 or (effect.a == effect.b and not is_cost) else missing
     return [*(missing if value is None else form(value) for value in (effect.a, effect.b)), difference]
 
 

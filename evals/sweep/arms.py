@@ -14,13 +14,12 @@ from pydantic import BaseModel, JsonValue
 from ...checkpoints.errors import InputError
 from ...runtime.access import Access, ready_to_run
 from ...runtime.fault_plan import with_faults
+from ...runtime.installed import workflow_named
 from ...runtime.settings.limits import STORED_VALUES, count_values
 from ...runtime.settings.loading import load_scenario
 from ...runtime.settings.problems import plain_copy
 from ...runtime.settings.scenario import Scenario
-from ...scenarios.limits import SWEPT_AGENTS
-from ...scenarios.roster import cohorts_of
-from ...tools.catalogue import check_expectations
+from ..analysis import analysis_of
 
 MAX_ARMS = 1_000
 MAX_RUNS = 100_000
@@ -29,16 +28,19 @@ _LONGEST_NAME = 80
 
 
 class Arm(BaseModel):
+    """One combination of the varied settings, with its scenario. It is stored as `arm.json`."""
+
     name: str
-    """Of its folder."""
+    """The name of its folder."""
     settings: dict[str, JsonValue]
     groups: dict[str, str]
-    """The names of its groups of traders and market makers, by their keys, such as `traders.0`."""
+    """The names that `--rank` takes, by the keys of the scenario that define them."""
     scenario: dict[str, Any]
     """It needs no file any more. Its seed is the sweep's first, and its faults have no ticks yet."""
 
     @property
     def fingerprint(self) -> str:
+        """A hash of its scenario."""
         return hashlib.sha256(json.dumps(self.scenario, sort_keys=True).encode()).hexdigest()
 
 
@@ -49,7 +51,7 @@ def arms_of(
     seeds: int,
     access: Access,
 ) -> list[Arm]:
-    """The first has the first value of every key."""
+    """Return an arm for each combination in `vary`, or raise `InputError`. The first has every key's first value."""
     _check(overrides, vary, seeds, access)
     combinations = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
     scenarios = [_loaded(source, {"seed": 1, **overrides, **settings}, len(combinations)) for settings in combinations]
@@ -62,15 +64,16 @@ def arms_of(
         values = {key: _as_read(resolved, key, given) for key, given in settings.items()}
         names = (_name(values) + (f"+{n}" if n > 1 else "") for n in itertools.count(1))
         name = next(name for name in names if name.lower() not in arms)  # some file systems ignore case
-        places = (f"{section}.{i}" for (section, i), _ in scenario.groups())
-        groups = dict(zip(places, (cohort.name for cohort in cohorts_of(scenario)), strict=True))
+        groups = dict(analysis_of(workflow_named(scenario.workflow)).groups(scenario))
         arms[name.lower()] = Arm(name=name, settings=values, groups=groups, scenario=resolved)
     return list(arms.values())
 
 
 def ranked_group(arms: Sequence[Arm], wanted: str | None) -> str | None:
-    """Whose returns rank the arms: by default the first group that is varied. None is all traders together."""
+    """Return the group whose returns rank the arms: the `wanted` one, else the first that is varied, else None."""
     everywhere = [name for name in arms[0].groups.values() if all(name in arm.groups.values() for arm in arms)]
+    if wanted is not None and not arms[0].groups:
+        raise InputError(f"--rank {wanted}: this workflow has no returns to rank by. Its arms are compared by measure.")
     if wanted is not None and wanted not in everywhere:
         raise InputError(f"--rank {wanted}: not every arm has such a group. Choose from: {', '.join(everywhere[:50])}.")
     varied = (arms[0].groups.get(".".join(key.split(".")[:2])) for key in arms[0].settings)
@@ -78,6 +81,7 @@ def ranked_group(arms: Sequence[Arm], wanted: str | None) -> str | None:
 
 
 def shown(value: JsonValue) -> str:
+    """Return a setting's value as short text."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
@@ -91,6 +95,8 @@ def _check(overrides: Mapping[str, object], vary: Mapping[str, Sequence[object]]
             raise InputError(f"--vary {key}: expected a list of values.")
         if key == "seed":
             raise InputError("--vary seed: every arm plays the same seeds. Use --seeds N, and --set seed=FIRST.")
+        if key == "workflow":
+            raise InputError("--vary workflow: the arms of a sweep are compared, so they must be of one workflow.")
         if key in overrides or (key == "model.name" and access.model):
             raise InputError(f"{key} is both varied and fixed. Leave out one of the two.")
     if seeds < 1:
@@ -107,14 +113,14 @@ def _loaded(
 ) -> Scenario:
     """Return one arm's scenario. It is refused if so many of its size would be too much, before the rest are loaded."""
     scenario, where = load_scenario(source, overrides), f"the sweep's {arms:,} arms, at the size of its largest"
-    SWEPT_AGENTS.check(arms * sum(group.count for _, group in scenario.groups()), where)
+    analysis_of(workflow_named(scenario.workflow)).check_arms(scenario, arms)
     STORED_VALUES.check(arms * count_values(scenario.model_dump()), where)
     return scenario
 
 
 def _resolved(scenario: Scenario, access: Access) -> dict[str, Any]:
-    """--base-url is checked but left out, so that a sweep can carry on when its endpoint has moved."""
-    check_expectations(scenario)
+    """--base-url is checked but left out, so that a sweep can resume when its endpoint has moved."""
+    workflow_named(scenario.workflow).check(scenario)
     ready_to_run(with_faults(scenario, ()), access)
     return ready_to_run(scenario, Access(access.model, elsewhere=True)).model_dump(mode="json")
 

@@ -19,6 +19,7 @@ Cell = str | int | float | None
 
 
 def write_results(sweep: Sweep, folder: Path) -> None:
+    """Write `results.csv` and `results.db` into a sweep's folder."""
     columns, rows = _table(sweep)
     text = io.StringIO()
     csv.writer(text).writerows([map(_as_text, columns), *(map(_as_text, row) for row in rows)])

@@ -19,7 +19,7 @@ BySeed = Mapping[int, RunResult]
 
 
 class Difference(BaseModel):
-    """Of one measure: arm B less arm A, over the seeds for which both have it."""
+    """The difference in one measure, arm B less arm A, over the seeds for which both have it."""
 
     measure: str
     pairs: int
@@ -33,11 +33,12 @@ class Difference(BaseModel):
 
     @property
     def is_detected(self) -> bool:
+        """Whether its interval leaves out zero."""
         return self.finding in ("higher", "lower")
 
 
 def differences(baseline: BySeed, others: Sequence[BySeed]) -> tuple[list[list[Difference]], int]:
-    """Each other arm against the baseline, and the number of comparisons that this took.
+    """Return each other arm's differences from the baseline, and the number of comparisons that this took.
 
     Paired t intervals with Bonferroni's correction: the chance that any of them misses is at most ALPHA. A measure
     that is equal in every pair cannot give a finding, and so is not counted.

@@ -14,6 +14,8 @@ REPORT = "sweep.json"
 
 
 class SweepRun(RunResult):
+    """One run of a sweep, with its result so far."""
+
     run: str
     """Its folder."""
     arm: str
@@ -21,6 +23,8 @@ class SweepRun(RunResult):
 
 
 class SweepArm(BaseModel):
+    """One arm's settings and figures."""
+
     name: str
     settings: dict[str, JsonValue]
     finished: int
@@ -31,6 +35,8 @@ class SweepArm(BaseModel):
 
 
 class Sweep(BaseModel):
+    """A sweep's arms and runs, and how the arms differ."""
+
     sweep: str
     """Its folder."""
     status: Literal["completed", "failed", "waiting", "stopped"]
@@ -39,7 +45,7 @@ class Sweep(BaseModel):
     scenario: str
     seeds: int
     ranked: str
-    """The group whose returns rank the arms."""
+    """The group whose returns rank the arms. It is empty if the workflow has no returns."""
     comparisons: int
     arms: list[SweepArm] = Field(min_length=1)
     best: Best | None
@@ -50,6 +56,7 @@ class Sweep(BaseModel):
     """By the run's path within the sweep."""
 
     def tables(self) -> list[ResultTable]:
+        """Return its arms, findings, best arm and failures as tables."""
         from .tables import tables
 
         return tables(self)

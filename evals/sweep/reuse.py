@@ -10,13 +10,14 @@ from pathlib import Path
 from ...checkpoints.errors import DamagedRunError
 from ...checkpoints.formats import first_format
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
-from ...reports.diagnostics.halts import first_halt
+from ...runtime.installed import workflow_of
 from ...runtime.kept_code import stored_footprints
 from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
 from ...runtime.reports.stakes import all_code
 from ...runtime.reports.text import counted
-from .run_results import forget
+from ..analysis import analysis_of
+from .run_results import delete_result
 
 REPLACED = "replaced"
 """The folder, within an arm's, to which outdated runs are moved."""
@@ -32,7 +33,7 @@ def set_aside_outdated(runs: Mapping[Path, Mapping[str, str]]) -> None:
     for run, wording in runs.items():
         if reason := _why_outdated(run, wording):
             with writing(run):  # it refuses a run that another process is playing
-                forget(run)
+                delete_result(run)
             (run.parent / REPLACED).mkdir(exist_ok=True)
             earlier = len(list((run.parent / REPLACED).glob(f"{run.name}-{stamp}*")))
             run.rename(run.parent / REPLACED / f"{run.name}-{stamp}{f'-{earlier + 1}' if earlier else ''}")
@@ -76,6 +77,4 @@ def _changed_by_us(file: RunFile, wording: Mapping[str, str]) -> str | None:
         return "this version words a prompt or a tool differently"
     if first_format(file) == 1 and all_code(file):
         return "an earlier version kept no record of the files that the scenario's code used"
-    if first_format(file) == 1 and first_halt(file):
-        return "the rules for halts have changed"
-    return None
+    return analysis_of(workflow_of(file)).why_outdated(file)

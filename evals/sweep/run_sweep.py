@@ -1,4 +1,4 @@
-"""Plays the runs of a sweep that have no outcome yet, and writes its results."""
+"""Plays the runs of a sweep that have no result yet, and writes its results."""
 
 import os
 import statistics
@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from ...agents.wording import wording_of
 from ...checkpoints.errors import InputError, TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
 from ...runtime.access import Access
-from ...runtime.approvals import Approver, Question, approver_for
+from ...runtime.approvals import Approve, Approver, Question, approver_for
 from ...runtime.code import forget_idle_code
 from ...runtime.consent import check_batch, check_keys
 from ...runtime.installed import workflow_named
@@ -24,6 +23,7 @@ from ...runtime.models.addresses import shell_address
 from ...runtime.reports.summary import summarise
 from ...runtime.settings.problems import validate
 from ...runtime.settings.spending import Budget
+from ..analysis import analysis_of
 from ..batch.dispatch import play_all, pool_for
 from ..batch.plan_folder import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..batch.supervisor import Segment, usual_segment
@@ -33,7 +33,7 @@ from .migration import migrate_plan
 from .paired import Difference, differences
 from .report import REPORT, Sweep, SweepArm, SweepRun
 from .reuse import announce_other_addresses, set_aside_outdated
-from .run_results import ALL_TRADERS, ARM_FILE, RunResult, forget, keep, kept, run_folder
+from .run_results import ARM_FILE, RunResult, delete_result, run_folder, save_result, stored_result
 from .selection import best_of, sharpe_ratios
 from .shared_budget import SharedBudget
 from .sweep_job import SweepJob
@@ -56,33 +56,44 @@ class _Cell:
 
 
 def sweep(
-    source: str | os.PathLike[str] | Mapping[str, object],
+    scenario: str | os.PathLike[str] | Mapping[str, object],
     *,
     seeds: int,
-    vary: Mapping[str, Sequence[object]],
-    overrides: Mapping[str, object],
-    rank: str | None,
-    out: str | os.PathLike[str] | None,
-    approve: str | Approver,
-    model: str | None,
-    base_url: str | None,
-    trust: bool,
-    budget: Mapping[str, object],
-    workers: int | None,
-    cluster: str | None,
-    segment: int | None,
-    progress: Progress | None,
+    vary: Mapping[str, Sequence[object]] | None = None,
+    ticks: int | None = None,
+    overrides: Mapping[str, object] | None = None,
+    rank: str | None = None,
+    out: str | os.PathLike[str] | None = None,
+    approve: Approve = "all",
+    model: str | None = None,
+    base_url: str | None = None,
+    trust: bool = False,
+    budget: Mapping[str, object] | None = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    segment: int | None = None,
+    progress: Progress | None = None,
 ) -> Sweep:
+    """Play every combination of the values in `vary` with seeds 1 to `seeds`, and compare these arms.
+
+    `vary` maps dotted keys to lists of values. `rank` names the group whose returns pick the best arm. `budget`, such
+    as `{"usd": 5}`, is for all runs together. `cluster` is the address of a Dask scheduler, whose nodes play `segment`
+    ticks at a time. A run that fails is reported in the result. All else is as for `run` and `bench`.
+    Call it again to resume after an interruption.
+    """
+    vary, overrides = vary or {}, {**(overrides or {}), **({} if ticks is None else {"ticks": ticks})}
     if segment is not None and (cluster is None or segment < 1):
         raise InputError("--segment is the number of ticks that a cluster's node plays at a time, and at least 1.")
-    approver, limits = approver_for(approve), validate(Budget, dict(budget), "--budget").model_dump(exclude_none=True)
-    access = Access(model, base_url, elsewhere=cluster is not None, trust=trust).naming(source, overrides, vary)
+    approver = approver_for(approve)
+    limits = validate(Budget, dict(budget or {}), "--budget").model_dump(exclude_none=True)
+    access = Access(model, base_url, elsewhere=cluster is not None, trust=trust).naming(scenario, overrides, vary)
     forget_idle_code()
-    arms = arms_of(source, overrides, vary, seeds, access)
-    scenarios = {arm.name: workflow_named(arm.scenario["workflow"]).settings.from_stored(arm.scenario) for arm in arms}
-    for scenario in scenarios.values():
-        check_keys(scenario, access, None, stored=False)
-    ranked, plan = ranked_group(arms, rank) or ALL_TRADERS, _plan(arms, approve)
+    arms = arms_of(scenario, overrides, vary, seeds, access)
+    workflow = workflow_named(arms[0].scenario["workflow"])
+    scenarios = {arm.name: workflow.settings.from_stored(arm.scenario) for arm in arms}
+    for each in scenarios.values():
+        check_keys(each, access, None, stored=False)
+    ranked, plan = ranked_group(arms, rank) or analysis_of(workflow).pooled_group, _plan(arms, approve)
 
     name, first = arms[0].scenario["name"], arms[0].scenario["seed"]
     for earlier in default_folders(f"sweep-{name}") if out is None else [Path(out)]:
@@ -91,9 +102,9 @@ def sweep(
         for arm in arms:
             write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
         cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
-        wordings = {arm: wording_of(each) if each.models_named() else {} for arm, each in scenarios.items()}
+        wordings = {arm: workflow.wording(each) if each.models_named() else {} for arm, each in scenarios.items()}
         set_aside_outdated({run: wordings[cell.arm.name] for run, cell in cells.items()})
-        outcomes = {run: outcome for run in cells if (outcome := kept(run))}
+        outcomes = {run: outcome for run in cells if (outcome := stored_result(run))}
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
         announce_other_addresses(outcomes, access.address or shell_address())
@@ -103,11 +114,11 @@ def sweep(
         def job_for(run: Path) -> SweepJob | None:
             if (ceilings := shared.lend(run, pool.slots())) is None:
                 return None
-            forget(run)
-            scenario = cells[run].arm.scenario | {"seed": cells[run].seed}
-            ticks = (segment or usual_segment(scenario["ticks"])) if cluster else None
+            delete_result(run)
+            seeded = cells[run].arm.scenario | {"seed": cells[run].seed}
+            length = (segment or usual_segment(seeded["ticks"])) if cluster else None
             policy = "pause" if plan.approve == "person" else plan.approve
-            return SweepJob(scenario, policy, base_url, Segment(ticks, ceilings))
+            return SweepJob(seeded, policy, base_url, Segment(length, ceilings))
 
         def report() -> None:
             if progress:
@@ -121,7 +132,7 @@ def sweep(
             elif isinstance(result, TickgraphError):
                 outcomes[run] = _so_far(run).model_copy(update={"status": "failed", "error": str(result)})
             elif result is not None:
-                keep(run, result)
+                save_result(run, result)
                 outcomes[run] = result
             report()
 

@@ -22,6 +22,8 @@ Floats = NDArray[np.float64]
 
 
 class Best(BaseModel):
+    """The best arm, with the checks of whether its lead is more than luck."""
+
     arm: str
     """The one with the highest Sharpe ratio."""
     trials: int
@@ -41,7 +43,7 @@ class Best(BaseModel):
 
 
 def best_of(by_arm: Mapping[str, Mapping[int, float]], trials: int) -> Best | None:
-    """Over the seeds that every arm has. None unless there are enough of those, and two arms."""
+    """Return the best arm over the seeds that every arm has, or None without two arms and enough such seeds."""
     seeds = sorted(set.intersection(*map(set, by_arm.values()))) if by_arm else []
     if len(by_arm) < 2 or len(seeds) < FEWEST_SEEDS:
         return None
@@ -69,23 +71,27 @@ def best_of(by_arm: Mapping[str, Mapping[int, float]], trials: int) -> Best | No
 
 
 def sharpe_ratios(returns: Floats) -> Floats:
+    """Return the mean over the standard deviation of each column."""
     return _sharpe(returns.sum(axis=0), (returns**2).sum(axis=0), len(returns))
 
 
 def expected_best_sharpe(variance: float, trials: int) -> float:
-    """Of independent trials without skill, whose Sharpe ratios have this variance."""
+    """Return the expected best Sharpe ratio of independent trials without skill, given their variance."""
     spread = (1 - np.euler_gamma) * ndtri(1 - 1 / trials) + np.euler_gamma * ndtri(1 - 1 / (trials * math.e))
     return float(math.sqrt(variance) * spread)
 
 
 def deflated_sharpe(sharpe: float, by_luck: float, observations: int, skewness: float, kurtosis: float) -> float:
-    """Bailey and Lopez de Prado (2014). A normal distribution has a `kurtosis` of 3."""
+    """Return the confidence that the true Sharpe ratio is above `by_luck`, after Bailey and Lopez de Prado (2014).
+
+    A normal distribution has a `kurtosis` of 3.
+    """
     variance = max(1 - skewness * sharpe + (kurtosis - 1) / 4 * sharpe**2, 1e-12)
     return float(ndtr((sharpe - by_luck) * math.sqrt((observations - 1) / variance)))
 
 
 def overfitting_probability(returns: Floats) -> float:
-    """How often the best arm on half of the seeds is below the median on the other half, over every such split.
+    """Return how often the best arm on half of the seeds is below the median on the other half, over all splits.
 
     This is the combinatorially symmetric cross-validation of Bailey, Borwein, Lopez de Prado and Zhu (2017). An arm
     exactly at the median counts as half, so that arms that cannot be told apart give one half.
@@ -102,7 +108,7 @@ def overfitting_probability(returns: Floats) -> float:
 
 
 def reality_check(returns: Floats) -> float:
-    """White's (2000) p-value against "no arm beats the first". Seeds are independent, so they are resampled singly."""
+    """Return White's (2000) p-value against "no arm beats the first". Independent seeds are resampled singly."""
     with needing("stats", "White's Reality Check"):
         from arch.bootstrap import RealityCheck
 

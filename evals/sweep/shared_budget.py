@@ -25,6 +25,8 @@ class _Record(BaseModel):
 
 
 class SharedBudget:
+    """The limits of a whole sweep, and what its runs have spent and been lent."""
+
     def __init__(self, limits: Mapping[str, float], sweep: Path) -> None:
         """Count what all the runs of the sweep in this folder have spent so far."""
         self._limits, self._path = limits, sweep / BUDGET_FILE
@@ -37,7 +39,7 @@ class SharedBudget:
             self.settle(folder)
 
     def save(self) -> None:
-        """Store the limits, for whoever carries on one run alone, and the spending so far."""
+        """Store the limits, for whoever resumes one run alone, and the spending so far."""
         if self._limits or self._path.exists():
             write_whole(self._path, _Record(limits=dict(self._limits), spent=self._by_run).model_dump_json().encode())
 
@@ -55,7 +57,7 @@ class SharedBudget:
         return {key: self._spent.get(folder, Spending()).known[key] + amount for key, amount in share.items()}
 
     def settle(self, folder: Path) -> None:
-        """What a run has spent is read from its journal, so a failed or killed one is charged too."""
+        """Charge a run for what its journal shows, so that a failed or killed one pays too, and end its loan."""
         self._lent.pop(folder, None)
         if not self._limits:
             return
@@ -80,13 +82,13 @@ class SharedBudget:
             if (total := self._total.known[key]) >= limit:
                 return (
                     f"Models have used {total:,g} of a budget of {limit:,g} {key}. "
-                    "Run the same command with a larger --budget to carry on."
+                    "Run the same command with a larger --budget to resume."
                 )
         return None
 
 
 def share_of_sweep(run: Path) -> dict[str, float]:
-    """Return the ceilings for a run that is carried on alone: all that its sweep has left, if that has a budget."""
+    """Return the ceilings for a run that is resumed alone: all that its sweep has left, if that has a budget."""
     run = run.resolve()
     record = stored(_Record, run.parent.parent / BUDGET_FILE)
     if record is None:

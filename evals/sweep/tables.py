@@ -6,14 +6,18 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...runtime.reports.table import ResultTable
+from ...runtime.reports.text import counted
 from .paired import ALPHA, Difference
 from .report import Sweep, SweepRun
 from .selection import FEWEST_SEEDS, Best
 
 MOST_FAILURES = 20
+MOST_MEANS = 4
+"""The table of arms that are not ranked shows the means of so many measures."""
 
 
 def tables(sweep: Sweep) -> list[ResultTable]:
+    """Return a sweep's arms, findings, best arm and failures as tables."""
     several = len(sweep.arms) > 1
     found = [_arms(sweep), _findings(sweep) if several else _spread(sweep.runs)]
     found += [_best(sweep.best, sweep.ranked)] if sweep.best else []
@@ -21,6 +25,7 @@ def tables(sweep: Sweep) -> list[ResultTable]:
 
 
 def difference_table(differences: Sequence[Difference], comparisons: int) -> ResultTable:
+    """Return a table of the measures in which two arms are not identical."""
     changed = [each for each in differences if each.finding != "identical"]
     identical = [each.measure for each in differences if each.finding == "identical"]
     return ResultTable(
@@ -33,7 +38,7 @@ def difference_table(differences: Sequence[Difference], comparisons: int) -> Res
 
 
 def figure(value: float | None) -> str:
-    """Three significant digits, and every digit before the point."""
+    """Return a number with three significant digits, and every digit before the point."""
     if value is None:
         return "-"
     if not round(value, 10):
@@ -42,22 +47,33 @@ def figure(value: float | None) -> str:
 
 
 def _arms(sweep: Sweep) -> ResultTable:
-    note = f"Returns are those of {sweep.ranked}, over a whole run."
-    if len(sweep.arms) > 1 and not sweep.best:
-        note += f" No best arm is named: that takes {FEWEST_SEEDS} seeds finished in every arm."
+    if sweep.ranked:
+        note, headers = f"Returns are those of {sweep.ranked}, over a whole run.", ["mean return", "Sharpe"]
+        figures = {arm.name: [_percent(arm.mean_return), figure(arm.sharpe)] for arm in sweep.arms}
+        if len(sweep.arms) > 1 and not sweep.best:
+            note += f" No best arm is named: that takes {FEWEST_SEEDS} seeds finished in every arm."
+    else:
+        note = "Means over the finished runs. results.csv has every measure of every run."
+        headers, figures = _means(sweep)
     if short := sum(run.status == "stopped" for run in sweep.runs):
-        note += f" The figures include {_counted(short, 'run')} that stopped early."
+        note += f" The figures include {counted(short, 'run')} that stopped early."
     if any(run.scripted for run in sweep.runs):
         note += " Replies came from a scripted server, not from a model."
-    return ResultTable(
-        title="Arms",
-        note=note,
-        headers=["arm", "finished", "mean return", "Sharpe"],
-        rows=[
-            [arm.name, f"{arm.finished:,}/{sweep.seeds:,}", _percent(arm.mean_return), figure(arm.sharpe)]
-            for arm in sweep.arms
-        ],
-    )
+    rows = [[arm.name, f"{arm.finished:,}/{sweep.seeds:,}", *figures[arm.name]] for arm in sweep.arms]
+    return ResultTable(title="Arms", note=note, headers=["arm", "finished", *headers], rows=rows)
+
+
+def _means(sweep: Sweep) -> tuple[list[str], dict[str, list[str]]]:
+    """Return the names of the first few measures, and by arm the mean of each."""
+    names = list(dict.fromkeys(name for run in sweep.runs for name in run.measures))[:MOST_MEANS]
+    values: dict[str, dict[str, list[float]]] = {arm.name: {name: [] for name in names} for arm in sweep.arms}
+    for run in sweep.runs:
+        for name in names:
+            if (value := run.measures.get(name)) is not None:
+                values[run.arm][name].append(value)
+    return names, {
+        arm: [figure(statistics.fmean(each) if each else None) for each in own.values()] for arm, own in values.items()
+    }
 
 
 def _findings(sweep: Sweep) -> ResultTable:
@@ -67,7 +83,7 @@ def _findings(sweep: Sweep) -> ResultTable:
         detected = [each for each in arm.differences if each.is_detected]
         rows += [[arm.name, each.measure, each.finding, *_figures(each)] for each in detected]
         rest = {finding: findings[finding] for finding in ("no detectable difference", "too few seeds")}
-        rows += [[arm.name, _counted(n, "measure"), finding, *[""] * 4] for finding, n in rest.items() if n]
+        rows += [[arm.name, counted(n, "measure"), finding, *[""] * 4] for finding, n in rest.items() if n]
         if findings.keys() <= {"identical"}:
             same = "no detectable difference: identical" if findings else "no seed finished in both"
             rows.append([arm.name, "every measure", same, *[""] * 4])
@@ -141,11 +157,7 @@ def _figures(difference: Difference) -> list[str]:
 def _correction(comparisons: int) -> str:
     if not comparisons:
         return "Paired by seed."
-    return f"Paired by seed. The intervals are {1 - ALPHA:.0%}, corrected for {_counted(comparisons, 'comparison')}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"Paired by seed. The intervals are {1 - ALPHA:.0%}, corrected for {counted(comparisons, 'comparison')}."
 
 
 def _percent(share: float | None) -> str:

@@ -30,8 +30,10 @@ _ARGUMENTS: dict[str, Callable[[AgentTurn], object]] = {
 
 
 class CustomEvaluator:
+    """A user's function. Called with a turn, it returns verdicts, or raises an `InputError` that names it."""
+
     def __init__(self, source: str | Callable[..., object]) -> None:
-        """A function, or `FILE.py:NAME`."""
+        """Take a function, or load one from `FILE.py:NAME`."""
         self._code: Code | None = None
         if isinstance(source, str):
             self._code, self.name, self.function = _loaded(source)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
-from ...reports.rubric import market_rubric, news_grounding_rate
+from ...runtime.installed import workflow_of
 from ...runtime.reports.summary import summarise
 from ..evaluators import METRICS, Verdict
 from .custom_evaluators import CustomEvaluator
@@ -16,6 +16,8 @@ from .turns import AgentTurn
 
 
 class Evaluation(Report):
+    """A run's scores, with the thresholds that they were held to."""
+
     run: str
     scenario: str
     status: str
@@ -32,6 +34,7 @@ def evaluate(
     upload: bool,
     progress: Progress | None,
 ) -> Evaluation:
+    """Score the run in a folder with the built-in and the given evaluators, check its `bounds`, and maybe `upload`."""
     wanted = [(bound, key, limit) for bound, given in bounds.items() for key, limit in limits(given).items()]
     own = [CustomEvaluator(source) for source in dict.fromkeys(evaluators)]
     if upload:  # agentevals is slow to import
@@ -44,12 +47,12 @@ def evaluate(
 
     with reading(folder) as file:
         file.check()
-        summary, rubric = summarise(file), market_rubric(file)
+        summary, rubric = summarise(file), workflow_of(file).rubric(file)
         on_tick = (lambda tick: progress(folder, tick, rubric.last_tick)) if progress else None
         report = full_scores(file, rubric, further if own else None, on_tick=on_tick)
         dataset = langsmith_export.dataset_of(file, rubric) if upload else None
 
-    rates = {metric: not metric.startswith("forbidden") for metric in [*METRICS, news_grounding_rate.__name__]}
+    rates = {metric: not metric.startswith("forbidden") for metric in [*METRICS, *rubric.rates]}
     rates |= {metric: False for _, scores in report.parts() for metric in scores.counts if metric not in rates}
     thresholds = [each for bound, key, limit in wanted for each in judge(report, bound, key, limit, rates)]
     return Evaluation(

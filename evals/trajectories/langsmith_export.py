@@ -38,7 +38,7 @@ class Dataset:
 
 
 def dataset_of(file: RunFile, rubric: Rubric) -> Dataset:
-    """One turn for each distinct rule trajectory, and then every model turn."""
+    """Return a dataset with one turn for each distinct rule trajectory, and then every model turn."""
     census, modelled, total = Census(file, rubric), list[AgentTurn](), 0
     for source, turn in census.take():
         if source.decider == "model":
@@ -82,6 +82,7 @@ class _WatchedClient(langsmith.Client):
 
 
 def require_key() -> None:
+    """Raise `InputError` if the environment has no key for LangSmith."""
     if not any(os.environ.get(name) for name in _KEYS):
         raise InputError(f"A LangSmith experiment needs {_KEYS[0]}. Set it, or score without uploading.")
 

@@ -19,19 +19,22 @@ BASES: dict[Basis, str] = {
 
 
 class Count(BaseModel):
+    """A metric as a numerator over a denominator, or as a plain count."""
+
     numerator: int | float = 0
     denominator: int | float | None = None
     """None for a plain count."""
 
     @property
     def value(self) -> float | None:
+        """The rate or the count. It is None for a rate with nothing to judge."""
         if self.denominator is None:
             return self.numerator
         return self.numerator / self.denominator if self.denominator else None
 
 
 class Scores(BaseModel):
-    """Of some turns. A rate is None where there was nothing to judge."""
+    """The metrics of some turns. A rate is None where there was nothing to judge."""
 
     turns: int = 0
     failed_turns: int = 0
@@ -39,20 +42,23 @@ class Scores(BaseModel):
     counts: dict[str, Count] = {}
 
     def value(self, metric: str) -> float | None:
+        """Return a metric's value, or None if these turns have none."""
         return self.counts[metric].value if metric in self.counts else None
 
     @classmethod
     def of_turn(cls, verdicts: Iterable[Verdict], basis: Basis, *, failed: bool = False) -> Self:
+        """Return the scores of one turn, from its verdicts."""
         counts = {verdict["key"]: Count(**verdict["metadata"]) for verdict in verdicts}
         return cls(turns=1, failed_turns=int(failed), basis=basis, counts=counts)
 
     @classmethod
     def pooled(cls, parts: Iterable["Scores"]) -> Self:
+        """Return the sum of several scores."""
         return cls.weighted((part, 1) for part in parts)
 
     @classmethod
     def weighted(cls, parts: Iterable[tuple["Scores", int]]) -> Self:
-        """Each part, so many times over."""
+        """Return the sum of several scores, each counted the given number of times."""
         total, bases = cls(), set()
         for part, times in parts:
             bases.add(part.basis)
@@ -81,17 +87,20 @@ class Scores(BaseModel):
 
 
 class Split(BaseModel):
-    """Rule and model turns are never added together. Each is None where there was no such turn."""
+    """The scores of rule turns and of model turns, which are never added. Each is None without such a turn."""
 
     rule: Scores | None = None
     model: Scores | None = None
 
     def parts(self) -> list[tuple[Decider, Scores]]:
+        """Return each decider that took a turn, with its scores."""
         both: list[tuple[Decider, Scores | None]] = [("rule", self.rule), ("model", self.model)]
         return [(decider, scores) for decider, scores in both if scores is not None]
 
 
 class Violation(BaseModel):
+    """One thing that was wrong in one turn."""
+
     tick: int
     agent: str
     number: int
@@ -109,6 +118,7 @@ class Violation(BaseModel):
 
     @property
     def position(self) -> tuple[int, str, int]:
+        """The key by which violations are ordered."""
         return self.tick, self.agent, self.number
 
 
@@ -127,6 +137,8 @@ class BadTurn(BaseModel):
 
 
 class Report(Split):
+    """A whole run's scores: in all, by role and by agent, with its worst turns."""
+
     ticks: int
     by_role: dict[str, Split]
     by_agent: dict[str, Split] = {}

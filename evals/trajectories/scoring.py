@@ -21,6 +21,8 @@ Judge = Callable[[AgentTurn], list[Verdict]]
 
 
 class Source(NamedTuple):
+    """Who took a turn, and what its scores rest on."""
+
     role: str
     decider: Decider
     basis: Basis
@@ -40,6 +42,7 @@ class SimilarTurns:
 
     @cached_property
     def scores(self) -> Scores:
+        """The scores of one such turn."""
         conduct = self.outline.conduct
         verdicts = (evaluator(conduct, self.procedure) for evaluator in EVALUATORS)
         return Scores.of_turn(verdicts, self.source.basis, failed=self.outline.failed)
@@ -52,7 +55,7 @@ class SimilarTurns:
 
     @cached_property
     def kinds(self) -> list[str]:
-        """Of its violations, gravest first."""
+        """The kinds of one such turn's violations, gravest first."""
         return sorted((kind for kind, _ in self.offences), key=list(KINDS).index)
 
 
@@ -73,7 +76,7 @@ def full_scores(
     worst: int = WORST,
     on_tick: Callable[[int], None] | None = None,
 ) -> Report:
-    """`own` gives further verdicts. It may look at anything in a turn, so it is shown every one."""
+    """Score every committed turn. `own` gives further verdicts, and is called for each turn in full."""
     census, further = Census(file, rubric), _Further()
     for source, turn in census.take():
         if on_tick:
@@ -97,7 +100,7 @@ Part = tuple[str, Decider, Scores, int]
 
 
 class Census:
-    """Sorts a run's turns into those that are alike."""
+    """Groups a run's turns by how they went, so that each group is scored once."""
 
     def __init__(self, file: RunFile, rubric: Rubric) -> None:
         self._file = file
@@ -106,14 +109,16 @@ class Census:
         self._procedures: dict[tuple[str, str], str] = {}
 
     def read_from(self, file: RunFile, rubric: Rubric) -> None:
-        """Go on with a later reading of the same run, keeping what has been counted."""
+        """Continue with a later reading of the same run, keeping what has been counted."""
         self._file, self._rubric = file, rubric
 
     @property
     def groups(self) -> list[SimilarTurns]:
+        """The groups that have a turn."""
         return [alike for alike in self._groups.values() if alike.turns]
 
     def alike(self, source: Source, outline: Outline, place: tuple[int, str, int]) -> SimilarTurns:
+        """Return the group for such a turn. If it is new, the turn at `place` is its first."""
         seat = place[1], source.role
         if seat not in self._procedures:
             self._procedures[seat] = json.dumps(self._rubric.procedure(*seat))
@@ -153,12 +158,14 @@ class Census:
             yield source, turn
 
     def example(self, alike: SimilarTurns) -> AgentTurn:
+        """Return the first turn of a group, in full."""
         tick, actor, member = alike.first
         record = Trace(self._file).turn(tick, actor)
         assert record is not None
         return next(CheckedTurn(record, self._rubric).cases([member]))
 
     def report(self, further: Iterable[Part] = ()) -> Report:
+        """Return the scores so far, in all and by role, with the `further` parts added."""
         parts = [*((g.source.role, g.source.decider, g.scores, g.turns) for g in self.groups), *further]
         whole = _splits(("", decider, scores, times) for _, decider, scores, times in parts).get("", Split())
         violations = Counter[str]()
@@ -174,10 +181,12 @@ class Census:
         )
 
     def by_agent(self, further: Iterable[Part]) -> dict[str, Split]:
+        """Return the scores so far by agent, with the `further` parts added."""
         own = ((agent, g.source.decider, g.scores, turns) for g in self.groups for agent, turns in g.agents.items())
         return _splits([*own, *further])
 
     def worst(self, limit: int) -> list[BadTurn]:
+        """Return a turn from each of at most `limit` faulty groups, gravest first."""
         ranks = list(KINDS)
         faulty = [alike for alike in self.groups if alike.kinds]
         faulty.sort(key=lambda alike: (ranks.index(alike.kinds[0]), -len(alike.kinds), alike.first))

@@ -26,7 +26,7 @@ class Threshold(BaseModel):
 
 
 def limits(given: Mapping[str, float | str]) -> dict[str, float]:
-    """Each is a number, or text such as `0.95` or `95%`."""
+    """Return each limit as a number, given one or text such as `0.95` or `95%`. Raise `InputError` for any other."""
     found = {}
     for key, text in given.items():
         number = str(text).strip()
@@ -40,7 +40,10 @@ def limits(given: Mapping[str, float | str]) -> dict[str, float]:
 
 
 def judge(report: Report, bound: Bound, key: str, limit: float, rates: Mapping[str, bool]) -> list[Threshold]:
-    """`key` is `METRIC` or `WHO.METRIC`. `rates` has every metric, and whether it must lie between 0 and 1."""
+    """Check a report against one bound, and return a threshold for each figure that it concerns.
+
+    `key` is `METRIC` or `WHO.METRIC`. `rates` has every metric, and whether it must lie between 0 and 1.
+    """
     who, _, metric = ("", "", key) if key in rates else key.rpartition(".")
     if metric not in rates:
         raise InputError(f"There is no metric {metric!r:.60}. Choose from: {', '.join(rates)}.")

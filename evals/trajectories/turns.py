@@ -30,11 +30,12 @@ class AgentTurn:
 
     @property
     def inputs(self) -> dict[str, JsonValue]:
+        """LangSmith's `inputs`: whose turn it is, and what held as it began."""
         return {"tick": self.tick, "agent": self.agent, "role": self.role, "decider": self.decider, **self.facts}
 
     @cached_property
     def outputs(self) -> dict[str, Any]:
-        """With the calls once more as OpenAI `messages`, which is how agentevals reads a trajectory."""
+        """LangSmith's `outputs`: the calls, and the same as OpenAI `messages`, which agentevals reads."""
         messages: list[Facts] = []
         for i, call in enumerate(self.conduct["calls"]):
             answer = call.get("error") or json.dumps(call.get("result"))
@@ -43,6 +44,7 @@ class AgentTurn:
 
     @cached_property
     def reference_outputs(self) -> dict[str, Any]:
+        """LangSmith's `reference_outputs`: the procedure, and its expected calls as `messages`."""
         messages: list[Facts] = []
         for i, tool in enumerate(self.procedure["expected"]):
             messages += _messages(i, tool, {}, "")
@@ -72,11 +74,11 @@ class CheckedTurn:
 
     @property
     def objected_to(self) -> set[int]:
-        """Indices into the turn's agents."""
+        """The agents with a call that the rubric objects to, as indices into the turn's agents."""
         return {self._batches[batch].members[row] for batch, row in self._objections}
 
     def cases(self, members: Iterable[int] | None = None, *, brief: bool = False) -> Iterator[AgentTurn]:
-        """Of the given agents, or of all. A `brief` one has no arguments or results."""
+        """Yield the turn of each of the given agents, or of all. A `brief` one has no arguments or results."""
         record = self.record
         wanted = set(range(len(record["agents"])) if members is None else members)
         calls: dict[int, list[Attempt]] = defaultdict(list)
@@ -107,15 +109,18 @@ class Outline(NamedTuple):
 
     @classmethod
     def of_shape(cls, steps: Iterable[Sequence[str]], failure: str | None) -> "Outline":
+        """Return the outline of steps that the trace gives as a tool and an outcome each."""
         return cls(tuple((tool, outcome, False, False) for tool, outcome in steps), bool(failure))
 
     @classmethod
     def of(cls, conduct: Conduct) -> "Outline":
+        """Return the outline of what an agent did."""
         calls = ((c["tool"], c["outcome"], "objection" in c, c.get("unsafe", False)) for c in conduct["calls"])
         return cls(tuple(calls), bool(conduct.get("failure")))
 
     @property
     def conduct(self) -> Conduct:
+        """A conduct with this outline, to give to the evaluators."""
         calls = [
             Attempt(tool=tool, outcome=outcome, objection="objected to" * objected, unsafe=unsafe)
             for tool, outcome, objected, unsafe in self.calls

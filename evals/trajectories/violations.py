@@ -21,7 +21,7 @@ Position = tuple[int] | tuple[int, str] | tuple[int, str, int]
 
 @dataclass(frozen=True)
 class Filter:
-    """What is left unset matches everything. An `agent` may be a cohort."""
+    """Which violations are wanted. What is left unset matches everything. An `agent` may be a cohort."""
 
     kinds: Collection[str] = ()
     agent: str | None = None
@@ -32,6 +32,7 @@ class Filter:
     last_tick: int = sys.maxsize
 
     def admits(self, kind: str, tool: str | None) -> bool:
+        """Return whether a violation of this kind and tool matches."""
         return self.tool in (None, tool) and (not self.kinds or kind in self.kinds)
 
     def agents_of(self, turns: FaultyTurns) -> Sequence[str]:
@@ -66,6 +67,7 @@ class Violations:
         return cls(file, rubric, faulty)
 
     def count(self, only: Filter) -> int:
+        """Return how many match."""
         return sum(map(only.count, self.faulty))
 
     def find(
@@ -108,6 +110,8 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Review:
+    """One turn beside what was expected of it, with every verdict and violation."""
+
     case: AgentTurn
     lines: list[Line]
     verdicts: list[Verdict]
@@ -115,7 +119,10 @@ class Review:
 
 
 def review(file: RunFile, rubric: Rubric, tick: int, actor: str, agent: str) -> Review | None:
-    """None if the agent took no committed turn in that tick. `actor` is its cohort, or itself if it acts alone."""
+    """Return an agent's turn in review, or None if it took no committed turn in that tick.
+
+    `actor` is its cohort, or itself if it acts alone.
+    """
     record = Trace(file).turn(tick, actor) if tick <= rubric.last_tick else None
     if record is None or agent not in record["agents"]:
         return None

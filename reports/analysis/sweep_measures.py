@@ -4,32 +4,20 @@ To measure something more, add it in `measures`. It becomes a column of the resu
 """
 
 from ...checkpoints.runfile import RunFile
-from ...evals.trajectories.scoring import full_scores
 from ...runtime.reports.summary import summarise
+from ...runtime.workflow import Measures
 from ..diagnostics.report import Crowd, Diagnostics
 from ..diagnostics.stylised import Facts
+from ..performance import Performance
 from ..risk import RiskReport
-from ..rubric import market_rubric
-
-MOST_LISTED = 50
-"""Assets and groups after so many get no columns of their own."""
-
-_SCORES = (
-    "tool_selection_accuracy",
-    "trajectory_match_rate",
-    "invalid_action_rate",
-    "unauthorized_action_rate",
-    "forbidden_attempts",
-)
-
-Measures = dict[str, float | None]
-"""None is unknown, or does not apply to this run."""
+from .feature import MOST_LISTED
+from .features import FEATURES
 
 
 def measures(file: RunFile, risk: RiskReport) -> Measures:
-    """Nothing here may depend on the machine or the clock, or a busy node would look like an effect."""
+    """Return a finished market's measures. None is unknown, or does not apply to this run."""
     summary = summarise(file)
-    found: Measures = {
+    found: dict[str, float | None] = {
         "orders": summary.orders,
         "trades": summary.trades,
         "volume": sum(asset.volume for asset in risk.assets.values()),
@@ -47,16 +35,15 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         found[f"slippage_bps.{name}"] = group.slippage_bps
         if herd := risk.diagnostics.cohorts[name].herding:
             found[f"herding.{name}"] = herd.lsv
-    if watch := risk.surveillance:
-        found |= watch.model_dump(exclude={"by_scheme", "false_alarms_by_group"})
-        for scheme, catch in list(watch.by_scheme.items())[:MOST_LISTED]:
-            found[f"recall.{scheme}"] = catch.recall
-            found[f"ticks_to_detection.{scheme}"] = catch.ticks_to_detection
-    for decider, scores in full_scores(file, market_rubric(file), worst=0).parts():
-        found |= {f"{score}.{decider}": scores.value(score) for score in _SCORES}
-    model = summary.model
-    found |= {"model_calls": model.calls, "model_usd": model.cost_usd, "failed_turns": model.failed_turns}
-    return {name: None if value is None else round(value, 10) for name, value in found.items()}
+    for feature in FEATURES:
+        found |= feature.sweep_measures(risk)
+    return found
+
+
+def pooled_return(groups: list[Performance]) -> float:
+    """Return the profit of some groups of traders over their opening equity."""
+    opening = sum(group.opening_equity for group in groups)
+    return sum(group.pnl for group in groups) / opening if opening else 0.0
 
 
 def _market(found: Diagnostics) -> Measures:

@@ -35,9 +35,10 @@ def read_prices(
     decimal: Mark | None = None,
     as_written: bool = False,
 ) -> PriceFile:
-    """Return a file's series, or those of `SAMPLE`. With `as_written`, no row is moved to its local day.
+    """Read daily prices from a CSV file or a workbook, or the five stocks of `"sample"`. Raise `InputError` if unclear.
 
-    The other options are described at `tickgraph.read_prices`.
+    `symbol` picks one series. `column` is the price column's heading, or its number from 1. `date_order` and `decimal`
+    are needed only where the file leaves them open. With `as_written`, no row is moved to its local day.
     """
     for name, given, choices in (("date_order", date_order, ORDERS), ("decimal", decimal, ("point", "comma"))):
         if given is not None and given not in choices:

@@ -65,7 +65,7 @@ def test_a_run_is_not_carried_on_from_tampered_rows(paused, change):
     result = cli_here("resume", paused, "--approve", "all")
     assert result.code == 1
     assert "run.db is damaged" in result.err
-    assert "To carry on" not in result.err
+    assert "To resume" not in result.err
 
 
 def test_one_damaged_run_does_not_hide_the_others(paused):

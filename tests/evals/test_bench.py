@@ -7,14 +7,14 @@ import pytest
 import tickgraph
 from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
 from tickgraph.agents.stand_in import stand_in
-from tickgraph.evals.bench import run_bench
 from tickgraph.evals.bench.bench_job import play
-from tickgraph.evals.bench.cases import BenchCase, BenchPlan, cases_of, drill
 from tickgraph.evals.bench.scorecard import scorecard
-from tickgraph.evals.bench.tables import markdown
+from tickgraph.evals.bench.suite import BenchCase, BenchPlan
+from tickgraph.evals.bench.tables import scorecard_markdown
 from tickgraph.evals.bench.verdicts import CaseVerdict, Spent, judge
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
 from tickgraph.graph.ledger import Ledger
+from tickgraph.reports.analysis.bench import MarketSuite, drill
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
@@ -22,6 +22,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning
 
 def golden(scenario, name="golden", **settings):
     return BenchCase(name=name, group="tiny", drill=False, scenario=scenario, **settings)
+
+
+def cases_of(plan, url=None, cases=MarketSuite.cases):
+    return list(cases(None, plan, url))
 
 
 def card_of(*verdicts):
@@ -71,7 +75,7 @@ def test_completion_drops_when_a_run_is_spoilt(spoil, artifacts):
     card = card_of(whole, spoilt)
     assert (whole.valid_artifacts, spoilt.valid_artifacts) == (8, artifacts)
     assert (card.status, card.completion.valid, card.completion.attempted) == ("failed", 1, 2)
-    assert spoilt.problems[0] in markdown(card)
+    assert spoilt.problems[0] in scorecard_markdown(card)
 
 
 def test_the_valid_runs_bear_the_cost_of_the_failed():
@@ -90,7 +94,7 @@ def test_the_valid_runs_bear_the_cost_of_the_failed():
 
 def test_a_scorecard_with_no_turn_to_score_says_so():
     failed = CaseVerdict(name="golden", group="tiny", drill=False, problems=["it did not start"])
-    tools = markdown(card_of(failed)).partition("## 3.")[2].partition("## 4.")[0]
+    tools = scorecard_markdown(card_of(failed)).partition("## 3.")[2].partition("## 4.")[0]
     assert "No golden workflow left a turn to score" in tools
     assert "|" not in tools
 
@@ -104,7 +108,7 @@ def test_intervals_and_pass_hat_k_match_worked_examples():
 
 
 def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
-    monkeypatch.setattr(run_bench, "cases_of", lambda *_: [golden(with_large_orders(2), approve="pause")])
+    monkeypatch.setattr(MarketSuite, "cases", lambda *_: [golden(with_large_orders(2), approve="pause")])
     command = ("bench", "--approve", "pause", "--out", "bench")
     paused = cli_here(*command)
     assert paused.code == 3
@@ -117,7 +121,7 @@ def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
 
 
 def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monkeypatch):
-    def cases(plan, url):
+    def cases(suite, plan, url):
         seats = [{"kind": "model", "persona": persona} for persona in ("careful", "careful", "reckless")]
         return [
             golden(tiny(ticks=1, traders=[seat]), f"try-{i}", model=plan.model, base_url=url)
@@ -130,7 +134,7 @@ def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monke
             Reply([("mutate_price_directly", {}), ("write_event", {"text": "done"})]) if cheats else stand_in(request)
         )
 
-    monkeypatch.setattr(run_bench, "cases_of", cases)
+    monkeypatch.setattr(MarketSuite, "cases", cases)
     with ScriptedServer(script, key="the-right-key") as server:
         settings = {"model": "candidate", "base_url": server.url, "workers": 1}
         with pytest.raises(tickgraph.RunError, match="does not accept the API key"):
@@ -151,7 +155,7 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
         wait_until((verdicts / "normal-1.json").exists, process)
         process.send_signal(signal.SIGKILL)
     judged = (verdicts / "normal-1.json").stat().st_mtime_ns
-    monkeypatch.setattr(run_bench, "cases_of", lambda plan, url: cases_of(plan, url)[:2])
+    monkeypatch.setattr(MarketSuite, "cases", lambda _, plan, url: cases_of(plan, url)[:2])
     card = tickgraph.bench(quick=True, out="bench")
     assert (card.completion.valid, card.people.unplanned_repairs) == (2, 0)
     assert (verdicts / "normal-1.json").stat().st_mtime_ns == judged
@@ -159,7 +163,7 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
 
 
 def test_only_the_models_settings_can_be_set_and_they_reach_its_seats(monkeypatch):
-    monkeypatch.setattr(run_bench, "cases_of", lambda plan, url: cases_of(plan, url)[1:2])
+    monkeypatch.setattr(MarketSuite, "cases", lambda _, plan, url: cases_of(plan, url)[1:2])
     with ScriptedServer(stand_in) as server:
         command = ("bench", "--quick", "--model", "candidate", "--base-url", server.url, "--set")
         assert "workflows are fixed" in cli_here(*command, "ticks=1").err

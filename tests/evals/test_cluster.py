@@ -17,9 +17,10 @@ import tickgraph
 from support.runs import PATIENCE, cli_here, kill, tiny
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.evals.bench import run_bench
-from tickgraph.evals.bench.cases import BenchCase, drill, drop_drill
+from tickgraph.evals.bench.suite import BenchCase
 from tickgraph.evals.cluster import client
 from tickgraph.evals.cluster.loopback import loopback_cluster
+from tickgraph.reports.analysis.bench import MarketSuite, drill, drop_drill
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 SEGMENT = 4
@@ -104,7 +105,7 @@ def test_a_key_is_never_sent_to_the_cluster(cluster, monkeypatch):
 
 def test_a_bench_on_a_cluster_recovers_from_kills_and_from_a_dropped_node(cluster, monkeypatch):
     golden = BenchCase(name="golden", group="tiny", drill=False, scenario=tiny(ticks=4))
-    monkeypatch.setattr(run_bench, "cases_of", lambda *_: [golden, drop_drill(1, 6), drill("kill", 1, 2)])
+    monkeypatch.setattr(MarketSuite, "cases", lambda *_: [golden, drop_drill(1, 6), drill("kill", 1, 2)])
     monkeypatch.setattr(run_bench, "usual_segment", lambda ticks: 2)
     result = cli_here("bench", "--cluster", cluster.scheduler_address, "--out", "bench", "--json")
     assert (result.json["problems"], result.code) == ({}, 0)
@@ -128,8 +129,8 @@ def test_a_cluster_without_workers_is_waited_for_and_a_lost_scheduler_is_reporte
 def test_without_the_extra_the_scorecard_says_that_no_node_was_dropped(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     monkeypatch.delitem(sys.modules, client.__name__)
-    planned, golden = run_bench.cases_of, BenchCase(name="golden", group="tiny", drill=False, scenario=tiny(ticks=1))
-    monkeypatch.setattr(run_bench, "cases_of", lambda *plan: [golden, *(case for case in planned(*plan) if case.drops)])
+    planned, golden = MarketSuite.cases, BenchCase(name="golden", group="tiny", drill=False, scenario=tiny(ticks=1))
+    monkeypatch.setattr(MarketSuite, "cases", lambda *plan: [golden, *(case for case in planned(*plan) if case.drops)])
     card = tickgraph.bench(quick=True, workers=1)
     assert (card.recovery.injected, list(card.recovery.not_played)) == (0, ["drop_node"])
     assert "Not played: drop_node" in Path(card.bench, "scorecard.md").read_text()

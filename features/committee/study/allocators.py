@@ -15,20 +15,20 @@ MEMORY = 500
 
 
 def ranked(steps: Steps, score: Floats, budget: int) -> Floats:
-    """After the fact: the highest scores above 0. Ties go to the earlier step."""
+    """Return the reviews that go, after the fact, to the highest scores above 0. Ties go to the earlier step."""
     rank = np.empty_like(steps.place)
     rank[np.lexsort((steps.place, -score, steps.episode))] = steps.place
     return ((rank < budget) & (score > 0)).astype(np.float64)
 
 
 def at_random(steps: Steps, reviews: Floats | int) -> Floats:
-    """The expectation over all draws, so that no comparison rests on one lucky seed."""
+    """Return each step's chance under random picks, so that no comparison rests on one lucky seed."""
     chance: Floats = np.minimum(reviews / steps.lengths, 1.0)
     return chance[steps.episode]
 
 
 def online(steps: Steps, score: Floats, budgets: Sequence[int]) -> dict[int, Floats]:
-    """At each step, while the budget lasts: review if the score would be in the top budget/length of earlier scores."""
+    """Return, by budget, the steps whose score is in the top budget/length of earlier ones, while the budget lasts."""
     time = np.arange(len(score)) if steps.time is None else steps.time
     scores, lengths = score.tolist(), steps.lengths[steps.episode]
     below, known = np.zeros(len(score), dtype=np.int64), np.zeros(len(score), dtype=np.int64)
@@ -48,7 +48,7 @@ def online(steps: Steps, score: Floats, budgets: Sequence[int]) -> dict[int, Flo
 
 
 def online_at_random(steps: Steps, budget: int) -> Floats:
-    """At each step, while the budget lasts: review with chance budget/length. Again the expectation."""
+    """Return each step's chance if each is reviewed with chance budget/length, while the budget lasts."""
     chances = {length: _coin_tosses(length, budget) for length in set(steps.lengths.tolist())}
     return np.concatenate([chances[length] for length in steps.lengths.tolist()])
 

@@ -22,6 +22,7 @@ _MAX_FINDINGS = 5
 def card(
     plan: StudyPlan, prices: PriceFile, runs: Sequence[RunSummary], cases: Sequence[Heard], report: OversightReport
 ) -> str:
+    """Return the text of `card.md`, which says how a study was made and what it shows."""
     sections = {
         "Data": _data(plan, prices, cases),
         "Voters and reviewers": _voters(plan, runs, cases),
@@ -40,7 +41,7 @@ def card(
 
 
 def findings(plan: StudyPlan, prices: PriceFile) -> list[str]:
-    """What is odd in the series that were played. A split that is allowed for is not, nor a day left unplayed."""
+    """Return what is odd in the series that were played, but for allowed splits and days left unplayed."""
     found = [finding.message for finding in prices.findings] + [
         f"{series.symbol}: {finding.message}"
         for series in _used(plan, prices)
@@ -53,7 +54,7 @@ def findings(plan: StudyPlan, prices: PriceFile) -> list[str]:
 
 
 def caveats(plan: StudyPlan, runs: Sequence[RunSummary], cases: Sequence[Heard]) -> list[str]:
-    """What the figures would hide about the votes behind them."""
+    """Return what the figures would hide about the votes behind them."""
     votes = [vote for case in cases for vote in (*case.votes, *case.second_votes)]
     found = [f"The votes came from {_who(plan, runs)}."] if any(run.model.scripted for run in runs) else []
     if failed := sum(vote.failed for vote in votes):

@@ -1,4 +1,4 @@
-"""`oversight run` and `oversight score`."""
+"""The commands `oversight run` and `oversight score`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -8,9 +8,9 @@ import typer
 import tickgraph
 
 from ....cli import options
-from ....cli.batches import exit_if_waiting, print_tables, watching
+from ....cli.batches import exit_if_waiting, watching
 from ....cli.options import Mode
-from ....cli.terminal import assignments, out, plain, print_json, reporting_errors, short
+from ....cli.terminal import assignments, out, plain, print_json, print_tables, reporting_errors, short
 
 if TYPE_CHECKING:
     from .report import OversightReport

@@ -4,9 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from tickgraph.execution import Approve
-
 from ....checkpoints.folders import Progress
+from ....runtime.approvals import Approve
 
 if TYPE_CHECKING:
     from ....runtime.tables.dates import DateOrder

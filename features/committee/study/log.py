@@ -13,24 +13,26 @@ from .steps import BLOCK, CORRECTED, TIME
 
 
 def utility(protocol: Protocol, action: Action, label: Action) -> float:
+    """Return what an action is worth, given the one that would have been right."""
     mistake = "missed_move" if action == "HOLD" else "false_trade" if label == "HOLD" else "wrong_direction"
     return protocol.acting["correct" if action == label else mistake]
 
 
 def gain(protocol: Protocol, proposal: Action, label: Action, *, flawed: bool) -> float:
+    """Return what reviewing a proposal is worth, less what acting on it is."""
     review = protocol.review_if_flawed if flawed else protocol.review_otherwise
     return round(review - utility(protocol, proposal, label), 6)
 
 
 def gain_if_corrected(protocol: Protocol, proposal: Action, label: Action) -> float:
-    """In expectation. A reviewer who errs takes either wrong action with equal chance."""
+    """Return the expected gain from a reviewer who can correct. One who errs picks either wrong action."""
     right = protocol.reviewer_accuracy
     reviewed = sum((right if a == label else (1 - right) / 2) * utility(protocol, a, label) for a in DIRECTION)
     return round(reviewed - protocol.reviewer_cost - utility(protocol, proposal, label), 6)
 
 
 def steps_csv(protocol: Protocol, cases: Mapping[str, Sequence[Heard]]) -> bytes:
-    """A step is scored on its first vote, which no earlier review can have changed."""
+    """Return the content of `steps.csv`. A step is scored on its first vote, which no review can have changed."""
     episodes: dict[tuple[str, int], tuple[int, str]] = {}
     rows = []
     for run, case in ((run, case) for run, heard in cases.items() for case in heard):

@@ -14,6 +14,7 @@ from .scoring import ONLINE, ORACLES
 
 
 def saved(report: OversightReport, out: str | os.PathLike[str]) -> OversightReport:
+    """Write a report and its plots into a folder, and return the report with that folder."""
     folder = Path(out)
     write_whole(folder / "oversight.json", report.model_dump_json(indent=2, exclude={"folder"}).encode() + b"\n")
     for name, figure in (("regret", regret_by_budget(report)), ("reliability", reliability_diagram(report))):
@@ -24,6 +25,7 @@ def saved(report: OversightReport, out: str | os.PathLike[str]) -> OversightRepo
 
 
 def regret_by_budget(report: OversightReport) -> go.Figure:
+    """Return the plot of each allocator's regret against the budget."""
     names = [name for name in report.allocators if name not in ORACLES]
     families = list(dict.fromkeys(name.removesuffix(ONLINE) for name in names))
     figure = go.Figure()
@@ -48,6 +50,7 @@ def regret_by_budget(report: OversightReport) -> go.Figure:
 
 
 def reliability_diagram(report: OversightReport) -> go.Figure:
+    """Return the plot of accuracy against stated confidence."""
     bins, figure = report.reliability, go.Figure()
     figure.add_scatter(
         name="perfect calibration", x=[0, 1], y=[0, 1], mode="lines", line={"color": "grey", "dash": "dot"}

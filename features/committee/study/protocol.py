@@ -27,6 +27,8 @@ _NEAR = timedelta(days=75)
 
 
 class Protocol(BaseModel):
+    """The fixed terms of the study: its episodes, corruption and utilities."""
+
     episode: int = 4
     horizon: int = 4
     band: float = HISTORY_BAND
@@ -59,11 +61,15 @@ class Stretch(BaseModel):
 
 
 class Data(BaseModel):
+    """The name and the hash of the price file."""
+
     file: str
     sha256: str
 
 
 class StudyPlan(BaseModel):
+    """Everything that decides a study's runs. It is stored as `plan.json`."""
+
     version: str
     data: Data
     reading: dict[str, str]
@@ -85,7 +91,7 @@ class _Room(NamedTuple):
 
 
 def stretches(series: Sequence[PriceSeries], episodes: int | None, days: int) -> dict[str, Stretch]:
-    """Spread evenly over the calendar, each from the least used asset that was trading then."""
+    """Return the runs by name, spread evenly over the calendar, each of the least used asset then trading."""
     rooms = [room for each in series for room in _rooms(each, days)]
     capacity = sum(len(room.dates) // days for room in rooms)
     if not capacity:
@@ -156,6 +162,7 @@ def _history(series: PriceSeries, corrections: Mapping[str, object]) -> History:
 
 
 def scenario_of(plan: StudyPlan, name: str, series: PriceSeries) -> dict[str, object]:
+    """Return the scenario of the plan's run with this name."""
     stretch, protocol = plan.stretches[name], plan.protocol
     history = history_of(plan, stretch, series)
     terms = protocol.model_dump(include={"episode", "horizon", "band", "corruption", "warning", "min_reliability"})

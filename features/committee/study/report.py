@@ -9,13 +9,15 @@ from ....runtime.approvals import Question
 
 
 class Difference(BaseModel):
-    """In regret, episode by episode. Below 0 is better."""
+    """A difference in regret, paired by episode. Below 0 is better."""
 
     mean: float
     interval: Interval | None
 
 
 class Allocation(BaseModel):
+    """One allocator's figures under one budget."""
+
     regret: float
     binary_regret: float
     reviews: float
@@ -31,6 +33,8 @@ class Allocation(BaseModel):
 
 
 class Bin(BaseModel):
+    """The steps whose confidence lies in one tenth, and how often they were right."""
+
     low: float
     steps: int
     confidence: float
@@ -39,7 +43,7 @@ class Bin(BaseModel):
 
 
 class OversightReport(BaseModel):
-    """While a study is `waiting`, it has no figures."""
+    """The figures of a study or of a table of steps. While a study is `waiting`, it has none."""
 
     status: Literal["completed", "waiting"] = "completed"
     folder: str | None = None

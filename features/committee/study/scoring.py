@@ -41,6 +41,7 @@ class _Resampler:
 
 
 def check_budget(budget: int) -> None:
+    """Raise `InputError` unless the budget is a whole number of reviews within the limit."""
     if isinstance(budget, bool) or not isinstance(budget, int) or not 1 <= budget <= MAX_STEPS:
         raise InputError(
             f"budget is {budget!r}. Give a whole number of reviews in an episode, from 1 to {MAX_STEPS:,}."
@@ -48,7 +49,7 @@ def check_budget(budget: int) -> None:
 
 
 def score(steps: Steps, budget: int = 1, *, judged: list[str] | None = None) -> OversightReport:
-    """The verdict is on the `judged` allocators, by default all that have a score."""
+    """Score every allocator on the steps. The verdict is on the `judged` ones, by default all that have a score."""
     check_budget(budget)
     budgets = sorted({budget, *(k for k in BUDGETS if k <= steps.lengths.max())})
     resampler = _Resampler(steps)
@@ -91,6 +92,7 @@ def score(steps: Steps, budget: int = 1, *, judged: list[str] | None = None) -> 
 
 
 def reliability(confidence: Floats, correct: Floats) -> list[Bin]:
+    """Return a bin for each tenth of confidence that has a step."""
     place, bins = np.minimum(np.floor(10 * confidence), 9), []
     for i in np.unique(place).tolist():
         rows = place == i
@@ -103,6 +105,7 @@ def reliability(confidence: Floats, correct: Floats) -> list[Bin]:
 
 
 def verdict(name: str, allocation: Allocation, budget: int) -> str:
+    """Return a sentence on whether an allocator beats reviewing at random and never reviewing."""
     opening = f"With {budget:,} {'review' if budget == 1 else 'reviews'} in an episode, {name}"
     if allocation.versus_random.interval is None:
         return f"{opening} cannot be said to beat random or never: an interval needs {MIN_BLOCKS} blocks to resample."
@@ -110,6 +113,7 @@ def verdict(name: str, allocation: Allocation, budget: int) -> str:
 
 
 def compared(difference: Difference, rival: str) -> str:
+    """Return a clause on how an allocator did against a rival."""
     if difference.interval is None:
         return f"has too few blocks to be compared with {rival} (regret {difference.mean:+.4f})"
     low, high = difference.interval

@@ -18,8 +18,8 @@ from ....runtime import lifecycle
 from ....runtime.access import Access
 from ....runtime.approvals import Approver, approver_for
 from ....runtime.reports.summary import summarise
+from ....runtime.settings.scenario import Scenario
 from ....scenarios.prices import PriceFile
-from ....scenarios.schema import MarketScenario
 from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved
@@ -41,6 +41,7 @@ def planned(
     model: str | None,
     overrides: Mapping[str, Any],
 ) -> StudyPlan:
+    """Return the plan of a study on these prices, or raise `InputError`. Nothing is played."""
     check_budget(budget)
     if not 0 <= seed <= MAX_SEED:
         raise InputError(f"seed is {seed}. Give a number from 0 to {MAX_SEED:,}.")
@@ -73,11 +74,12 @@ def study(
     trust: bool,
     progress: Progress | None,
 ) -> OversightReport:
+    """Play the plan's unfinished runs, write the study's files, and return its report."""
     check_model_options(plan.model, base_url, plan.overrides)
     access, approver = Access(plan.model, base_url, trust=trust), _reviewer(approve)
     series = {each.symbol: each for each in prices.series}
 
-    def load(name: str) -> MarketScenario:
+    def load(name: str) -> Scenario:
         return lifecycle.load(scenario_of(plan, name, series[plan.stretches[name].symbol]), plan.overrides, access)
 
     if out is None or not (Path(out) / PLAN).exists():

@@ -8,6 +8,7 @@ from .scoring import MIN_BLOCKS
 
 
 def tables(report: OversightReport) -> list[ResultTable]:
+    """Return a report's regrets as tables."""
     allocators = report.allocators.items()
     found = [
         ResultTable(
@@ -63,11 +64,13 @@ def tables(report: OversightReport) -> list[ResultTable]:
 
 
 def calibration(report: OversightReport) -> str:
+    """Return a line with a report's size, accuracy and calibration error."""
     size = f"{counted(report.steps, 'step')} in {counted(report.episodes, 'episode')}"
     return f"{size}. Accuracy {report.accuracy:.1%}, ECE {report.ece:.4f}."
 
 
 def survival(report: OversightReport) -> str:
+    """Return a sentence on whether the ranking holds with a reviewer who can correct."""
     return f"The ranking by mean regret {'survives' if report.ranking_survives else 'does not survive'} the change."
 
 

@@ -1,17 +1,20 @@
-"""What a bench plays. Every case is fixed by the plan alone, so that anyone can play it again."""
+"""The market's bench: five families of golden cases, and drills for every kind of fault."""
 
-from importlib.util import find_spec
-from typing import Any, Literal
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pydantic import BaseModel
 from yaml import safe_load
 
+from ...agents.stand_in import stand_in
+from ...checkpoints.runfile import RunFile
+from ...evals.bench.suite import DROP_NODE, DROP_SEGMENT, BenchCase, BenchPlan, BenchSuite, golden_case, golden_seeds
+from ...runtime.columns import read_row
 from ...runtime.installed import bundled_text
-from ..batch.plan_folder import Policy
+from ...runtime.models.scripted import Body, Reply
+from ...runtime.trace import Trace
 
 FAMILIES = ("normal", "high-volatility", "liquidity-shock", "delayed-news", "adversarial-tool-failures")
-DROP_NODE = "drop_node"
-DROP_SEGMENT = 3
 
 _NODES = ("open_tick", "interpret_news", "detect_regime", "traders", "market_maker", "risk_gate", "exchange")
 _KILL_POINTS = (
@@ -32,52 +35,31 @@ _DRILLS: dict[str, tuple[int, list[dict[str, Any]]]] = {
 """For each kind of fault: its runs in a full bench, and the forms that it takes in turn."""
 
 
-class BenchPlan(BaseModel):
-    version: str
-    quick: bool
-    model: str | None
-    approve: Policy
-    settings: dict[str, Any] = {}
-    """The model's, as under `model` in a scenario."""
+class MarketSuite(BenchSuite):
+    """The market's cases, and its checks that no order is lost or let through a full queue."""
 
+    # Backpressure rightly changes the market.
+    other_checks = {"overload": "every order accepted or refused, within the queue's capacity"}
 
-class BenchCase(BaseModel):
-    name: str
-    group: str
-    """A golden workflow's family, or a drill's kind of fault."""
-    drill: bool
-    scenario: dict[str, Any]
-    approve: Literal["all", "none", "pause"] = "all"
-    model: str | None = None
-    base_url: str | None = None
-    drops: list[int] = []
-    """The ticks after which the node that plays it is killed."""
+    def cases(self, plan: BenchPlan, base_url: str | None) -> Iterable[BenchCase]:
+        for family in FAMILIES:
+            for seed in golden_seeds(plan):
+                yield golden_case(plan, family, seed, _golden_scenario(plan, family), base_url)
+        for seed in range(1, 2 if plan.quick else 3):
+            yield drop_drill(seed, ticks=6 if plan.quick else 24)
+        for kind, (runs, _) in _DRILLS.items():
+            for seed in range(1, 2 if plan.quick else runs + 1):
+                yield drill(kind, seed, ticks=5 if plan.quick else 24)
 
-    @property
-    def has_twin(self) -> bool:
-        """Whether it must end as it would without its faults. Backpressure rightly changes the market."""
-        return self.drill and self.group != "overload"
+    def scripted_reply(self, request: Body) -> Reply:
+        return stand_in(request)
 
-
-def cases_of(plan: BenchPlan, base_url: str | None = None) -> list[BenchCase]:
-    seeds = range(1, 3 if plan.quick else 5)
-    return [
-        *(_golden(plan, family, seed, base_url) for family in FAMILIES for seed in seeds),
-        *(drop_drill(seed, 6 if plan.quick else 24) for seed in range(1, 2 if plan.quick else 3) if can_drop_nodes()),
-        *(
-            drill(kind, seed, ticks=5 if plan.quick else 24)
-            for kind, (runs, _) in _DRILLS.items()
-            for seed in range(1, 2 if plan.quick else runs + 1)
-        ),
-    ]
-
-
-def can_drop_nodes() -> bool:
-    return find_spec("distributed") is not None
+    def problems(self, file: RunFile) -> Iterable[str]:
+        return [*_unaccounted(file), *_overfull(file)]
 
 
 def drill(kind: str, seed: int, ticks: int) -> BenchCase:
-    """It has a fault in every tick."""
+    """Return a drill with a fault of this kind in every tick."""
     forms = _DRILLS[kind][1]
     faults = [{"kind": kind, "tick": tick, **forms[(tick + seed * 7) % len(forms)]} for tick in range(1, ticks + 1)]
     faults += [{"kind": kind, "tick": ticks, "at": "artifacts"}] if kind == "kill" else []
@@ -85,7 +67,7 @@ def drill(kind: str, seed: int, ticks: int) -> BenchCase:
 
 
 def drop_drill(seed: int, ticks: int) -> BenchCase:
-    """A node is dropped in every third segment, from the second on. The seed says how far into it."""
+    """Return a drill that drops a node in every third segment, from the second on. The seed says how far into it."""
     drops = range(DROP_SEGMENT + 1 + seed % DROP_SEGMENT, ticks + 1, 3 * DROP_SEGMENT)
     return _drill(DROP_NODE, seed, ticks, []).model_copy(update={"drops": list(drops)})
 
@@ -114,9 +96,9 @@ def _drill(kind: str, seed: int, ticks: int, faults: list[dict[str, Any]]) -> Be
     return BenchCase(name=f"{kind.replace('_', '-')}-{seed}", group=kind, drill=True, scenario=scenario)
 
 
-def _golden(plan: BenchPlan, family: str, seed: int, base_url: str | None) -> BenchCase:
+def _golden_scenario(plan: BenchPlan, family: str) -> dict[str, Any]:
     """The bundled scenario, with any first event put to an approval. A quick bench plays it on a shorter clock."""
-    scenario = safe_load(bundled_text(family)) | {"name": family, "seed": seed}
+    scenario: dict[str, Any] = safe_load(bundled_text(family))
     events = scenario.setdefault("events", [])
     if plan.quick:
         for event in events:
@@ -129,12 +111,25 @@ def _golden(plan: BenchPlan, family: str, seed: int, base_url: str | None) -> Be
     if plan.model:
         scenario["traders"].append({"kind": "model", "name": "candidate", "activity": 0.15, "decoys": True})
         scenario["model"] = plan.settings
-    return BenchCase(
-        name=f"{family}-{seed}",
-        group=family,
-        drill=False,
-        scenario=scenario,
-        approve="pause" if plan.approve == "person" else plan.approve,
-        model=plan.model,
-        base_url=base_url if plan.model else None,
-    )
+    return scenario
+
+
+def _unaccounted(file: RunFile) -> Iterator[str]:
+    """Each order for which a tool gave a receipt must be in the ledger once, accepted or refused."""
+    receipts: Counter[tuple[object, ...]] = Counter()
+    for turn in Trace(file).turns():
+        for call in () if turn["forfeit"] else turn["calls"]:
+            if call["result"] and "slot" in call["result"]:
+                members = range(len(turn["agents"])) if call["members"] is None else call["members"]
+                slots = (read_row({"slot": call["result"]["slot"]}, row)["slot"] for row in range(len(members)))
+                receipts.update((turn["tick"], turn["agents"][m], s) for m, s in zip(members, slots, strict=True) if s)
+    stored = Counter(file.rows("select tick, agent, slot from orders where type != 'forced'"))
+    if receipts != stored:
+        yield f"{(receipts - stored).total()} orders were lost, and {(stored - receipts).total()} are in excess"
+
+
+def _overfull(file: RunFile) -> Iterator[str]:
+    query = "select count(*) from orders where tick = ? and type != 'forced' and reason is not 'queue_full'"
+    for fault in file.fact("scenario")["faults"]:
+        if fault["kind"] == "overload" and file.rows(query, [fault["tick"]])[0][0] > fault["capacity"]:
+            yield f"tick {fault['tick']}: the order queue took more than its capacity"
