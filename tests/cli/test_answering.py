@@ -1,11 +1,23 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from support.runs import artifact, cli_here, saved, shock, tiny
 
 
+@pytest.fixture(scope="module")
+def waiting(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("waiting")
+    scenario = saved(tiny(ticks=3, events=[shock(3)]), folder / "scenario.yaml")
+    return cli_here("run", scenario, "--out", folder / "run", "--json")
+
+
 @pytest.fixture
-def paused():
-    return cli_here("run", saved(tiny(events=[shock(3)])), "--out", "run", "--json")
+def paused(waiting):
+    """The result of a run that waits for an answer, and a copy of that run in the folder `run`."""
+    shutil.copytree(waiting.json["run"], "run")
+    return waiting
 
 
 def outcome():
@@ -66,7 +78,7 @@ def test_the_prompt_can_be_left_without_answering(paused, typing):
 )
 def test_a_bad_edit_is_refused_and_the_question_stays_open(paused, flags):
     assert cli_here("approve", "run", *flags).code == 2
-    assert cli_here("status", "run", "--json").json == paused.json
+    assert cli_here("status", "run", "--json").json == paused.json | {"run": str(Path("run").absolute())}
 
 
 def test_approving_twice_is_refused(paused):

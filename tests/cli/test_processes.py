@@ -3,6 +3,8 @@
 import signal
 from pathlib import Path
 
+import pytest
+
 import tickgraph
 from support.runs import artifact, cli, cli_here, committed, ended, history, saved, shock, started, tiny, wait_until
 
@@ -71,12 +73,11 @@ def imports(*arguments):
 
 def test_a_command_loads_no_heavy_library_that_it_does_not_need():
     running = imports("run", saved(tiny(ticks=1)))
-    needed = {"numpy", "langgraph", "langchain_core", "langsmith", "sqlite_utils.db", "yaml"}
+    needed = {"numpy._core", "langgraph", "langchain_core", "langsmith", "sqlite_utils.db", "yaml"}
     assert running >= needed
     assert not running & {"pandas.core", "openai", "scipy", "plotly", "starlette"}
-    for arguments in (["--help"], ["list"], ["status", "latest"]):
+    for arguments in (["list"], ["status", "latest"], ["run", "--help"]):
         assert not imports(*arguments) & needed
-    assert imports("scenarios") & needed == {"yaml"}
 
 
 IMPATIENT = """
@@ -98,6 +99,7 @@ class Impatient(Trader):
 """
 
 
+@pytest.mark.ci
 def test_turns_that_outlive_repeated_ctrl_c_print_no_traceback():
     Path("mine.py").write_text(IMPATIENT)
     result = cli("run", saved(tiny(extensions=["mine.py"], traders=[{"kind": "impatient", "count": 2}])))

@@ -18,7 +18,12 @@ def lines_that_begin(words, result):
 
 
 @pytest.mark.parametrize(
-    "command", [["run"], ["run", "--approve", "ask"], ["sweep", "--seeds", 1, "--approve", "pause"]]
+    "command",
+    [
+        ["run"],
+        ["run", "--approve", "ask"],
+        pytest.param(["sweep", "--seeds", 1, "--approve", "pause"], marks=pytest.mark.ci),
+    ],
 )
 @pytest.mark.parametrize("news", [f"Calm\n{FORGED}", f'Calm"?\r\n{FORGED}', f"Calm\u2028{FORGED}"])
 def test_a_headline_cannot_add_a_line_to_its_question(command, news):

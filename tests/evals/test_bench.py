@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 from pathlib import Path
 
@@ -17,7 +18,10 @@ from tickgraph.graph.ledger import Ledger
 from tickgraph.reports.analysis.bench import MarketSuite, drill
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning"),
+    pytest.mark.usefixtures("one_worker_for_all"),
+]
 
 
 def golden(scenario, name="golden", **settings):
@@ -58,6 +62,12 @@ def test_a_valid_run_that_ends_unlike_its_twin_has_not_recovered():
     assert (card_of(verdict).recovery.valid, card_of(verdict).recovery.injected) == (0, 1)
 
 
+@pytest.fixture(scope="module")
+def played(tmp_path_factory):
+    case, folder = golden(tiny()), tmp_path_factory.mktemp("golden")
+    return case, folder, play(case, folder)
+
+
 @pytest.mark.parametrize(
     ("spoil", "artifacts"),
     [
@@ -67,9 +77,9 @@ def test_a_valid_run_that_ends_unlike_its_twin_has_not_recovered():
     ],
     ids=["removed", "parses but disagrees", "an order lost"],
 )
-def test_completion_drops_when_a_run_is_spoilt(spoil, artifacts):
-    case = golden(tiny())
-    whole = play(case, Path("run"))
+def test_completion_drops_when_a_run_is_spoilt(played, spoil, artifacts):
+    case, folder, whole = played
+    shutil.copytree(folder, "run")
     spoil()
     spoilt = judge(case, Path("run"), None)
     card = card_of(whole, spoilt)
@@ -109,7 +119,7 @@ def test_intervals_and_pass_hat_k_match_worked_examples():
 
 def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
     monkeypatch.setattr(MarketSuite, "cases", lambda *_: [golden(with_large_orders(2), approve="pause")])
-    command = ("bench", "--approve", "pause", "--out", "bench")
+    command = ("bench", "--approve", "pause", "--out", "bench", "--workers", 1)
     paused = cli_here(*command)
     assert paused.code == 3
     assert "tickgraph approve bench/golden" in paused.out
@@ -120,6 +130,7 @@ def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
     assert "never overwritten" in cli_here("bench", "--quick", "--out", "bench").err
 
 
+@pytest.mark.ci
 def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monkeypatch):
     def cases(suite, plan, url):
         seats = [{"kind": "model", "persona": persona} for persona in ("careful", "careful", "reckless")]
@@ -136,7 +147,7 @@ def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monke
 
     monkeypatch.setattr(MarketSuite, "cases", cases)
     with ScriptedServer(script, key="the-right-key") as server:
-        settings = {"model": "candidate", "base_url": server.url, "workers": 1}
+        settings = {"model": "candidate", "base_url": server.url, "workers": 2}  # new workers, which see the new key
         with pytest.raises(tickgraph.RunError, match="does not accept the API key"):
             tickgraph.bench(**settings)
         monkeypatch.setenv("OPENAI_API_KEY", "the-right-key")
@@ -148,6 +159,7 @@ def test_a_models_bench_stops_at_a_wrong_key_and_then_gives_its_own_scores(monke
     assert card.cost.per_valid_run_usd is None
 
 
+@pytest.mark.ci
 def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monkeypatch):
     verdicts = Path("bench/verdicts")
     with started("bench", "--quick", "--workers", 1, "--out", "bench") as process:
@@ -165,7 +177,7 @@ def test_a_killed_bench_keeps_its_verdicts_and_the_same_command_finishes_it(monk
 def test_only_the_models_settings_can_be_set_and_they_reach_its_seats(monkeypatch):
     monkeypatch.setattr(MarketSuite, "cases", lambda _, plan, url: cases_of(plan, url)[1:2])
     with ScriptedServer(stand_in) as server:
-        command = ("bench", "--quick", "--model", "candidate", "--base-url", server.url, "--set")
+        command = ("bench", "--quick", "--workers", 1, "--model", "candidate", "--base-url", server.url, "--set")
         assert "workflows are fixed" in cli_here(*command, "ticks=1").err
         assert "model.mode" in cli_here(*command, "model.mode=jsno").err
         card = cli_here(*command, "model.mode=json", "--set", "model.price={input: 1, output: 1}", "--json").json

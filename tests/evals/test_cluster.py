@@ -23,6 +23,8 @@ from tickgraph.evals.cluster.loopback import loopback_cluster
 from tickgraph.reports.analysis.bench import MarketSuite, drill, drop_drill
 from tickgraph.runtime.models.scripted import ScriptedServer
 
+pytestmark = pytest.mark.ci
+
 SEGMENT = 4
 
 # It notes where each tick is played, and the first time that it sees the seventh, waits there to be killed.
@@ -86,6 +88,12 @@ def test_a_killed_worker_costs_at_most_a_segment_and_changes_no_digest(cluster):
     assert len(folders) >= 2
     assert not any(Path(folder).is_relative_to(Path.cwd()) for folder in folders)
     assert tickgraph.verify(found.runs[0].run).ok
+
+
+def test_a_plain_workflow_is_swept_in_segments_to_the_same_digest_and_artifacts(cluster):
+    found = tickgraph.sweep("lab", seeds=1, ticks=5, cluster=cluster.scheduler_address, segment=2)
+    assert found.runs[0].digest == tickgraph.run("lab", seed=1, ticks=5, approve="all").digest
+    assert tickgraph.verify(found.runs[0].run).problems == []
 
 
 def test_the_cluster_listens_on_loopback_only(cluster):

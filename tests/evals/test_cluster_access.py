@@ -11,6 +11,8 @@ import pytest
 
 from tickgraph.evals.cluster.loopback import loopback_cluster
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture(scope="module")
 def cluster():

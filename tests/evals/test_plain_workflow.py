@@ -10,6 +10,8 @@ import tickgraph
 from support.runs import cli_here, column, tamper, tiny
 from tickgraph.evals.cluster.parcels import pack, unpack
 
+pytestmark = pytest.mark.usefixtures("one_worker_for_all")
+
 TICKS = 6
 
 

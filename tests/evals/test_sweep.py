@@ -14,26 +14,15 @@ from support.runs import artifact, cli_here, column, kill, saved, started, tiny,
 from support.viewing import links, serving
 from tickgraph import InputError
 from tickgraph.agents.stand_in import stand_in
-from tickgraph.evals.batch.workers import LocalPool
-from tickgraph.evals.sweep import run_sweep
 from tickgraph.evals.sweep.arms import arms_of
 from tickgraph.runtime.access import Access
 from tickgraph.runtime.models.scripted import ScriptedServer
 from tickgraph.runtime.settings.overrides import parse_variations
 
+pytestmark = pytest.mark.usefixtures("one_worker_for_all")
+
 FEES = "market.taker_fee_bps"
 NAMES = ["=1+1", "plain, with a comma"]
-
-
-@pytest.fixture(scope="module", autouse=True)
-def one_worker_for_all():
-    """Starting a worker costs as much as ten tiny runs, so the sweeps here that ask for one share it."""
-    usual = run_sweep.pool_for
-    with contextlib.closing(LocalPool(1)) as shared, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(
-            run_sweep, "pool_for", lambda *at: contextlib.nullcontext(shared) if at == (1, None) else usual(*at)
-        )
-        yield
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +93,7 @@ def test_the_results_are_one_table_in_csv_and_sqlite_and_text_stays_text(swept):
     assert stored[0][3] < 0
 
 
+@pytest.mark.ci
 def test_a_killed_sweep_loses_no_finished_run_and_the_same_command_finishes_it():
     command = ("sweep", saved(tiny(ticks=10)), "--seeds", 3, "--workers", 1, "--out", "sweep", "--json")
     first = Path("sweep/base/seed-1/run.db")

@@ -94,6 +94,7 @@ def test_the_reality_check_matches_a_bootstrap_written_out():
     assert reality_check(returns) == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.ci
 def test_skill_free_variants_give_false_findings_at_about_the_stated_level(monkeypatch):
     monkeypatch.setattr(selection, "RESAMPLES", 100)
     random, sweeps, paired, found = np.random.default_rng(5), 300, 0, []

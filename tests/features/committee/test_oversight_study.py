@@ -78,6 +78,7 @@ def test_a_study_says_beside_its_figures_that_votes_failed_and_that_no_model_cas
     assert re.search(r"(\d+) of \1 votes failed", said)
 
 
+@pytest.mark.ci
 def test_a_killed_study_resumes_to_the_same_files_and_its_log_gives_its_figures():
     command = ["oversight", "run", "--prices", price_file(walk(WARM_UP + 104)), "--json", "--out"]
     clean = cli_here(*command, "clean").json
