@@ -55,7 +55,8 @@ class Driver:
 
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
         """Play up to tick `until`, and return why it ended."""
-        with exporting(not self._run.is_replay), _collecting_seldom(), _ignoring_late_checkpoints():
+        exports = self._run.exports_traces and not self._run.is_replay
+        with exporting(exports), _collecting_seldom(), _ignoring_late_checkpoints():
             return self._advance(until, on_tick)
 
     def _compile(self) -> None:

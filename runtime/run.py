@@ -62,6 +62,8 @@ class Run(Generic[ScenarioT]):
         """How many nodes run at once."""
         self.is_replay = False
         """If so, it sends no trace and makes no outside call."""
+        self.exports_traces = True
+        """A bench turns this off for the many runs that ask no model of the user's."""
         self.is_driven = False
         """Whether the driver plays it, and so stores each answer before delivering it. Studio does not."""
         self.turn_takers: dict[str, str] = {}

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tickgraph
+from support.receivers import receiving
 from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.evals.bench.bench_job import play
@@ -183,3 +184,10 @@ def test_only_the_models_settings_can_be_set_and_they_reach_its_seats(monkeypatc
         card = cli_here(*command, "model.mode=json", "--set", "model.price={input: 1, output: 1}", "--json").json
     assert all("response_format" in request for request in server.requests)
     assert card["cost"]["model_usd"] > 0
+
+
+def test_a_case_without_a_model_sends_no_trace(monkeypatch):
+    with receiving() as receiver:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.url)
+        assert play(golden(tiny(ticks=1)), Path("run")).valid
+    assert receiver.received == []

@@ -9,6 +9,7 @@ import zstandard
 import tickgraph
 from support.runs import cli_here, column, tamper, tiny
 from tickgraph.evals.cluster.parcels import pack, unpack
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 pytestmark = pytest.mark.usefixtures("one_worker_for_all")
 
@@ -76,6 +77,20 @@ def test_a_sweep_compares_measures_scores_and_model_costs_and_ranks_nothing(lab,
     assert swept.tables()[0].headers[:3] == ["arm", "finished", next(iter(lab.measures))]
     compared = tickgraph.compare(*(Path(swept.sweep, arm.name) for arm in (careful, reckless)))
     assert {each.measure: each.difference for each in compared.differences} == differences
+
+
+def test_a_sweeps_budget_stops_its_models_and_a_larger_one_resumes_without_paying_twice():
+    with ScriptedServer(lambda request: Reply([("write_note", {"text": "no idea"})])) as server:
+        settings = {"seeds": 2, "ticks": 2, "model": "scripted", "base_url": server.url, "workers": 1}
+        settings["overrides"] = {"scientists": ["ada"]}
+        stopped = tickgraph.sweep("lab", budget={"calls": 3}, **settings)
+        assert (stopped.status, len(server.requests)) == ("stopped", 3)
+        done = tickgraph.sweep("lab", budget={"calls": 100}, **settings)
+    assert (done.status, [run.measures["model_calls"] for run in done.runs], len(server.requests)) == (
+        "completed",
+        [2, 2],
+        4,
+    )
 
 
 @pytest.mark.parametrize(
