@@ -15,7 +15,7 @@ from tickgraph.evals.bench.suite import BenchCase, BenchPlan
 from tickgraph.evals.bench.tables import scorecard_markdown
 from tickgraph.evals.bench.verdicts import CaseVerdict, Spent, judge
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
-from tickgraph.graph.ledger import Ledger
+from tickgraph.graph.ledger import MarketLedger
 from tickgraph.reports.analysis.bench import MarketSuite, drill
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
@@ -48,7 +48,7 @@ def test_a_full_bench_plans_20_golden_workflows_and_over_1000_faults_with_200_ki
 def test_recovery_drops_when_the_exchange_forgets_that_it_has_committed(monkeypatch):
     case = drill("crash", seed=1, ticks=2)
     sound = card_of(play(case, Path("sound")))
-    monkeypatch.setattr(Ledger, "is_committed", lambda self, tick: False)
+    monkeypatch.setattr(MarketLedger, "is_committed", lambda self, tick: False)
     broken = card_of(play(case, Path("broken")))
     assert (sound.status, sound.recovery.valid, sound.recovery.injected) == ("passed", 2, 2)
     assert (broken.status, broken.recovery.valid, broken.people.unplanned_repairs) == ("failed", 0, 1)
