@@ -1,6 +1,7 @@
 """The commands `run`, `resume`, `approve` and `fork`."""
 
 import contextlib
+import logging
 import os
 import sys
 from collections.abc import Callable
@@ -136,6 +137,8 @@ def _drive(verb: str, action: Callable[..., RunSummary], mode: Mode | None, as_j
         resumable = not isinstance(error, InputError | DamagedRunError)
         if bar.folder is None or not resumable or (debug and isinstance(error, Exception)):
             raise
+        # A turn that outlives the run finds its file closed, and LangGraph would log that. A resume takes it again.
+        logging.getLogger("concurrent.futures").disabled = True
         _report_stop(bar.folder, error, as_json)
         raise typer.Exit(FAILED if isinstance(error, Exception) else INTERRUPTED) from None
     print_summary(summary, as_json)

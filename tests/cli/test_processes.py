@@ -3,8 +3,6 @@
 import signal
 from pathlib import Path
 
-import pytest
-
 import tickgraph
 from support.runs import artifact, cli, cli_here, committed, ended, history, saved, shock, started, tiny, wait_until
 
@@ -99,7 +97,6 @@ class Impatient(Trader):
 """
 
 
-@pytest.mark.ci
 def test_turns_that_outlive_repeated_ctrl_c_print_no_traceback():
     Path("mine.py").write_text(IMPATIENT)
     result = cli("run", saved(tiny(extensions=["mine.py"], traders=[{"kind": "impatient", "count": 2}])))
