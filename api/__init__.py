@@ -15,6 +15,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from tickgraph.additions import added_by_workflows
+from tickgraph.blueprint import new
 from tickgraph.checkpoints.errors import DamagedRunError, InputError, RunError, TickgraphError
 from tickgraph.execution import approve, fork, resume, run
 from tickgraph.inspection import compare, dataset, evaluate, list_runs, list_scenarios, scenario_text, status, verify
@@ -23,9 +24,14 @@ from tickgraph.runtime.reports.summary import RunSummary, Verification
 
 if TYPE_CHECKING:
     from tickgraph.evals.bench.run_bench import bench
+    from tickgraph.evals.contract.suite import check
     from tickgraph.evals.sweep.run_sweep import sweep
 
-_SLOW = {"bench": "tickgraph.evals.bench.run_bench:bench", "sweep": "tickgraph.evals.sweep.run_sweep:sweep"}
+_SLOW = {
+    "check": "tickgraph.evals.contract.suite:check",
+    "bench": "tickgraph.evals.bench.run_bench:bench",
+    "sweep": "tickgraph.evals.sweep.run_sweep:sweep",
+}
 
 __all__ = [
     "DamagedRunError",
@@ -38,12 +44,14 @@ __all__ = [
     "Verification",
     "approve",
     "bench",
+    "check",
     "compare",
     "dataset",
     "evaluate",
     "fork",
     "list_runs",
     "list_scenarios",
+    "new",
     "resume",
     "run",
     "scenario_text",

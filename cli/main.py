@@ -15,7 +15,7 @@ from typer.main import get_group
 from tickgraph import InputError
 from tickgraph.additions import added_by_workflows
 
-from . import bench, compare, eval, run, status, sweep, view
+from . import authoring, bench, compare, eval, run, status, sweep, view
 from .terminal import print_json, reporting_errors
 
 
@@ -89,11 +89,13 @@ app.command()(run.fork)
 app.command()(compare.compare)
 app.command()(sweep.sweep)
 app.command()(bench.bench)
+app.command()(authoring.new)
+app.command()(authoring.check)
 
 
 def main() -> None:
-    # Imports make a great many objects that are never garbage. Searching them would slow both start and exit.
     """Run the command line."""
+    # Imports make a great many objects that are never garbage. Searching them would slow both start and exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
