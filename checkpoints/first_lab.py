@@ -23,7 +23,12 @@ def convert_lab_run(file: "RunFile") -> None:
     study = file.fact("study")
     scenario = {
         **{key: study[key] for key in ("seed", "reagent", "model", "faults")},
-        **{"workflow": "lab", "name": "lab", "ticks": study["days"], "models": {}, "budget": {}, "rates": _RATES},
+        "workflow": "lab",
+        "name": "lab",
+        "ticks": study["days"],
+        "models": {},
+        "budget": {},
+        "rates": _RATES,
         "scientists": [agent for agent in study["agents"] if agent != "reckless"],
         "reckless": "reckless" in study["agents"],
     }

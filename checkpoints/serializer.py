@@ -20,7 +20,7 @@ _OPTIONS = ormsgpack.OPT_NON_STR_KEYS
 class StateSerializer(JsonPlusSerializer):
     """A class is found by its name, so that a checkpoint outlasts the class's move to another module."""
 
-    def __init__(self, types: Iterable[type], upgraded: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
+    def __init__(self, types: Iterable[object], upgraded: Callable[[str, dict[str, Any]], dict[str, Any]]) -> None:
         """`types` are searched for the classes in their annotations. `upgraded` may change an object's fields."""
         self._known = {(kind.__module__, kind.__name__) for kind in _classes_within(types)}
         self._upgraded = upgraded
@@ -33,8 +33,8 @@ class StateSerializer(JsonPlusSerializer):
             blob = _packed(ormsgpack.unpackb(blob, ext_hook=self._relocated, option=_OPTIONS))
         if self._unknown:  # LangGraph would hand the node a plain dict in its place
             raise RunError(
-                f"The unfinished tick's state holds a {self._unknown.pop()!r:.100}, which the graph's annotations do not "
-                "show. Nothing is lost. Add the class to the workflow's `state_types`, and resume."
+                f"The unfinished tick's state holds a {self._unknown.pop()!r:.100}, which the graph's annotations "
+                "do not show. Nothing is lost. Add the class to the workflow's `state_types`, and resume."
             )
         return super().loads_typed((kind, blob))
 

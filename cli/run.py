@@ -1,7 +1,6 @@
 """The commands `run`, `resume`, `approve` and `fork`."""
 
 import contextlib
-import logging
 import os
 import sys
 from collections.abc import Callable
@@ -131,14 +130,13 @@ def _drive(verb: str, action: Callable[..., RunSummary], mode: Mode | None, as_j
     bar = ProgressBar(verb)
     mode = mode or (Mode.ask if sys.stdin and sys.stdin.isatty() and sys.stderr.isatty() else Mode.pause)
     try:
-        with contextlib.closing(bar):
+        # What a workflow prints must not get into the JSON.
+        with contextlib.closing(bar), contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
             summary = action(approve=bar.approver(mode), progress=bar)
     except (KeyboardInterrupt, Exception) as error:
         resumable = not isinstance(error, InputError | DamagedRunError)
         if bar.folder is None or not resumable or (debug and isinstance(error, Exception)):
             raise
-        # A turn that outlives the run finds its file closed, and LangGraph would log that. A resume takes it again.
-        logging.getLogger("concurrent.futures").disabled = True
         _report_stop(bar.folder, error, as_json)
         raise typer.Exit(FAILED if isinstance(error, Exception) else INTERRUPTED) from None
     print_summary(summary, as_json)

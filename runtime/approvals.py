@@ -12,7 +12,7 @@ from ..checkpoints.runfile import RunFile
 BUDGET = "budget"
 """The kind of question that only a person can approve."""
 EFFECT = "effect"
-"""The kind of question that only a person can answer: whether an outside call is to be sent although it may have been."""
+"""The kind of question that only a person can answer: whether to send an outside call that may have been made."""
 NEW_EFFECT = "new_effect"
 """The kind of question that a fork asks before an outside call that its parent did not make."""
 STOPS_THE_RUN = "The run stops here for good, and its artifacts are written."
@@ -105,7 +105,7 @@ class Approvals:
         self._file = file
 
     def distinct(self, question: Question) -> Question:
-        """Return the question under a subject that no other question of its tick has, so that it gets its own answer."""
+        """Return the question under a subject that no other of its tick has, so that it gets its own answer."""
         query = "select question from approvals where (tick, kind, subject) = (?, ?, ?)"
         asked, number = question, 1
         while (rows := self._file.rows(query, _key(asked))) and Question.model_validate_json(rows[0][0]) != asked:

@@ -47,6 +47,7 @@ class Driver:
     """Plays the ticks after the last committed one. A tick whose final state has `stopped` set ends the run."""
 
     def __init__(self, run: Run[Any], approver: Approver) -> None:
+        logging.getLogger("concurrent.futures").addFilter(_is_no_late_checkpoint)
         self._run = run
         self._approver = approver
         self._labels = labels(run.file)
@@ -56,7 +57,7 @@ class Driver:
     def advance(self, until: int, on_tick: OnTick = lambda committed, planned: None) -> Ending:
         """Play up to tick `until`, and return why it ended."""
         exports = self._run.exports_traces and not self._run.is_replay
-        with exporting(exports), _collecting_seldom(), _ignoring_late_checkpoints():
+        with exporting(exports), _collecting_seldom():
             return self._advance(until, on_tick)
 
     def _compile(self) -> None:
@@ -71,14 +72,20 @@ class Driver:
     def _advance(self, until: int, on_tick: OnTick) -> Ending:
         run, committed = self._run, self._run.committed()
         on_tick(committed, until)
+        if run.file.fact("stopped_at"):
+            return "stopped"
         # Where a node commits the ledger, a crash before the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
         for tick in range(first, until + 1):
             run.tick, run.turn_takers, began = tick, {}, time.process_time()
             state = self._play(tick)
-            if state is None or state.get("stopped"):
-                return "waiting" if state is None else "stopped"
+            if isinstance(state, str):
+                return state
+            if state.get("stopped") and not run.ledger.keeps_stopped_tick:
+                return "stopped"
             self._close(tick, state, time.process_time() - began)
+            if state.get("stopped"):
+                return "stopped"
             if run.enter(tick + 1):
                 self._compile()
             on_tick(tick, until)
@@ -92,6 +99,8 @@ class Driver:
             run.code.look_for_state()
             run.ledger.close_tick(tick, state)
             keep_path(run.file, tick, cpu_seconds)
+            if state.get("stopped"):
+                run.file.set_facts(stopped_at=tick)
             self._saver.delete_thread(_thread(tick))
             waited, run.file.longest_wait = run.file.longest_wait, 0.0
             if waited > NOTICEABLE_WAIT:
@@ -99,17 +108,17 @@ class Driver:
             strike()
         run.file.trim_wal()
 
-    def _play(self, tick: int) -> Mapping[str, Any] | None:
-        """Return the tick's final state, or None if it waits for an answer."""
+    def _play(self, tick: int) -> Mapping[str, Any] | Ending:
+        """Return the tick's final state, or why it has none."""
         step: Step = None if self._has_begun(tick) else {"tick": tick}
         config = _config(tick, self._run.threads) | self._labels(tick)
         budget, needs_a_call = self._run.budget, False
         while True:
             while question := self._budget_question(tick, needs_a_call):
                 if self._decide(question) is None:
-                    return None
+                    return "waiting"
             if budget.was_refused():
-                return {"stopped": True}
+                return "stopped"
             budget.check_share(tick)
             output = self._invoke(step, config)
             if needs_a_call := output is None:
@@ -119,7 +128,7 @@ class Driver:
             if not output.interrupts:
                 return output.value if isinstance(output.value, dict) else getattr(output.value, "__dict__", {})
             if (answers := self._answers(output.interrupts)) is None:
-                return None
+                return "waiting"
             self._run.faults.trip("decision", tick)
             # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
             step = Command(resume=answers) if answers else None
@@ -189,7 +198,7 @@ def keep_path(file: RunFile, tick: int, cpu_seconds: float | None = None) -> Non
 
 
 def begin(run: Run[Any]) -> None:
-    """Record that this process takes the run up. One that still says `running` when it is opened was left by a crash."""
+    """Record that this process takes the run up. One that still says `running` was left by a crash."""
     with run.file.transaction():
         if state := run.file.fact("state"):
             cause = "crash" if state == "running" else state
@@ -253,18 +262,10 @@ def _collecting_seldom() -> Iterator[None]:
         gc.set_threshold(young, *older)
 
 
-@contextlib.contextmanager
-def _ignoring_late_checkpoints() -> Iterator[None]:
-    """A node that ends as its tick is cut short finds LangGraph's pool shut. No matter: a resume runs it again."""
-
-    def is_news(record: logging.LogRecord) -> bool:
-        return not (record.exc_info and "cannot schedule new futures" in str(record.exc_info[1]))
-
-    logging.getLogger("concurrent.futures").addFilter(is_news)
-    try:
-        yield
-    finally:
-        logging.getLogger("concurrent.futures").removeFilter(is_news)
+def _is_no_late_checkpoint(record: logging.LogRecord) -> bool:
+    """A node that outlives its tick finds LangGraph's pool or the run file shut. No matter: a resume runs it again."""
+    error = str(record.exc_info[1]) if record.exc_info else ""
+    return not error.startswith(("cannot schedule new futures", "Cannot operate on a closed database"))
 
 
 @contextlib.contextmanager

@@ -30,7 +30,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 Send = Callable[Concatenate[str, P], T]
 
-_TAKEN_AS_MADE = "It is not sent. It counts as made, with no result, and the run goes on."
+_MOST_UNUSED_ANSWERS = 10
+_ADVICE = "Take chance from run.random and time from run.tick."
 
 
 @overload
@@ -76,8 +77,8 @@ def effect(send: Callable[..., Any] | None = None, /, *, deduplicates: bool = Fa
     async def call_async(*arguments: Any, **keywords: Any) -> Any:
         return await in_thread(call, *arguments, **keywords)
 
-    wrapper = call_async if inspect.iscoroutinefunction(send) else call
-    wrapper.__signature__ = without_key  # type: ignore[attr-defined]
+    wrapper: Any = call_async if inspect.iscoroutinefunction(send) else call
+    wrapper.__signature__ = without_key
     return wrapper
 
 
@@ -103,6 +104,7 @@ class Effects:
 
     def __init__(self, file: RunFile, faults: Faults, redact: Callable[[str], str]) -> None:
         self._file, self._faults, self._redact = file, faults, redact
+        self._approvals = Approvals(file)
         self._lock = threading.Lock()
 
     def make(
@@ -158,15 +160,33 @@ class Effects:
             raise RunError(f"the journal holds no result of the call {_described(entry)} that the replay makes")
         if entry.state == "intended" and not deduplicates and not self._approves(_about_unknown(entry)):
             return self._store(entry._replace(state="skipped", result=None))
-        if entry.state == "new":
-            query = "select * from effects where (tick, place, name) = (?, ?, ?)"
-            earlier = [Entry(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name])]
-            strays = [each for each in earlier if each.identity not in visit.effects]
-            if strays and not self._approves(_about_changed(entry, strays[0])):
-                return self._store(entry._replace(state="skipped", result=None))
-            if self._file.fact("forked_from") and not self._approves(_about_new(entry)):
-                return self._store(entry._replace(state="refused", result='"it was not approved"'))
+        if entry.state == "new" and (standing := self._made_in_its_place(visit, entry)):
+            return standing
+        if entry.state == "new" and self._file.fact("forked_from") and not self._fork_may_send(entry):
+            return self._store(entry._replace(state="refused", result='"it was not approved"'))
         return self._store(entry._replace(state="intended", result=None, attempts=entry.attempts + 1, inherited=False))
+
+    def _made_in_its_place(self, visit: Visit, entry: Entry) -> Entry | None:
+        """Return the call with other arguments that this node made before it ran again, unless a person wants both."""
+        query = "select * from effects where (tick, place, name) = (?, ?, ?) and state != 'new' order by time"
+        made = (Entry(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name]))
+        if (earlier := next((each for each in made if each.identity not in visit.effects), None)) is None:
+            return None
+        # The arguments may differ yet again, so a rejection holds for any, and an approval only for those shown.
+        rejected = [
+            asked.details.get("earlier") for asked, answer in self._approvals.decided(EFFECT) if not answer.approved
+        ]
+        if earlier.key not in rejected and self._approves(_about_changed(entry, earlier)):
+            return None
+        visit.effects.add(earlier.identity)
+        return self._store(earlier._replace(state="skipped", result=None)) if earlier.state == "intended" else earlier
+
+    def _fork_may_send(self, entry: Entry) -> bool:
+        known = {key for (key,) in self._file.rows("select key from effects where tick = ?", [entry.tick])}
+        asked = [question.details for question, _ in self._approvals.decided(NEW_EFFECT) if question.tick == entry.tick]
+        if sum(each["place"] == entry.place and each["key"] not in known for each in asked) > _MOST_UNUSED_ANSWERS:
+            raise RunError(f"The arguments of {entry.name} differ each time that its node runs. {_ADVICE}")
+        return self._approves(_about_new(entry))
 
     def _sent(self, entry: Entry, send: Callable[[str], object], deduplicates: bool) -> Entry:
         self._faults.trip("intent", entry.tick)
@@ -174,7 +194,7 @@ class Effects:
             state, result = "done", send(entry.key)
         except Refused as refusal:
             state, result = "refused", str(refusal)
-        except Exception as error:
+        except Exception as error:  # noqa: BLE001 - it is raised again without the key that it may quote
             cause = self._redact(f"{entry.name} failed. {type(error).__name__}: {error}")[:500]
             if deduplicates:
                 raise TransientError(f"{cause}. It is sent again under the same key when the run resumes.") from None
@@ -186,7 +206,7 @@ class Effects:
         return self._store(entry._replace(state=state, result=self._json(result)))
 
     def _approves(self, question: Question) -> bool:
-        if (decision := Approvals(self._file).decision(question)) is None:
+        if (decision := self._approvals.decision(question)) is None:
             raise _asking(question)
         return decision.approved
 
@@ -207,29 +227,34 @@ def _asking(question: Question) -> GraphInterrupt:
 def _about_unknown(entry: Entry) -> Question:
     cause = json.loads(entry.result or '"The run stopped while it was on its way"')
     summary = (
-        f"It is not known whether {_described(entry)} went through. {cause}. Check on the other side. Send it again?"
+        f"It is not known whether {_described(entry)} went through. {cause}. Look on the other side. Send it again?"
     )
-    return _question(entry, EFFECT, f"attempt {entry.attempts + 1}", summary, _TAKEN_AS_MADE)
+    if_rejected = "It is not sent. It counts as made, with no result, and the run goes on."
+    return _question(entry, EFFECT, f"attempt {entry.attempts + 1}", summary, if_rejected)
 
 
 def _about_changed(entry: Entry, earlier: Entry) -> Question:
     summary = (
-        f"Before it was interrupted, this node called {_described(earlier)}. Run again, it calls {_described(entry)}, "
-        "so its arguments may depend on the clock or on chance. Send this one as well?"
+        f"This node called {_described(earlier)}. Run again, it calls {_described(entry)}, so its arguments may depend "
+        f"on the clock or on chance. {_ADVICE} Send this one as well?"
     )
-    return _question(entry, EFFECT, "changed", summary, _TAKEN_AS_MADE)
+    return _question(entry, EFFECT, "changed", summary, "It is not sent. The earlier call stands.", earlier=earlier.key)
 
 
 def _about_new(entry: Entry) -> Question:
     summary = f"This fork would really call {_described(entry)}, which its parent did not. Send it?"
-    return _question(entry, NEW_EFFECT, "new", summary, "It is not sent. The workflow is told that it was refused.")
+    if_rejected = "It is not sent. The workflow is told that it was refused."
+    return _question(entry, NEW_EFFECT, "new", summary, if_rejected, place=entry.place)
 
 
-def _question(entry: Entry, kind: str, why: str, summary: str, if_rejected: str) -> Question:
-    details = {"effect": entry.name, "key": entry.key, "arguments": json.loads(entry.arguments)}
-    subject = f"{entry.name} {entry.identity[:8]} {why}"
+def _question(entry: Entry, kind: str, why: str, summary: str, if_rejected: str, **more: str) -> Question:
     return Question(
-        tick=entry.tick, kind=kind, subject=subject, summary=summary, if_rejected=if_rejected, details=details
+        tick=entry.tick,
+        kind=kind,
+        subject=f"{entry.name} {entry.identity[:8]} {why}",
+        summary=summary,
+        if_rejected=if_rejected,
+        details={"effect": entry.name, "key": entry.key, "arguments": json.loads(entry.arguments), **more},
     )
 
 

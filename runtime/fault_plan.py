@@ -54,7 +54,7 @@ def _points(fault: Fault, nodes: list[str], tools: list[str], own: Sequence[str]
 
 
 def parse_fault(text: str) -> dict[str, object]:
-    """Return the keys of a fault that is written `KIND` or `KIND:WHERE`, either with `@TICK`. For `endpoint`, WHERE is the error."""
+    """Return the keys of a fault that is written `KIND[:WHERE][@TICK]`. For `endpoint`, WHERE is the error."""
     if not (match := re.fullmatch(r"(\w+)(?::([\w.-]+))?(?:@(\d+))?", text.strip())):
         raise InputError(f"fault {text!r:.60}: expected KIND[:WHERE][@TICK], such as kill:commit@20 or endpoint:429.")
     keys = ("kind", "error" if match[1] == "endpoint" else "at", "tick")

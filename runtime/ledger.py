@@ -19,6 +19,9 @@ TABLES = "tables"
 class Ledger(ABC):
     """What the engine needs of a ledger. The market has its own; a workflow with `tables` gets a `RowLedger`."""
 
+    keeps_stopped_tick = False
+    """Whether a tick that stops the run is committed."""
+
     @abstractmethod
     def create(self) -> None:
         """Add its tables to a new run file."""
@@ -58,6 +61,8 @@ class Ledger(ABC):
 
 class RowLedger(Ledger):
     """Tables that only grow. The rows of a tick are those that its state holds under each table's name."""
+
+    keeps_stopped_tick = True
 
     def __init__(self, file: RunFile, tables: Mapping[str, type[Any]]) -> None:
         self._file = file

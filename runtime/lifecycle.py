@@ -53,7 +53,7 @@ def load(
 def create_run(
     folder: Path, scenario: Scenario, access: Access | None, past: Callable[[Run[Any]], None] = lambda run: None
 ) -> Iterator[Run[Any]]:
-    """Make a run and open it for sole use. `past` fills it in first. Without `access`, it has no model but its journal."""
+    """Make a run and open it for sole use. `past` fills it in first. Without `access`, it asks no model."""
 
     def fill(file: RunFile) -> None:
         workflow = workflow_named(scenario.workflow)

@@ -83,7 +83,7 @@ class Rubric:
     check: Callable[[Facts, Sequence[Batch]], Iterable[Objection]] = lambda facts, batches: ()
     """Judges the meaning of the arguments of calls that ran."""
     untraced: Callable[[], dict[str, Any]] = dict
-    """The `evals.trajectories.scores.Split` of each role that acts without tools. They are reported by role, and in no total."""
+    """The `Split` of scores of each role that acts without tools. They are reported by role, and in no total."""
     rates: Sequence[str] = ()
     """The names of the rates that `untraced` may give, so that a threshold can be set on them."""
 

@@ -79,7 +79,7 @@ class Run(Generic[ScenarioT]):
     def turn(self, role: Role, agent: str, scope: object = None) -> contextlib.AbstractContextManager[LoneTurn]:
         """Give an agent its one turn of this tick. Every call in it is authorised, validated and traced.
 
-        `scope` is passed to the tools that take one. A turn that fails is recorded, and the node goes on after the block.
+        `scope` is passed to the tools that take one. If the turn fails, that is recorded and the node goes on.
         """
         return taking_turn(self, role, agent, scope)
 

@@ -110,7 +110,7 @@ class Workflow:
         """Raise `InputError` for a scenario that is valid key by key but cannot be played. No run exists yet."""
 
     def wording(self, scenario: Any) -> Mapping[str, str]:
-        """Return the instructions to models, by name, of which a run keeps a copy so that it outlasts their rewording."""
+        """Return the instructions to models, by name, of which a run keeps a copy in case they are reworded."""
         return {}
 
     def open(self, file: RunFile, scenario: Any) -> "Run[Any]":

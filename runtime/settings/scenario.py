@@ -83,7 +83,7 @@ class Scenario(Settings):
         return {DEFAULT: self.model, **self.models}
 
     def models_named(self, *, needed: bool = False) -> dict[KeyPath, str]:
-        """Return the aliases of the models that may be asked, or are sure to be `needed`, under the keys that say so."""
+        """Return the aliases of the models that may be asked, or are sure to be `needed`, under their keys."""
         further: dict[KeyPath, str] = {("models", alias): alias for alias in self.models}
         return {("model",): DEFAULT, **further} if self.model.name else further
 

@@ -10,8 +10,8 @@ from tickgraph.tools.trading import calculate_risk, submit_order_or_hold
 
 @trader_kind("correspondent")
 class Correspondent(Trader):
-    sends: list[dict] = []  # noqa: RUF012
-    headlines: list[dict] = []  # noqa: RUF012
+    sends: list[dict] = []
+    headlines: list[dict] = []
     forfeits: int | None = None
 
     def take_turn(self, seat: Seat):

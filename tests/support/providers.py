@@ -37,7 +37,7 @@ class Canned(BaseChatModel):
     """A model made in Python that gives these messages in order, and then the last one again."""
 
     replies: list
-    seen: list = []  # noqa: RUF012
+    seen: list = []
 
     @property
     def _llm_type(self):

@@ -36,6 +36,7 @@ class Unlisted:
 class State(TypedDict, total=False):
     actor: str
     anything: object
+    stopped: bool
     sales: Annotated[list[Sale], operator.add]
 
 
@@ -122,6 +123,7 @@ def second_turn(state, runtime):
 NODES = {
     **{node.__name__: [node] for node in (plain, twice, random_item, haggle, modelled, second_turn)},
     "interrupt": [lambda state: interrupt("well?")],
+    "closing": [lambda state, runtime: {"sales": [Sale("last", None)], "stopped": runtime.context.tick == 2}],
     "bad_rows": [lambda state: {"sales": [{"item": "x"}]}],
     "unlisted": [lambda state: {"anything": Unlisted()}, haggle],
 }

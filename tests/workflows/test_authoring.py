@@ -54,6 +54,12 @@ def test_a_new_question_under_the_same_subject_gets_a_new_answer(shop):
     assert tickgraph.verify(run).ok
 
 
+def test_the_tick_that_stops_a_run_keeps_its_rows_and_stays_the_last_after_a_kill(shop):
+    assert cli("run", saved(shop("closing")), "--out", "run", "--fault", "kill:artifacts@1").code == KILLED
+    run = tickgraph.resume("run")
+    assert (run.status, run.ticks, run.measures, tickgraph.verify(run).ok) == ("stopped", 2, {"sales": 2}, True)
+
+
 def test_a_pydantic_state_is_given_the_tick(shop):
     run = tickgraph.approve(tickgraph.run(shop("modelled")), approve="none")
     assert column(run.run, "select item || receipt from sales") == ["tick 1True", "tick 2False", "tick 3False"]

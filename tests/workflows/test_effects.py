@@ -87,6 +87,14 @@ def test_a_failed_call_is_sent_again_under_its_key_where_that_is_safe(shop, bank
 def test_arguments_that_differ_when_a_node_runs_again_are_not_sent_unasked(shop, bank):
     run = tickgraph.run(shop("random_item", bank=bank.url), faults=["crash@1"], approve="all")
     assert ("clock or on chance" in run.pending.summary, len(bank.payments)) == (True, 1)
+    assert (tickgraph.approve(run, reject=True).status, len(bank.payments)) == ("completed", 3)
+
+
+def test_a_fork_whose_arguments_never_settle_stops_and_sends_nothing(shop, bank):
+    run = tickgraph.run(shop("random_item", bank=bank.url, ticks=1))
+    with pytest.raises(RunError, match="differ each time"):
+        tickgraph.fork(run, at=0, approve="all")
+    assert len(bank.payments) == 1
 
 
 def test_a_key_in_an_argument_reaches_the_bank_and_not_the_run(shop, bank, monkeypatch):
