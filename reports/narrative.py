@@ -4,10 +4,12 @@ from ..checkpoints.runfile import RunFile
 from ..runtime.reports.summary import price, summarise
 from ..runtime.reports.text import as_text, grounds
 from ..runtime.reports.timeline import timeline
-from .chronicle import chronicle
-from .figures import unsupported
-from .findings import market_findings, messages_told, spread_of_profit, surveillance_told
+from .messages_narrative import messages_section
+from .narrative_events import events_section
+from .narrative_sections import market_section, spread_of_profit
+from .number_check import unsupported_numbers
 from .risk import RiskReport
+from .surveillance_narrative import surveillance_section
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:
@@ -16,7 +18,7 @@ def narrative(file: RunFile, risk: RiskReport) -> str:
     if written is None:
         return plain
     author, (title, _, body) = as_text(written["model"]), plain.partition("\n\n")
-    invented = unsupported(written["text"], plain)
+    invented = unsupported_numbers(written["text"], plain)
     problem = written["failure"] or (
         invented and f"it has numbers that are not in the ledger ({len(invented)} of them)"
     )
@@ -43,8 +45,8 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
             for symbol, a in risk.assets.items()
         ),
         "## What happened",
-        chronicle(timeline(file)),
-        *market_findings(risk.diagnostics),
+        events_section(timeline(file)),
+        *market_section(risk.diagnostics),
         "## Profit and loss",
         _table(risk),
         *spread_of_profit(risk.diagnostics.traders.pnl),
@@ -56,8 +58,8 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
                 _counted("Accounts overridden", risk.gate.overrides),
             ]
         ),
-        *surveillance_told(file, risk.surveillance),
-        *messages_told(file),
+        *surveillance_section(file, risk.surveillance),
+        *messages_section(file),
         "This market is synthetic. It predicts no real one, and nothing here is investment advice.",
     ]
     return "\n\n".join(sections) + "\n"

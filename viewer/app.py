@@ -18,30 +18,16 @@ from starlette.routing import Route
 from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import Guard
-from .judging import Scorer
 from .library import Library
-from .pages import (
-    approvals,
-    bench,
-    committee,
-    compare,
-    diagnostics,
-    notes,
-    overview,
-    runs,
-    surveillance,
-    sweep,
-    tick,
-    turn,
-    violations,
-)
+from .pages import approvals, bench, compare, notes, overview, runs, sweep, tick, turn, violations
 from .rendering import page
 from .resuming import Resumer
+from .score_cache import ScoreCache
 from .standalone import report
 
 
 def create_app(root: Path) -> Starlette:
-    """`app.state.token` is what a browser must show before it may write."""
+    """Return the viewer of the runs under a folder. A browser must show `app.state.token` before it may write."""
     routes = [
         Route("/", runs.show),
         Route("/stamp", runs.current_stamp),
@@ -58,10 +44,6 @@ def create_app(root: Path) -> Starlette:
         Route("/runs/{run}/ticks", tick.go_to),
         Route("/runs/{run}/ticks/{tick:int}", tick.show),
         Route("/runs/{run}/ticks/{tick:int}/turns/{agent:path}", turn.show),
-        Route("/runs/{run}/diagnostics", diagnostics.show),
-        Route("/runs/{run}/alerts", surveillance.show_alerts),
-        Route("/runs/{run}/messages", surveillance.show_messages),
-        Route("/runs/{run}/committee", committee.show),
         Route("/runs/{run}/turns", turn.search),
         Route("/runs/{run}/violations", violations.show),
         Route("/runs/{run}/violations/step", violations.step),
@@ -69,11 +51,12 @@ def create_app(root: Path) -> Starlette:
         Route("/runs/{run}/approvals", approvals.answer, methods=["POST"]),
         Route("/runs/{run}/notes", notes.show),
         Route("/runs/{run}/notes", notes.write, methods=["POST"]),
+        Route("/runs/{run}/{tab}", overview.show_tab),
     ]
     handlers = dict.fromkeys([HTTPException, TickgraphError, Exception], _explain)
     app = Starlette(routes=routes, middleware=[Middleware(Guard)], exception_handlers=handlers, lifespan=_lifespan)
     app.state.library, app.state.resumer, app.state.token = Library(root), Resumer(), secrets.token_urlsafe(24)
-    app.state.scorer = Scorer()
+    app.state.scores = ScoreCache()
     return app
 
 

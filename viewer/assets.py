@@ -12,6 +12,7 @@ STATIC = Path(__file__).with_name("static")
 
 @cache
 def assets() -> dict[str, Path]:
+    """Return the path of each script and stylesheet, by its name."""
     plotly = find_spec("plotly")  # found without importing it, which is slow and not needed
     assert plotly is not None
     bundle = Path(str(plotly.origin)).with_name("package_data") / "plotly.min.js"
@@ -19,12 +20,12 @@ def assets() -> dict[str, Path]:
 
 
 def address(name: str) -> str:
-    """It changes with the file, so a browser may keep the file for good."""
+    """Return an asset's address. It changes with the file, so a browser may keep the file for good."""
     return f"/static/{name}?v={assets()[name].stat().st_mtime_ns:x}"
 
 
 def policy(scripts: Sequence[str] = ()) -> str:
-    """For the server's pages; or, given its inline scripts, for a page that stands alone."""
+    """Return the content security policy of the server's pages or, given its inline scripts, of a standalone page."""
     own = "'none'" if scripts else "'self'"
     rules = {
         "default-src": "'none'",

@@ -10,7 +10,9 @@ from ..runtime.trust import Stake, Stakes
 from .resuming import obstacle_to_resuming
 
 
-class Outlook(NamedTuple):
+class ResumeTerms(NamedTuple):
+    """Why the viewer cannot resume a run, if it cannot; what resuming involves; and what of that needs consent."""
+
     obstacle: str | None
     stakes: Stakes
     untrusted: list[Stake]
@@ -21,16 +23,16 @@ class Outlook(NamedTuple):
         return hashlib.sha256(ascii(self.untrusted).encode()).hexdigest()
 
 
-def outlook(file: RunFile) -> Outlook:
+def resume_terms(file: RunFile) -> ResumeTerms:
     """Return what resuming the run from the viewer would involve."""
     if obstacle := obstacle_to_resuming(file):
-        return Outlook(obstacle, Stakes(), [])
-    return Outlook(None, stakes_of(file), untrusted(file))
+        return ResumeTerms(obstacle, Stakes(), [])
+    return ResumeTerms(None, stakes_of(file), untrusted(file))
 
 
 def take_consent(file: RunFile, seal: str | None) -> None:
     """Keep the consent that a form gives. Raise `InputError` if the run needs some that it does not give."""
-    found = outlook(file)
+    found = resume_terms(file)
     if found.untrusted and seal != found.seal:
         raise InputError("This run would run code or send a key that you have not agreed to. Tick the box if you do.")
     for stake in found.untrusted:

@@ -9,11 +9,13 @@ from typing import Any
 from ..checkpoints.journal import UNANSWERED, Bill
 from ..checkpoints.runfile import RunFile
 from ..runtime.trace import NO_CALL, Step
-from .replies import Reply, read_reply
+from .replies import StoredReply, read_reply
 
 
 @dataclass
-class Attempt:
+class ModelAttempt:
+    """One request to a model, with its reply if one came."""
+
     step: int
     model: str
     outcome: str
@@ -27,25 +29,26 @@ class Attempt:
     prompt: dict[str, Any]
     fresh: list[dict[str, Any]]
     """The messages of the prompt that the page has not yet shown, as a prompt, a reply or a result."""
-    reply: Reply | None
+    reply: StoredReply | None
 
 
 @dataclass
-class Exchange:
-    """A rule's turn is one exchange with no attempt."""
+class Round:
+    """A request to a model, and the tool calls that came of it. A rule's turn is one round with no attempt."""
 
-    attempt: Attempt | None
+    attempt: ModelAttempt | None
     steps: list[tuple[int, Step]] = field(default_factory=list)
     """Each with its place in the trajectory, from 0."""
 
 
-def attempts(file: RunFile, tick: int, agent: str) -> list[Attempt]:
+def attempts(file: RunFile, tick: int, agent: str) -> list[ModelAttempt]:
+    """Return an agent's requests to models in one tick, in order."""
     rows = file.rows(
         f"""select step, model, outcome, cause, waste, scripted, {UNANSWERED}, seconds, prompt, reply,
         {", ".join(Bill._fields)} from model_calls where (tick, agent) = (?, ?) order by id""",
         [tick, agent],
     )
-    found: list[Attempt] = []
+    found: list[ModelAttempt] = []
     for step, model, outcome, cause, waste, scripted, unanswered, seconds, packed, reply, *bill in rows:
         prompt = json.loads(gzip.decompress(packed))
         shown = found[-1].prompt["messages"] if found else []
@@ -53,37 +56,37 @@ def attempts(file: RunFile, tick: int, agent: str) -> list[Attempt]:
         if shown and fresh[: len(shown)] == shown:
             fresh = [message for message in fresh[len(shown) :] if not _is_echo(message)]
         about = (step, model, outcome, cause, waste, bool(scripted), bool(unanswered), seconds, Bill(*bill))
-        found.append(Attempt(*about, prompt, fresh, read_reply(reply) if reply else None))
+        found.append(ModelAttempt(*about, prompt, fresh, read_reply(reply) if reply else None))
     return found
 
 
 def askers(file: RunFile, tick: int) -> list[str]:
-    """Those who asked a model in this tick without taking a turn, such as the reader of the news."""
+    """Return those who asked a model in a tick without taking a turn."""
     query = """select distinct agent from model_calls
         where tick = ?1 and agent not in (select actor from trace where tick = ?1)"""
     return [agent for (agent,) in file.rows(query, [tick])]
 
 
-def interleave(asked: Sequence[Attempt], steps: Sequence[Step], given: int = 0) -> list[Exchange]:
-    """A call follows the reply that named it. One that no reply named, as a user's agent may make, keeps its place.
+def interleave(asked: Sequence[ModelAttempt], steps: Sequence[Step], given: int = 0) -> list[Round]:
+    """Return a turn's requests and calls in order, each call after the reply that named it.
 
-    The first `given` were made for the agent, before it was asked anything.
+    One that no reply named keeps its place. The first `given` were made for the agent, before it was asked anything.
     """
     placed = list(enumerate(steps))
-    exchanges, waiting = [Exchange(None, placed[:given])] if given else [], placed[given:]
+    rounds, waiting = [Round(None, placed[:given])] if given else [], placed[given:]
     for attempt in asked:
-        exchange = Exchange(attempt)
+        current = Round(attempt)
         for name in ([call.name for call in attempt.reply.calls] or [NO_CALL]) if attempt.reply else []:
             tools = [step.tool for _, step in (waiting[:1] if name == NO_CALL else waiting)]
             if name in tools:
                 at = tools.index(name)
-                if at and not exchange.steps:
-                    exchanges.append(Exchange(None, waiting[:at]))
+                if at and not current.steps:
+                    rounds.append(Round(None, waiting[:at]))
                     waiting, at = waiting[at:], 0
-                exchange.steps += waiting[: at + 1]
+                current.steps += waiting[: at + 1]
                 waiting = waiting[at + 1 :]
-        exchanges.append(exchange)
-    return exchanges + ([Exchange(None, waiting)] if waiting else [])
+        rounds.append(current)
+    return rounds + ([Round(None, waiting)] if waiting else [])
 
 
 def _is_echo(message: dict[str, Any]) -> bool:

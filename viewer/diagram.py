@@ -4,15 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..runtime.reports.progress import Visit
+from ..checkpoints.runfile import RunFile
+from ..runtime.reports.progress import Visit, retries, visits
 
 START, END = "__start__", "__end__"
 WIDTH, HEIGHT, ROW, GAP, BOW = 136, 36, 56, 14, 44
 
 
 class Box(NamedTuple):
+    """A node, with its place in the picture and its visits."""
+
     name: str
     x: float
     """Of its centre, as `y` is."""
@@ -25,6 +29,8 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
+    """An edge, with its SVG path."""
+
     source: str
     target: str
     curve: str
@@ -34,14 +40,30 @@ class Arrow(NamedTuple):
 
 @dataclass(frozen=True)
 class Diagram:
+    """A graph that is laid out for drawing."""
+
     width: float
     height: float
     boxes: list[Box]
     arrows: list[Arrow]
 
 
-def draw(graph: Mapping[str, Any], path: Sequence[Visit]) -> Diagram:
-    edges = {(source, target): conditional for source, target, conditional in graph["edges"]}
+class TickPath(NamedTuple):
+    """The way that a tick took through the graph. A run that has not yet begun has no `diagram`."""
+
+    diagram: Diagram | None
+    visits: list[Visit]
+    retries: Counter[str]
+
+
+def path_of(file: RunFile, tick: int) -> TickPath:
+    """Return the run's graph, laid out, with the visits and retries of one tick."""
+    graph, path = file.fact("graph"), visits(file, tick)
+    return TickPath(_draw(graph, path) if graph else None, path, retries(file, tick))
+
+
+def _draw(graph: Mapping[str, Any], path: Sequence[Visit]) -> Diagram:
+    edges = _edges(graph, path)
     nodes = list(dict.fromkeys([START, *graph["nodes"], *(end for edge in edges for end in edge)]))
     forward = _forward(nodes, list(edges))
     rank: dict[str, int] = {}
@@ -52,29 +74,39 @@ def draw(graph: Mapping[str, Any], path: Sequence[Visit]) -> Diagram:
         rows[rank[node]].append(node)
 
     width = max(map(len, rows.values())) * (WIDTH + GAP) + 2 * BOW
-    visits = Counter(visit.node for visit in path) + Counter([START, END] if path else [])
+    counts = Counter(visit.node for visit in path) + Counter([START, END] if path else [])
     boxes = {
         node: Box(
             node,
             width / 2 + (i - (len(row) - 1) / 2) * (WIDTH + GAP),
             level * ROW + HEIGHT / 2 + 2,
-            visits[node],
+            counts[node],
             _elapsed([visit for visit in path if visit.node == node]),
         )
         for level, row in rows.items()
         for i, node in enumerate(row)
     }
-    taken = _taken([(a, b) for a, b in forward if visits[a] and visits[b]])
-    taken |= {(a, b) for a, b in edges if (a, b) not in forward and visits[a] and visits[b] > 1}
+    taken = _taken([(a, b) for a, b in forward if counts[a] and counts[b]])
+    taken |= {(a, b) for a, b in edges if (a, b) not in forward and counts[a] and counts[b] > 1}
     arrows = [Arrow(a, b, _curve(boxes[a], boxes[b], boxes), bool(edges[a, b]), (a, b) in taken) for a, b in edges]
     height = max(rows) * ROW + HEIGHT + 4
     return Diagram(width, height, list(boxes.values()), sorted(arrows, key=lambda arrow: arrow.taken))
 
 
-def _elapsed(visits: Sequence[Visit]) -> float:
-    if any(visit.actor for visit in visits):  # these ran side by side
-        return max(visit.began + visit.seconds for visit in visits) - min(visit.began for visit in visits)
-    return sum(visit.seconds for visit in visits)
+def _edges(graph: Mapping[str, Any], path: Sequence[Visit]) -> dict[tuple[str, str], bool]:
+    """Return whether each edge is conditional. A router need not declare its targets, nor a last node its end."""
+    edges = {(source, target): conditional for source, target, conditional in graph["edges"]}
+    targets = {target for _, target in edges}
+    order = dict.fromkeys([START, *(visit.node for visit in sorted(path, key=lambda visit: visit.began))])
+    edges |= {(before, node): True for before, node in pairwise(order) if node not in targets}
+    sources = {source for source, _ in edges}
+    return edges | {(node, END): False for node in graph["nodes"] if node not in (*sources, END)}
+
+
+def _elapsed(path: Sequence[Visit]) -> float:
+    if any(visit.actor for visit in path):  # these ran side by side
+        return max(visit.began + visit.seconds for visit in path) - min(visit.began for visit in path)
+    return sum(visit.seconds for visit in path)
 
 
 def _forward(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from ..reports.moments import verdict
+from ..runtime.approvals import Decision
 from ..runtime.reports.cuts import clipped, cut
 from ..runtime.reports.summary import ModelUsage, RunSummary, dollars, price
 from ..runtime.reports.text import counted
@@ -24,28 +24,34 @@ _MARKDOWN = MarkdownIt("zero").enable(["heading", "list", "blockquote", "table",
 
 
 class Grid(NamedTuple):
+    """Records as a table. Each row is its name, if it has one, and its cells."""
+
     columns: list[str]
     rows: list[tuple[str | None, list[Any]]]
 
 
 def count(number: int | None) -> str:
+    """Return a whole number with separators, or "unknown"."""
     return "unknown" if number is None else f"{number:,}"
 
 
 def signed(amount: float) -> str:
+    """Return an amount with its sign and two decimals."""
     return f"{amount:+,.2f}".replace("-", MINUS) if round(amount, 2) else "0.00"
 
 
 def figure(number: float | None, places: int = 1) -> str:
+    """Return a number with so many decimals, or a dash for None."""
     return NONE if number is None else f"{number:z,.{places}f}".replace("-", MINUS)
 
 
 def change(fraction: float) -> str:
+    """Return a fraction as a percentage with its sign."""
     return f"{signed(100 * fraction)}%"
 
 
 def percent(fraction: float | None, places: int = 1) -> str:
-    """Only none and all are shown as 0% and 100%, so one bad turn in a million is not rounded away."""
+    """Return a percentage. Only none and all are 0% and 100%, so one bad turn in a million is not rounded away."""
     if fraction is None:
         return NONE
     if fraction in (0, 1):
@@ -57,6 +63,7 @@ def percent(fraction: float | None, places: int = 1) -> str:
 
 
 def duration(seconds: float | None) -> str:
+    """Return a time in seconds or milliseconds, or a dash for None."""
     if seconds is None:
         return NONE
     if 0 <= seconds < 1e-4:
@@ -65,15 +72,29 @@ def duration(seconds: float | None) -> str:
 
 
 def when(moment: float) -> str:
+    """Return a timestamp as local time, or a dash if it is not known."""
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)) if moment else NONE
 
 
 def origin(run: RunSummary) -> str:
+    """Return a run's scenario and seed, as a few words."""
     return ", ".join(filter(None, [run.scenario, None if run.seed is None else f"seed {run.seed}"]))
 
 
+def verdict(decision: Decision) -> str:
+    """Return an answer in a few words."""
+    return "edited and approved" if decision.edits else "approved" if decision.approved else "rejected"
+
+
+def measure(number: float) -> str:
+    """Return one of a workflow's measures: whole numbers in full, and others to at least four digits."""
+    if number == int(number) and abs(number) < 1e15:
+        return f"{int(number):,}".replace("-", MINUS)
+    return (f"{number:,.2f}" if 100 <= abs(number) < 1e15 else f"{number:.4g}").replace("-", MINUS)
+
+
 def basis(name: str) -> str:
-    """Who earned a score, in a few words."""
+    """Return who earned a score, in a few words."""
     short = {"construction": "rules, by construction", "script": "scripted, not a model", "mixed": "partly scripted"}
     return short.get(name, name)
 
@@ -91,40 +112,46 @@ def why_unknown(usage: ModelUsage) -> str:
     return "; ".join([*known, *beyond])
 
 
-def runs_of(steps: list[tuple[str, str]]) -> list[tuple[str, str, int]]:
-    """A trajectory's tools and outcomes, with each repeat counted and not listed."""
+def grouped(steps: list[tuple[str, str]]) -> list[tuple[str, str, int]]:
+    """Return a trajectory's tools and outcomes, with each repeat counted and not listed."""
     return [(tool, outcome, len(list(same))) for (tool, outcome), same in groupby(steps)]
 
 
 def command(verb: str, run: RunSummary) -> str:
+    """Return a `tickgraph` command for a run, quoted for a shell."""
     folder = Path(run.run)
     folder = folder.relative_to(Path.cwd()) if Path.cwd() in folder.parents else folder
     return shlex.join(["tickgraph", verb, f"./{folder}" if str(folder).startswith("-") else str(folder)])
 
 
 def words(name: object) -> str:
+    """Return a name with spaces for its underscores."""
     return str(name).replace("_", " ")
 
 
 def sign(number: float) -> str:
+    """Return the CSS class that colours a gain or a loss."""
     return "up" if number > 0 else "down" if number < 0 else ""
 
 
 def scalar(value: object) -> str:
-    """A recorded value, unrounded."""
+    """Return a recorded value as text, unrounded."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):
+        return counted(len(value), "byte")
     if isinstance(value, int | float) and not isinstance(value, bool):
         return f"{value:,}"
     return NONE if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def pretty(value: object) -> str:
+    """Return a value as indented JSON."""
     return json.dumps(value, ensure_ascii=False, indent=2)
 
 
 def grid(value: object) -> Grid | None:
-    """Records with the same fields, in a list or by name, as a table. None for any other value."""
+    """Return records with the same fields, in a list or by name, as a table. Return None for any other value."""
     named = list(value.items()) if isinstance(value, Mapping) else []
     named += [(None, item) for item in value] if isinstance(value, list) else []
     if not named or not all(isinstance(row, Mapping) and row.keys() == named[0][1].keys() for _, row in named):
@@ -136,7 +163,7 @@ def grid(value: object) -> Grid | None:
 
 
 def markdown(text: str) -> Markup:
-    """Headings, lists, quotes and tables only: no HTML, link or image. The page has its own top headings."""
+    """Return HTML with headings, lists, quotes and tables only: no tag, link or image of the text's own."""
     tokens = _MARKDOWN.parse(text)
     for token in tokens:
         if token.type.startswith("heading"):
@@ -148,6 +175,6 @@ def markdown(text: str) -> Markup:
 
 _ALL: list[Callable[..., object]] = [
     *(basis, change, clipped, command, cost, count, counted, cut, dollars, duration, figure, grid, markdown),
-    *(origin, percent, pretty, price, runs_of, scalar, sign, signed, verdict, when, why_unknown, words),
+    *(measure, origin, percent, pretty, price, grouped, scalar, sign, signed, verdict, when, why_unknown, words),
 ]
 FILTERS = {function.__name__: function for function in _ALL}

@@ -26,7 +26,10 @@ _HEADERS = {
 
 
 class Guard(BaseHTTPMiddleware):
+    """Refuses other hosts, origins and users, and gives every response the security headers."""
+
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
+        """Return the page that a request asks for, a refusal, or the redirect that takes its token."""
         host = request.headers.get("host", "")
         response: Response
         if not _LOOPBACK.fullmatch(host):
@@ -52,13 +55,13 @@ class Guard(BaseHTTPMiddleware):
 
 
 def token_for(request: Request) -> str | None:
-    """The token, for the forms of a browser that has already shown it."""
+    """Return the token, for the forms of a browser that has already shown it."""
     given = request.cookies.get(_cookie(request))
     return given if _is_token(request, given) else None
 
 
 async def authorised_form(request: Request) -> dict[str, str]:
-    """The only way to a request's body, so nothing can write without the token. A cookie is not enough."""
+    """Return a request's form if it holds the token. A cookie is not enough, and nothing else reads a body."""
     body = b""
     async for chunk in request.stream():
         if len(body := body + chunk) > MAX_FORM_BYTES:

@@ -17,7 +17,7 @@ SWEEP = "sweep.json"
 MAX_DEPTH = 4
 
 
-class Batch(NamedTuple):
+class BatchLink(NamedTuple):
     """A sweep or a bench."""
 
     section: str
@@ -26,46 +26,55 @@ class Batch(NamedTuple):
 
 
 class Library:
+    """Finds the runs, benches and sweeps under a folder, and gives each a name for its address."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         self._known: dict[tuple[str, str], Path] = {}
 
     def runs(self) -> dict[str, Path]:
+        """Return the folder of each run, by name."""
         return self._holding(FILE_NAME)
 
     def benches(self) -> dict[str, Path]:
+        """Return the folder of each bench, by name."""
         return self._holding(SCORECARD)
 
     def sweeps(self) -> dict[str, Path]:
+        """Return the folder of each sweep, by name."""
         return self._holding(SWEEP)
 
     def run(self, name: str) -> Path:
+        """Return a run's folder, or answer the request with a 404."""
         return self._named(name, FILE_NAME, "run")
 
     def bench(self, name: str) -> Path:
+        """Return a bench's folder, or answer the request with a 404."""
         return self._named(name, SCORECARD, "bench")
 
     def sweep(self, name: str) -> Path:
+        """Return a sweep's folder, or answer the request with a 404."""
         return self._named(name, SWEEP, "sweep")
 
     def name_of(self, folder: Path) -> str:
-        """Its path below the root, with colons for slashes so that it is one part of an address."""
+        """Return a folder's path below the root, with colons for slashes so that it is one part of an address."""
         name = ":".join(folder.relative_to(self.root).parts) or self.root.name
         return os.fsencode(name).decode(errors="backslashreplace")
 
     def runs_in(self, batch: Path) -> dict[str, Path]:
+        """Return the folder of each run of a sweep or bench, by name."""
         return {name: folder for name, folder in self.runs().items() if batch in folder.parents}
 
-    def batch_of(self, run: Path) -> Batch | None:
+    def batch_of(self, run: Path) -> BatchLink | None:
         """Return the nearest sweep or bench that holds a run, if it is below the root too."""
         for folder in (folder for folder in run.parents if folder.is_relative_to(self.root)):
             for section, marker in (("sweeps", SWEEP), ("benches", SCORECARD)):
                 if holds(folder, marker):
-                    return Batch(section, self.name_of(folder))
+                    return BatchLink(section, self.name_of(folder))
         return None
 
     def parent_of(self, fork: Path, origin: Origin | None) -> str | None:
-        """Where it was, or beside the fork if they have moved together. Another run may have taken its place."""
+        """Return the name of a fork's parent, if that very run is where it was or beside the fork."""
         if origin:
             places = (Path(origin.run), fork.with_name(Path(origin.run).name or fork.name))
             for name, folder in ((name, folder) for name, folder in self.runs().items() if folder in places):
@@ -94,12 +103,12 @@ class Library:
 
 
 def holds(folder: Path, name: str) -> bool:
-    """Whether the folder has such a file of its own. A link could lead anywhere."""
+    """Return whether the folder has such a file of its own. A link could lead anywhere."""
     return os.path.isfile(folder / name) and not (folder / name).is_symlink()  # noqa: PTH113 - it never raises
 
 
 def stamp(folder: Path) -> str:
-    """Changes whenever the run does, and costs no query."""
+    """Return a value that changes whenever the run does, and costs no query."""
     parts: list[object] = [is_live(folder)]
     for name in (FILE_NAME, f"{FILE_NAME}-wal"):
         with contextlib.suppress(OSError):
@@ -110,7 +119,7 @@ def stamp(folder: Path) -> str:
 
 @contextlib.contextmanager
 def annotating(folder: Path) -> Iterator[RunFile]:
-    """A run, for one short write of a note or a decision. Unlike `writing`, it lets the run go on meanwhile."""
+    """Open a run for one short write of a note or a decision. Unlike `writing`, it lets the run go on meanwhile."""
     path = folder / FILE_NAME
     try:
         file = RunFile(path)

@@ -11,15 +11,20 @@ from starlette.requests import Request
 from .links import address
 
 PAGE = 50
-FILTERS = ("agent", "role", "tool", "kind", "decider", "symbol", "verdict", "start")
+ROWS = 15
+"""The size of a page of one of several lists that are shown together."""
+FILTERS = ("agent", "role", "tool", "kind", "decider", "start")
 ONCE = ("said", "about", "during")
 """Parameters that report on an action. No link passes them on."""
 MAX_NUMBER = 10**9
 
 
 class Timed(Protocol):
+    """A row that belongs to a tick."""
+
     @property
-    def tick(self) -> int: ...
+    def tick(self) -> int:
+        """The tick that it belongs to."""
 
 
 T = TypeVar("T")
@@ -28,6 +33,8 @@ R = TypeVar("R", bound=Timed)
 
 @dataclass(frozen=True)
 class Page(Generic[T]):
+    """One page of a list, with the addresses of its neighbours and, as `span`, its place in words."""
+
     rows: list[T]
     earlier: str
     later: str
@@ -36,22 +43,25 @@ class Page(Generic[T]):
 
 
 def whole(text: str, name: str) -> int:
+    """Return text as a whole number, or answer the request with a 400 that uses the `name`."""
     if not (text.isascii() and text.isdigit() and len(text) <= 10 and int(text) <= MAX_NUMBER):
         raise HTTPException(400, f"The {name} must be a whole number from 0 to {MAX_NUMBER:,}, not {text[:40]!r}.")
     return int(text)
 
 
 def number(request: Request, name: str, default: int = 0) -> int:
+    """Return a query parameter as a whole number, or the default if it is absent."""
     text = request.query_params.get(name, "").strip()
     return whole(text, name) if text else default
 
 
-def filters(request: Request, names: Iterable[str] = FILTERS) -> dict[str, str]:
+def filters(request: Request, names: Iterable[str]) -> dict[str, str]:
+    """Return those of the named query parameters that have a value."""
     return {name: value for name in names if (value := request.query_params.get(name, "").strip())}
 
 
 def changed(request: Request, /, **query: object) -> str:
-    """This page's address, with some of its query replaced."""
+    """Return this page's address, with some of its query replaced."""
     path: str = request.scope["raw_path"].decode()
     return path + address(**{**request.query_params, **dict.fromkeys(ONCE), **query}).removeprefix("/")
 

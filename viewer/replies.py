@@ -13,7 +13,9 @@ _REASONING = ("reasoning", "reasoning_content", "reasoning_details", "thinking")
 _USUAL_ENDINGS = ("stop", "tool_calls", "tool_use", "end_turn", "completed")
 
 
-class Call(NamedTuple):
+class RequestedCall(NamedTuple):
+    """A tool call that a reply asks for."""
+
     name: str
     arguments: str
     problem: str | None
@@ -21,7 +23,9 @@ class Call(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Reply:
+class StoredReply:
+    """A model's reply in the parts that a page shows, beside all that was `stored`."""
+
     stored: dict[str, Any]
     text: str
     reasoning: str
@@ -30,10 +34,10 @@ class Reply:
     """The cause for which it counts as refused, filtered or failed."""
     ending: str
     """The server's finish reason, if it is not a usual one."""
-    calls: list[Call]
+    calls: list[RequestedCall]
 
 
-def read_reply(dump: str) -> Reply:
+def read_reply(dump: str) -> StoredReply:
     """Read a row of `model_calls.reply`."""
     stored = json.loads(dump)
     extras, notes = stored.get("additional_kwargs", {}), stored.get("response_metadata", {})
@@ -44,12 +48,14 @@ def read_reply(dump: str) -> Reply:
     ending = str(notes.get("finish_reason") or notes.get("stop_reason") or notes.get("done_reason") or "")
     broken, raw = broken_calls(message), notes.get("tickgraph_raw_arguments", {})
 
-    def call(each: dict[str, Any]) -> Call:
+    def call(each: dict[str, Any]) -> RequestedCall:
         problem = broken.get(each.get("id", ""))
         sent = raw.get(each["id"], "") if problem else each.get("args") or ""
-        return Call(each["name"], sent if isinstance(sent, str) else json.dumps(sent, ensure_ascii=False), problem)
+        return RequestedCall(
+            each["name"], sent if isinstance(sent, str) else json.dumps(sent, ensure_ascii=False), problem
+        )
 
-    return Reply(
+    return StoredReply(
         stored=stored,
         text=str(message.text),
         reasoning=next(filter(None, ("\n\n".join(_texts(each)) for each in thoughts)), ""),  # a server may repeat it

@@ -1,5 +1,7 @@
-"""Carries runs on in child processes, so that no scenario's code, crash or CPU time is ever the viewer's."""
+"""Resumes runs in child processes, so that no scenario's code, crash or CPU time is ever the viewer's."""
 
+import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -12,16 +14,17 @@ from typing import Literal
 
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.runfile import RunFile, is_live, reading
-from ..runtime.reports.progress import has_ledger, standing
-from ..runtime.reports.summary import FINISHED, RunSummary
+from ..runtime.reports.summary import FINISHED, RunSummary, summarise
 
 POLL_SECONDS = 0.25
 GRACE_SECONDS = 5
-_WAITING = 3
+_DONE, _BAD_INPUT, _WAITING = 0, 2, 3
 
 
 @dataclass
-class Job:
+class ResumeJob:
+    """What the viewer is doing to resume one run, and how its last try ended."""
+
     phase: Literal["idle", "elsewhere", "running"] = "idle"
     """`elsewhere` while another process has the run, and has not yet acted on the answer."""
     failure: str | None = None
@@ -37,27 +40,28 @@ class Job:
 
 def obstacle_to_resuming(file: RunFile) -> str | None:
     """Return why the viewer cannot resume this run, as it reads after "because", or None."""
-    if not has_ledger(file):
-        return "it belongs to another workflow. Resume it with that workflow's own command."
     if file.fact("python_models"):
         return "its model was made in Python. Call tickgraph.resume there, and pass the model again."
     return None
 
 
 class Resumer:
+    """Starts a process for each run that is answered in the viewer, and interrupts them when the viewer stops."""
+
     def __init__(self) -> None:
-        self._jobs: dict[Path, Job] = {}
+        self._jobs: dict[Path, ResumeJob] = {}
         self._closing = threading.Event()
         self._starting = threading.Lock()
 
-    def job(self, folder: Path) -> Job:
-        return self._jobs.get(folder) or self._jobs.setdefault(folder, Job())
+    def job(self, folder: Path) -> ResumeJob:
+        """Return the job of a run, which is idle until the run is answered here."""
+        return self._jobs.get(folder) or self._jobs.setdefault(folder, ResumeJob())
 
-    def carry_on(self, folder: Path, answered_tick: int) -> None:
-        """Returns at once. A run that another process has is left to it, unless that process pauses after all."""
+    def resume(self, folder: Path, answered_tick: int) -> None:
+        """Have a run act on an answer, and return at once. Another process that has the run goes first."""
         job = self.job(folder)
         job.phase, job.failure = "elsewhere" if job.child is None and is_live(folder) else "running", None
-        threading.Thread(target=self._see_to, args=[folder, job, answered_tick], daemon=True).start()
+        threading.Thread(target=self._supervise, args=[folder, job, answered_tick], daemon=True).start()
 
     def close(self) -> None:
         """Interrupt the runs, which can be resumed, rather than leave them spending where nobody sees."""
@@ -72,46 +76,59 @@ class Resumer:
             except subprocess.TimeoutExpired:
                 child.kill()
 
-    def _see_to(self, folder: Path, job: Job, answered_tick: int) -> None:
+    def _supervise(self, folder: Path, job: ResumeJob, answered_tick: int) -> None:
         with job.turn:
             job.failed_at = sys.maxsize
             try:
-                while job.failure is None and self._is_left_to_us(folder, answered_tick):
+                while job.failure is None and self._needs_process(folder, answered_tick):
                     job.phase = "running"
-                    job.failure = self._resume(folder, job)
+                    job.failure = self._run_process(folder, job, answered_tick)
                 with reading(folder) as file:
-                    job.failed_at = standing(file).ticks
+                    job.failed_at = summarise(file).ticks
             except (TickgraphError, OSError) as error:
                 job.failure = str(error)
             finally:
                 job.phase, job.child = "idle", None
 
-    def _is_left_to_us(self, folder: Path, answered_tick: int) -> bool:
-        """Waits while another process has the run and has yet to act on the answer."""
+    def _needs_process(self, folder: Path, answered_tick: int) -> bool:
+        """Return whether the answer is still to be acted on. Wait while another process has the run, and may do so."""
         while not self._closing.is_set():
             live = is_live(folder)  # asked first: once it is false, the file holds that process's last word
             with reading(folder) as file:
-                run, obstacle = standing(file), obstacle_to_resuming(file)
-            if run.pending or run.ticks >= answered_tick or run.status in FINISHED:
+                run, obstacle = summarise(file), obstacle_to_resuming(file)
+            if _has_acted(run, answered_tick):
                 return False
             if not live:
                 return not obstacle
             self._closing.wait(POLL_SECONDS)
         return False
 
-    def _resume(self, folder: Path, job: Job) -> str | None:
-        """Why it failed, if it did."""
-        command = [sys.executable, "-P", "-m", "tickgraph", "resume", str(folder), "--approve", "pause"]
-        with tempfile.TemporaryFile() as log:
+    def _run_process(self, folder: Path, job: ResumeJob, answered_tick: int) -> str | None:
+        """Run `tickgraph resume` to its end, and return why it failed, if it did."""
+        command = [sys.executable, "-P", "-m", "tickgraph", "resume", str(folder), "--approve", "pause", "--json"]
+        with tempfile.TemporaryFile() as output:
             with self._starting:
                 if self._closing.is_set():
                     return None
                 quiet = subprocess.DEVNULL
-                job.child = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=log, start_new_session=True)
+                job.child = subprocess.Popen(command, stdin=quiet, stdout=output, stderr=quiet, start_new_session=True)
             code = job.child.wait()
-            log.seek(max(log.seek(0, os.SEEK_END) - 4_000, 0))
-            _, found, said = log.read().decode(errors="replace").rpartition("Error: ")
-        if code in (0, _WAITING) or said.startswith("Another process"):
-            return None
-        ending = f"was killed by signal {-code}" if code < 0 else f"ended with code {code}"
-        return said.partition("\nStopped.")[0].strip() if found else f"Its process {ending}."
+            if code in (_DONE, _WAITING) or (code == _BAD_INPUT and _was_overtaken(folder, answered_tick)):
+                return None
+            output.seek(0)
+            with contextlib.suppress(ValueError, LookupError, TypeError):  # it died before it could say
+                if error := json.load(output)["error"]:
+                    return str(error)
+        return f"Its process was killed by signal {-code}." if code < 0 else f"Its process ended with code {code}."
+
+
+def _has_acted(run: RunSummary, answered_tick: int) -> bool:
+    return bool(run.pending) or run.ticks >= answered_tick or run.status in FINISHED
+
+
+def _was_overtaken(folder: Path, answered_tick: int) -> bool:
+    """Return whether another process has taken the run up, which is why ours was refused."""
+    if is_live(folder):
+        return True
+    with reading(folder) as file:
+        return _has_acted(summarise(file), answered_tick)

@@ -15,7 +15,7 @@ USUAL_PORT = 8425
 
 
 def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None:
-    """Until Ctrl-C. `announce` is given the address, with its token, once requests to it will be answered."""
+    """Serve until Ctrl-C. `announce` is given the address, with its token, once requests to it will be answered."""
     app = create_app(root)
     with listening(port) as listener:
         announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={app.state.token}")
@@ -24,7 +24,7 @@ def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None
 
 
 def listening(port: int | None) -> socket.socket:
-    """With no port named, any free one will do if the usual one is taken."""
+    """Return a socket on loopback. With no port named, any free one will do if the usual one is taken."""
     try:
         listener = socket.create_server((HOST, USUAL_PORT if port is None else port))
     except OSError as error:

@@ -10,72 +10,40 @@ from ..checkpoints.errors import InputError
 from ..evals.evaluators import KINDS
 from ..evals.trajectories.scores import Violation
 from ..evals.trajectories.violations import Filter, Violations
-from ..reports.alerts import message_count, messages
-from ..reports.containments import accusations
-from ..reports.surveillance import surveillance_report
 from ..runtime.approvals import Approvals
 from ..runtime.reports.cuts import Cut, cut
-from ..runtime.reports.progress import has_ledger, standing
-from ..runtime.reports.turns import record_of
+from ..runtime.reports.summary import summarise
 from .assets import assets, policy
-from .judging import Allowance, Scorer
 from .links import NoLinks
 from .notes import notes
-from .pages.diagnostics import diagnostics_of
-from .pages.overview import overview
-from .pages.turn import Turn, turn_of
-from .rendering import TEMPLATES, OpenRun, inspected
+from .open_run import OpenRun, inspected
+from .pages.overview import Overview
+from .pages.turn import TurnView, view_of_turn
+from .rendering import places, render
+from .score_cache import Allowance, ScoreCache
 
-MAX_ASSETS = 12
 MAX_VIOLATIONS = 100
 MAX_TURNS = 10
 """Of those with a violation, and again of those with a note."""
-MAX_ROWS = 100
-"""Of alerts, and of messages."""
 
 _MARK = b'<meta name="generator" content="tickgraph report">'
 
-Place = tuple[int, str]
+TurnKey = tuple[int, str]
 
 
 def report(folder: Path) -> bytes:
+    """Return the HTML of a run's report. Plotly is in it only if it has a chart."""
     with inspected(folder) as file:
-        run = OpenRun(folder.resolve().name, file, standing(file), has_ledger(file), NoLinks(""))
-        assessment, written = Scorer().assess(file, Allowance()), notes(file)
-        whole, scores = overview(run, assessment), assessment.scores if assessment else None
-        found = _gravest(assessment.violations) if assessment else []
-        faulty = _examples(assessment.violations) if assessment else []
-        noted = dict.fromkeys((note.tick, note.agent) for note in written if note.agent)
-        raised = sorted(accusations(file), key=lambda each: each.fate != "waiting") if run.market else []
-        names = ["viewer.js", *(["plotly.min.js"] if whole.market else [])]
-        scripts = [assets()[name].read_text(encoding="utf-8") for name in names]
-        style = assets()["viewer.css"].read_text(encoding="utf-8")
-        html = TEMPLATES.get_template("report.html").render(
-            run=run,
-            to=run.to,
-            filters={},
-            watch=None,
-            whole=whole,
-            assets=[whole.asset(quote.symbol) for quote in whole.market.quotes[:MAX_ASSETS]] if whole.market else [],
-            diagnostics=diagnostics_of(run, patient=True) if run.market else None,
-            score=surveillance_report(file) if run.market else None,
-            alerts=cut(raised, MAX_ROWS),
-            messages=Cut(messages(file, 1, MAX_ROWS), message_count(file)) if run.market else Cut([], 0),
-            violations=Cut(found, sum(scores.violations.values()) if scores else 0),
-            unlisted=Counter(scores.violations if scores else {}) - Counter(each.kind for each in found),
-            faulty=_turns(run, Cut(faulty, scores.faulty_turns() if scores else 0)),
-            noted=_turns(run, cut([place for place in noted if place not in faulty], MAX_TURNS)),
-            decided=Approvals(file).decided(),
-            notes=written,
-            policy=policy(scripts),
-            scripts=map(Markup, scripts),
-            style=Markup(style),
-        )
-    return html.encode(errors="replace")
+        run = OpenRun(folder.resolve().name, file, summarise(file), NoLinks(""))
+        content = _content(run)
+    names = ["viewer.js", "plotly.min.js"] if 'class="chart"' in content else ["viewer.js"]
+    style, *scripts = (Markup(assets()[name].read_text(encoding="utf-8")) for name in ["viewer.css", *names])
+    frame = {"name": run.name, "policy": policy(scripts), "style": style, "scripts": scripts, "watch": None}
+    return render("report_frame.html", content=content, **frame).encode(errors="replace")
 
 
 def write_report(folder: Path, out: Path) -> None:
-    """Only an earlier report is ever replaced."""
+    """Write a run's report to a file. Only an earlier report is ever replaced."""
     html = report(folder)
     try:
         if out.exists() and not _is_report(out):
@@ -83,6 +51,26 @@ def write_report(folder: Path, out: Path) -> None:
         out.write_bytes(html)
     except OSError as error:
         raise InputError(f"Cannot write {out}: {error.strerror}. Name another file with --out.") from error
+
+
+def _content(run: OpenRun) -> Markup:
+    scoring, written = ScoreCache().score(run, Allowance()), notes(run.file)
+    scores = scoring.scores if scoring else None
+    found = _gravest(scoring.violations) if scoring else []
+    faulty = _examples(scoring.violations) if scoring else []
+    noted = dict.fromkeys((note.tick, note.agent) for note in written if note.agent)
+    return render(
+        "report.html",
+        run,
+        added=places(run, run.sections(lambda part: part.report(run, scoring))),
+        whole=Overview(run, scoring),
+        violations=Cut(found, sum(scores.violations.values()) if scores else 0),
+        unlisted=Counter(scores.violations if scores else {}) - Counter(each.kind for each in found),
+        faulty=_turns(run, Cut(faulty, scores.faulty_turns() if scores else 0)),
+        noted=_turns(run, cut([turn for turn in noted if turn not in faulty], MAX_TURNS)),
+        decided=Approvals(run.file).decided(),
+        notes=written,
+    )
 
 
 def _is_report(path: Path) -> bool:
@@ -109,9 +97,9 @@ def _firsts(violations: Violations) -> list[Violation]:
     return [next(violations.find(Filter(kinds=[kind], role=role))) for kind, role in ranked]
 
 
-def _examples(violations: Violations) -> list[Place]:
+def _examples(violations: Violations) -> list[TurnKey]:
     return list(dict.fromkeys((each.tick, each.agent) for each in _firsts(violations)))[:MAX_TURNS]
 
 
-def _turns(run: OpenRun, places: Cut[Place]) -> Cut[Turn]:
-    return Cut([turn_of(run, *place, record_of(run.file, *place)) for place in places.rows], places.total)
+def _turns(run: OpenRun, keys: Cut[TurnKey]) -> Cut[TurnView]:
+    return Cut([view_of_turn(run, *key, run.turns.record_of(*key)) for key in keys.rows], keys.total)

@@ -13,6 +13,8 @@ from .library import stamp
 
 
 class Watch(NamedTuple):
+    """What a page needs in order to update itself."""
+
     url: str
     """The address that gives the current stamp."""
     stamp: str
@@ -27,10 +29,12 @@ def run_stamp(request: Request, folder: Path) -> str:
 
 
 def file_stamp(path: Path) -> str:
+    """Return a value that changes when a file is written, or nothing if it is absent."""
     with contextlib.suppress(OSError):
         return f"{path}-{path.stat().st_mtime_ns}"
     return ""
 
 
 def combined(stamps: Iterable[str]) -> str:
+    """Return one stamp that changes when any of these does."""
     return hashlib.sha256(ascii(list(stamps)).encode()).hexdigest()

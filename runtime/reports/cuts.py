@@ -16,6 +16,7 @@ class Cut(NamedTuple, Generic[T]):
 
     @property
     def left_out(self) -> int:
+        """The number of rows that are not shown."""
         return self.total - len(self.rows)
 
 

@@ -1,8 +1,8 @@
-from tickgraph.reports.chronicle import chronicle
+from tickgraph.reports.narrative_events import events_section
 
 
 def told(*lines):
-    return chronicle({"tick": tick, "kind": kind, **data} for tick, kind, data in lines).splitlines()
+    return events_section({"tick": tick, "kind": kind, **data} for tick, kind, data in lines).splitlines()
 
 
 def test_a_cascade_takes_a_line_for_each_tick_and_reason_and_leaves_room_for_the_auction():

@@ -17,6 +17,7 @@ from .runs import entries, listed, runs_stamp
 
 
 def show(request: Request) -> Response:
+    """Return the page of a bench."""
     library, name = request.app.state.library, request.path_params["bench"]
     watch = Watch(address("benches", name, "stamp"), _stamp(request), changed(request))
     folder = library.bench(name)
@@ -26,6 +27,7 @@ def show(request: Request) -> Response:
 
 
 def current_stamp(request: Request) -> Response:
+    """Return the stamp that a bench's page polls."""
     return PlainTextResponse(_stamp(request))
 
 

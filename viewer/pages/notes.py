@@ -7,21 +7,22 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...runtime.reports.turns import record_of
 from ..conversation import askers
 from ..guard import authorised_form
 from ..notes import add_note, delete_note, notes
+from ..open_run import opened
 from ..query import ONCE, paged, whole
-from ..rendering import opened, run_page
-from .tick import known_tick
+from ..rendering import run_page
 
 
 def show(request: Request) -> Response:
+    """Return a page of a run's notes."""
     with opened(request) as run:
         return run_page(request, "notes.html", run, notes=paged(request, notes(run.file)))
 
 
 async def write(request: Request) -> Response:
+    """Add or delete the note that a form names, and redirect to its tick or turn."""
     return await run_in_threadpool(_write, request, await authorised_form(request))
 
 
@@ -29,8 +30,8 @@ def _write(request: Request, form: dict[str, str]) -> Response:
     with opened(request) as run:
         if form.get("created") not in (None, str(run.summary.created)):
             raise HTTPException(409, "Another run has taken the place of the one on that page. Nothing was changed.")
-        tick, agent = known_tick(run, whole(form.get("tick", ""), "tick")), form.get("of") or None
-        if agent and not record_of(run.file, tick, agent) and agent not in askers(run.file, tick):
+        tick, agent = run.known_tick(whole(form.get("tick", ""), "tick")), form.get("of") or None
+        if agent and not run.turns.record_of(tick, agent) and agent not in askers(run.file, tick):
             raise HTTPException(404, f"No agent called {agent} took a turn in tick {tick:,}. Nothing was changed.")
     if "delete" in form:
         delete_note(run.file.folder, whole(form["delete"], "note"))

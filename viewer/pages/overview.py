@@ -1,114 +1,73 @@
 """A run as a whole."""
 
-import os
 from dataclasses import dataclass
-from typing import NamedTuple
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
-from ...evals.trajectories.scores import Split
-from ...reports import moments, series, spans
-from ...reports.moments import Moment
-from ...reports.narrative import narrative
-from ...reports.risk import risk_report
 from ...runtime.reports.cost import CostReport, cost_report
 from ...runtime.reports.cuts import Cut
-from ...runtime.reports.summary import FINISHED
-from .. import charts
-from ..judging import Assessment
-from ..library import holds
-from ..rendering import OpenRun, assess, opened, run_page
+from ...runtime.reports.recovery import RecoveryReport, recovery_report
+from ..diagram import TickPath, path_of
+from ..events import EventLine, events_of_run
+from ..ledger import effect_counts
+from ..open_run import OpenRun, opened
+from ..rendering import run_page
+from ..score_cache import Scoring, score_run
 from ..watching import run_stamp
 
-MAX_MARKS = 300
-MAX_MOVES = 5
 MAX_LATEST = 20
-MAX_NARRATIVE_BYTES = 2**20
-MAX_TRADES_TO_NARRATE = 50_000
-
-
-class Market(NamedTuple):
-    quotes: list[series.Quote]
-    fortunes: dict[str, series.Fortune]
-    roles_figure: charts.Figure
-    cost: CostReport
-    narrative: str | None
-    untraced: dict[str, Split]
-    """The scores of roles that act without tools."""
-
-
-class Asset(NamedTuple):
-    symbol: str
-    figure: charts.Figure
-    moves: list[tuple[int, float]]
 
 
 @dataclass(frozen=True)
 class Overview:
+    """What the overview and the standalone report say of any run. Each part is read only if it is shown."""
+
     run: OpenRun
-    assessment: Assessment | None
-    moments: list[Moment]
-    market: Market | None
+    scoring: Scoring | None
 
-    @property
-    def latest(self) -> Cut[Moment]:
-        """The last moments, latest first. Its total also counts the earlier ones that were merged."""
-        earlier, last = self.moments[:-MAX_LATEST], self.moments[-MAX_LATEST:]
-        return Cut(last[::-1], len(last) + sum(1 + moment.more for moment in earlier))
+    def latest_events(self) -> Cut[EventLine]:
+        """Return the last events, latest first. The total also counts the earlier ones that were merged."""
+        lines = events_of_run(self.run)
+        earlier, last = lines[:-MAX_LATEST], lines[-MAX_LATEST:]
+        return Cut(last[::-1], len(last) + sum(1 + line.more for line in earlier))
 
-    def asset(self, symbol: str) -> Asset:
-        file = self.run.file
-        upsets, extremes = spans.upsets(file, symbol)
-        marks = [*self.moments, *extremes, *(self.assessment.marks(_stride(self.run)) if self.assessment else ())]
-        points = series.prices(file, symbol)
-        figure = charts.market(points, marks, moments.regimes(file), upsets)
-        figure = charts.dated(figure, [point.tick for point in points], series.dates(file))
-        return Asset(symbol, figure, series.sharpest_moves(file, symbol, MAX_MOVES))
+    def cost(self) -> CostReport:
+        """Return what `cost.json` would hold now."""
+        return cost_report(self.run.file)
+
+    def recovery(self) -> RecoveryReport:
+        """Return what `recovery.json` would hold now."""
+        return recovery_report(self.run.file)
+
+    def effects(self) -> list[tuple[str, str, int, int]]:
+        """Return the calls to the outside world, counted by name and state."""
+        return effect_counts(self.run.file)
+
+    def path(self) -> TickPath:
+        """Return the graph, with the way that the last committed tick took."""
+        return path_of(self.run.file, self.run.summary.ticks)
 
 
 def show(request: Request) -> Response:
+    """Return the overview of a run."""
     with opened(request) as run:
-        whole, asset = overview(run, assess(request, run.file)), None
-        if whole.market:
-            quotes = whole.market.quotes
-            most_moved = (
-                max(quotes, key=lambda quote: abs(quote.change)) if run.summary.status in FINISHED else quotes[0]
-            )
-            wanted = next((quote for quote in quotes if quote.symbol == request.query_params.get("symbol")), most_moved)
-            asset = whole.asset(wanted.symbol)
-        watch = run.watch(request, symbol=asset and asset.symbol)
-        return run_page(request, "overview.html", run, 200, watch, whole=whole, shown=asset)
+        scoring = score_run(request, run)
+        sections = run.sections(lambda part: part.overview(request, run, scoring))
+        return run_page(request, "overview.html", run, sections, whole=Overview(run, scoring))
 
 
 def current_stamp(request: Request) -> Response:
+    """Return the stamp that every page of a run polls."""
     return PlainTextResponse(run_stamp(request, request.app.state.library.run(request.path_params["run"])))
 
 
-def overview(run: OpenRun, assessment: Assessment | None) -> Overview:
-    file, market = run.file, None
-    if assessment:
-        fortunes, untraced = series.fortunes(file), assessment.violations.rubric.untraced()
-        quotes = series.quotes(file, run.summary.ticks, since=0)
-        market = Market(quotes, fortunes, charts.roles(fortunes), cost_report(file), _narrative(run), untraced)
-    return Overview(run, assessment, moments.overview(file, _stride(run)), market)
-
-
-def _stride(run: OpenRun) -> int:
-    return run.summary.ticks // MAX_MARKS + 1
-
-
-def _narrative(run: OpenRun) -> str | None:
-    """Writing it takes a pass over every trade, so the artifact is read where there is one."""
-    if run.summary.status not in FINISHED:
-        return None
-    if holds(run.file.folder, "narrative.md"):
-        with (run.file.folder / "narrative.md").open(encoding="utf-8", errors="replace") as saved:
-            text = saved.read(MAX_NARRATIVE_BYTES)
-            if rest := os.fstat(saved.fileno()).st_size - len(text.encode()) if saved.read(1) else 0:
-                text += f"\n\nAnother {rest:,} bytes are in narrative.md."
-    elif run.summary.trades <= MAX_TRADES_TO_NARRATE:
-        text = narrative(run.file, risk_report(run.file))
-    else:
-        return None
-    return text.partition("\n\n")[2]  # without its title
+def show_tab(request: Request) -> Response:
+    """Return a page that the run's workflow adds."""
+    with opened(request) as run:
+        tab = next((tab for tab in run.tabs if tab.path == request.path_params["tab"]), None)
+        if tab is None:
+            raise HTTPException(404, " ".join(["This run has no such page.", *run.summary.warnings]))
+        sections = run.sections(lambda part: tab.show(request, run) if tab in part.tabs else None)
+        return run_page(request, "tab.html", run, sections, title=tab.title)

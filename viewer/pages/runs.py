@@ -10,30 +10,34 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from ...evals.trajectories.scores import Report
-from ...runtime.reports.progress import standing
-from ...runtime.reports.summary import RunSummary
+from ...runtime.reports.summary import RunSummary, summarise
+from ..interruptions import ANSWERED, STOP_PENDING, Interruption
 from ..library import SCORECARD, SWEEP, Library, stamp
 from ..links import Links
+from ..open_run import OpenRun, inspected
 from ..query import Page, changed, filters, paged
-from ..rendering import assess, inspected, page
-from ..standstill import ANSWERED, STOP_PENDING, Standstill, standstill
+from ..rendering import page
+from ..score_cache import score_run
 from ..watching import Watch, combined, file_stamp, run_stamp
 
 _URGENT = ("waiting", "running", "crashed", "failed", "interrupted", ANSWERED, STOP_PENDING, "damaged")
 
 
 @dataclass(frozen=True)
-class Entry:
+class RunEntry:
+    """A run as a list shows it."""
+
     name: str
     folder: Path
     summary: RunSummary
     state: str
-    standstill: Standstill | None = None
+    interruption: Interruption | None = None
     scores: Report | None = None
     is_scoring: bool = False
 
     @property
     def to(self) -> Links:
+        """The run's addresses."""
         return Links(self.name)
 
 
@@ -48,6 +52,7 @@ class BatchEntry:
 
 
 def show(request: Request) -> Response:
+    """Return the viewer's first page."""
     library: Library = request.app.state.library
     watch = Watch("/stamp", _stamp(request), changed(request))
     every = entries(request, library.runs())
@@ -68,6 +73,7 @@ def show(request: Request) -> Response:
 
 
 def current_stamp(request: Request) -> Response:
+    """Return the stamp that the first page polls."""
     return PlainTextResponse(_stamp(request))
 
 
@@ -76,25 +82,25 @@ def runs_stamp(request: Request, folders: dict[str, Path], *files: Path) -> str:
     return combined([*map(file_stamp, files), *(name + run_stamp(request, folder) for name, folder in folders.items())])
 
 
-def entries(request: Request, folders: dict[str, Path]) -> list[Entry]:
+def entries(request: Request, folders: dict[str, Path]) -> list[RunEntry]:
     """Return the runs as they stand, without their scores. Those that need attention come first."""
     found = [_current(request, name, folder) for name, folder in folders.items()]
     rank = {name: i for i, name in enumerate(_URGENT)}
     return sorted(found, key=lambda entry: (rank.get(entry.state, len(rank)), -entry.summary.created))
 
 
-def listed(request: Request, found: list[Entry]) -> Page[Entry]:
+def listed(request: Request, found: list[RunEntry]) -> Page[RunEntry]:
     """Return the page of the runs that match the request's filters, with their scores."""
     wanted = filters(request, ["find", "status"])
     text = wanted.get("find", "").casefold()
-    named = (entry for entry in found if text in f"{entry.name} {entry.summary.scenario}".casefold())
+    named = (e for e in found if text in f"{e.name} {e.summary.scenario} {e.summary.workflow}".casefold())
     shown = paged(request, [entry for entry in named if wanted.get("status") in (None, entry.state)])
     smallest_first = sorted(shown.rows, key=lambda entry: entry.summary.decisions)  # so that a large one holds up none
     scored = {entry.name: _scored(request, entry) for entry in smallest_first}
     return replace(shown, rows=[scored[entry.name] for entry in shown.rows])
 
 
-def _batches(folders: dict[str, Path], runs: list[Entry]) -> list[BatchEntry]:
+def _batches(folders: dict[str, Path], runs: list[RunEntry]) -> list[BatchEntry]:
     """Return the sweeps or benches in these folders with the states of their runs, the latest first."""
     found = (
         BatchEntry(
@@ -111,34 +117,34 @@ def _stamp(request: Request) -> str:
     return runs_stamp(request, library.runs(), *reports)
 
 
-def _current(request: Request, name: str, folder: Path) -> Entry:
+def _current(request: Request, name: str, folder: Path) -> RunEntry:
     entry, job = _remembered(name, folder, stamp(folder)), request.app.state.resumer.job(folder)
     if entry.state in ("running", "damaged"):  # a busy lock or a passing error can look like these
         entry = _read(name, folder)
     if entry.summary.status == "interrupted" and job.phase == "running":  # its process is starting
-        return replace(entry, state="running", standstill=None)
-    if entry.standstill and (failure := job.failure_of(entry.summary)):
-        return replace(entry, standstill=entry.standstill._replace(cause=failure))
+        return replace(entry, state="running", interruption=None)
+    if entry.interruption and (failure := job.failure_of(entry.summary)):
+        return replace(entry, interruption=entry.interruption._replace(cause=failure))
     return entry
 
 
-def _read(name: str, folder: Path) -> Entry:
+def _read(name: str, folder: Path) -> RunEntry:
     try:
         with inspected(folder) as file:
-            summary = standing(file)
-            halt = standstill(file, summary)
-            return Entry(name, folder, summary, halt.state if halt else summary.status, halt)
+            run = OpenRun(name, file, summarise(file), Links(name))
+            return RunEntry(name, folder, run.summary, run.state, run.interruption)
     except Exception as error:  # noqa: BLE001 - nothing in one file may take the list down
-        return Entry(name, folder, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
+        return RunEntry(name, folder, RunSummary(run=str(folder), status="failed", error=str(error)), "damaged")
 
 
 @lru_cache(maxsize=4096)
-def _remembered(name: str, folder: Path, as_of: str) -> Entry:
+def _remembered(name: str, folder: Path, as_of: str) -> RunEntry:
     return _read(name, folder)
 
 
-def _scored(request: Request, entry: Entry) -> Entry:
+def _scored(request: Request, entry: RunEntry) -> RunEntry:
     with contextlib.suppress(Exception), inspected(entry.folder) as file:  # the run's own page says what is wrong
-        if assessment := assess(request, file):
-            return replace(entry, scores=assessment.scores, is_scoring=assessment.scores is None)
+        run = OpenRun(entry.name, file, entry.summary.model_copy(deep=True), entry.to)
+        if scoring := score_run(request, run):
+            return replace(entry, scores=scoring.scores, is_scoring=scoring.scores is None)
     return entry

@@ -13,7 +13,7 @@ from ..links import address
 from ..query import changed, paged
 from ..rendering import page
 from ..watching import Watch
-from .runs import Entry, entries, runs_stamp
+from .runs import RunEntry, entries, runs_stamp
 
 if TYPE_CHECKING:
     from ...evals.sweep.report import Sweep, SweepRun
@@ -46,6 +46,7 @@ def show(request: Request) -> Response:
 
 
 def current_stamp(request: Request) -> Response:
+    """Return the stamp that a sweep's page polls."""
     return PlainTextResponse(_stamp(request))
 
 
@@ -54,7 +55,7 @@ def _stamp(request: Request) -> str:
     return runs_stamp(request, request.app.state.library.runs_in(folder), folder / SWEEP)
 
 
-def _has_moved(now: Entry, recorded: "SweepRun | None") -> bool:
+def _has_moved(now: RunEntry, recorded: "SweepRun | None") -> bool:
     """Return whether a run is no longer as the sweep's report found it. The report's `failed` is its own verdict."""
     if recorded is None:
         return False

@@ -1,5 +1,6 @@
 """One agent's turn; the agents of a cohort; and the search for turns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
@@ -8,87 +9,92 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.evaluators import own_calls
 from ...evals.trajectories.violations import Review, review
-from ...reports.dealings import Among, Dealings, Fill, Order
 from ...runtime.approvals import Approvals, Decision, Question
-from ...runtime.reports import turns
+from ...runtime.installed import workflow_of
 from ...runtime.reports.summary import ModelUsage, journal_usage
+from ...runtime.reports.turns import ModelWait, Search, members, wait_for_models
 from ...runtime.trace import TurnRecord, trajectory
-from ..conversation import Exchange, attempts, interleave
-from ..judging import rubric_of
+from ..conversation import Round, attempts, interleave
 from ..notes import notes
+from ..open_run import OpenRun, opened
 from ..query import filters, paged, paged_by_tick
-from ..rendering import OpenRun, opened, run_page
-from .tick import known_tick, last_tick
+from ..rendering import places, run_page
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnView:
+    """All that is shown of one agent's turn."""
+
     tick: int
     agent: str
     record: TurnRecord | None
-    """None for one who only asked a model, such as the reader of the news."""
-    exchanges: list[Exchange]
+    """None for one who only asked a model."""
+    rounds: list[Round]
     usage: ModelUsage
-    wait: turns.Wait
+    wait: ModelWait
     review: Review | None
-    orders: list[Order] | None
-    """None if there is no market, or the tick has not reached it."""
-    fills: list[Fill]
     answers: list[tuple[Question, Decision]]
-    """The answered questions about this agent in this tick, such as an escalation or a large order."""
+    """The answered questions of this tick whose details name this agent."""
+    added: Callable[[str], str]
+    """Gives what the workflow puts in a place."""
 
     @property
     def scripted(self) -> bool:
-        return any(exchange.attempt and exchange.attempt.scripted for exchange in self.exchanges)
+        """Whether a reply came from the scripted server, which is not a model."""
+        return any(each.attempt and each.attempt.scripted for each in self.rounds)
 
 
 def show(request: Request) -> Response:
+    """Return the page of an agent's turn, or the list of a cohort's agents."""
     with opened(request) as run:
-        tick, name = known_tick(run, request.path_params["tick"]), request.path_params["agent"]
-        record = turns.record_of(run.file, tick, name)
+        tick, name = run.known_tick(request.path_params["tick"]), request.path_params["agent"]
+        record = run.turns.record_of(tick, name)
         if record and len(record["agents"]) == 1:
             (name,) = record["agents"]
         if record and name not in record["agents"]:
             tool = request.query_params.get("tool")
-            members = [turn for turn in turns.members(record) if not tool or tool in dict(turn.steps)]
-            return run_page(request, "cohort.html", run, tick=tick, name=name, members=paged(request, members))
-        turn, search = turn_of(run, tick, name, record), turns.Search(agent=name)
-        if not record and not turn.exchanges:
-            if turns.is_agent(run.file, name):
-                return RedirectResponse(run.to.tick(tick, **filters(request) | {"agent": name}), 303)
+            agents = [turn for turn in members(record) if not tool or tool in dict(turn.steps)]
+            return run_page(request, "cohort.html", run, tick=tick, name=name, members=paged(request, agents))
+        turn, search = view_of_turn(run, tick, name, record), Search(agent=name)
+        if not record and not turn.rounds:
+            if run.turns.is_agent(name):
+                return RedirectResponse(run.to.tick(tick, **run.filters | {"agent": name}), 303)
             raise HTTPException(404, f"No agent called {name} took a turn in tick {tick:,}.")
-        following = next(turns.find_turns(run.file, search, tick + 1, last_tick(run)), None)
-        earlier = next(turns.find_turns(run.file, search, 1, tick - 1, backwards=True), None)
+        following = next(run.turns.find(search, tick + 1, run.last_tick), None)
+        earlier = next(run.turns.find(search, 1, tick - 1, backwards=True), None)
         written = notes(run.file, tick, name)
         return run_page(request, "turn.html", run, turn=turn, earlier=earlier, following=following, notes=written)
 
 
 def search(request: Request) -> Response:
+    """Return a page of the turns that match the filters."""
     with opened(request) as run:
-        wanted = turns.Search(**filters(request, ["agent", "role", "tool"]))
+        wanted = Search(**filters(request, Search._fields))
         found = paged_by_tick(
             request,
-            last_tick(run),
-            lambda first, last, backwards: turns.find_turns(run.file, wanted, first, last, backwards=backwards),
+            run.last_tick,
+            lambda first, last, backwards: run.turns.find(wanted, first, last, backwards=backwards),
         )
-        roles, tools = turns.roles(run.file), turns.tools(run.file)
-        return run_page(request, "turns.html", run, turns=found, roles=roles, tools=tools)
+        return run_page(request, "turns.html", run, turns=found)
 
 
-def turn_of(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> Turn:
-    file, rubric = run.file, rubric_of(run.file)
-    usage, wait = journal_usage(file, (tick, agent)), turns.wait_for_models(file, tick, agent)
-    judged = review(file, rubric, tick, record["actor"], agent) if record and rubric else None
+def view_of_turn(run: OpenRun, tick: int, agent: str, record: TurnRecord | None) -> TurnView:
+    """Gather an agent's calls, requests to models, verdicts and approvals in one tick."""
+    file, judged = run.file, None
+    if record:
+        with run.if_possible():
+            judged = review(file, workflow_of(file).rubric(file), tick, record["actor"], agent)
     steps = trajectory(record, agent) if record else []
     given = len(steps) - len(own_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
-    exchanges = interleave(attempts(file, tick, agent), steps, given)
-    orders, fills = None, []
-    if record and run.market and tick <= run.summary.ticks:
-        dealings = Dealings(file, tick)
-        orders = [order for order in dealings.orders(Among(agent=agent)) if order.agent == agent]
-        fills = dealings.fills_of(orders)
     decided = Approvals(file).decided()
-    answers = [
-        (asked, answer) for asked, answer in decided if (asked.tick, asked.details.get("agent")) == (tick, agent)
-    ]
-    return Turn(tick, agent, record, exchanges, usage, wait, judged, orders, fills, answers)
+    return TurnView(
+        tick,
+        agent,
+        record,
+        rounds=interleave(attempts(file, tick, agent), steps, given),
+        usage=journal_usage(file, (tick, agent)),
+        wait=wait_for_models(file, tick, agent),
+        review=judged,
+        answers=[(q, answer) for q, answer in decided if (q.tick, q.details.get("agent")) == (tick, agent)],
+        added=places(run, run.sections(lambda part: part.turn(run, tick, agent)) if record else []),
+    )

@@ -3,28 +3,23 @@
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
+from ...evals.trajectories.scores import Violation
 from ...evals.trajectories.violations import Position
-from ...runtime.reports import turns
-from ..judging import violation_filter
-from ..query import fetched, filters, number, paged
-from ..rendering import assess, opened, run_page
+from ..open_run import opened
+from ..query import fetched, number, paged
+from ..rendering import run_page
+from ..score_cache import score_run, violation_filter
 
 
 def show(request: Request) -> Response:
+    """Return a page of the violations that match the filters, once the run is scored."""
     with opened(request) as run:
-        assessment, only = assess(request, run.file), violation_filter(filters(request), number(request, "start", 1))
-        found = assessment.violations if assessment and assessment.scores else None
-        return run_page(
-            request,
-            "violations.html",
-            run,
-            assessment=assessment,
-            violations=fetched(request, found.count(only), lambda skip: found.find(only, skip=skip))
-            if found
-            else paged(request, []),
-            roles=turns.roles(run.file),
-            tools=turns.tools(run.file),
-        )
+        scoring, only = score_run(request, run), violation_filter(run.filters, number(request, "start", 1))
+        shown = paged(request, list[Violation]())
+        if scoring and scoring.scores:
+            found = scoring.violations
+            shown = fetched(request, found.count(only), lambda skip: found.find(only, skip=skip))
+        return run_page(request, "violations.html", run, scoring=scoring, violations=shown)
 
 
 def step(request: Request) -> Response:
@@ -34,14 +29,14 @@ def step(request: Request) -> Response:
     """
     with opened(request) as run:
         backwards, tick = request.query_params.get("way") == "back", number(request, "tick")
-        agent, wanted = request.query_params.get("of"), filters(request)
+        agent, wanted = request.query_params.get("of"), run.filters
         beyond: Position | None = (tick, agent) if agent else (tick - (not backwards),) if tick else None
-        if assessment := assess(request, run.file):
+        if scoring := score_run(request, run):
             only = violation_filter(wanted, number(request, "start", 1))
-            found = next(assessment.violations.find(only, beyond=beyond, backwards=backwards), None)
-            is_settled = 0 < tick <= assessment.scored if backwards else found is not None
-            if not (assessment.scores or is_settled):
-                return run_page(request, "scoring.html", run, assessment=assessment)
+            found = next(scoring.violations.find(only, beyond=beyond, backwards=backwards), None)
+            is_settled = 0 < tick <= scoring.scored if backwards else found is not None
+            if not (scoring.scores or is_settled):
+                return run_page(request, "scoring.html", run, scoring=scoring)
             if found:
                 return RedirectResponse(run.to.turn(found.tick, found.agent, **wanted), 303)
         end = {**wanted, "said": "first" if backwards else "last"}

@@ -42,7 +42,15 @@
     return figure;
   }
 
+  // Plotly is large, so it is fetched only once a page has a chart. A standalone report has it inline.
+  function loadPlotly() {
+    const src = document.querySelector("[data-plotly]")?.dataset.plotly;
+    if (!src || document.getElementById("plotly")) return;
+    document.head.append(Object.assign(document.createElement("script"), { id: "plotly", src, onload: drawCharts }));
+  }
+
   function drawCharts() {
+    loadPlotly();
     for (const chart of window.Plotly ? all(".chart").filter((each) => !each.closest("details:not([open])")) : []) {
       const { data, layout } = figureOf(chart);
       const fresh = !chart.data;
@@ -259,16 +267,12 @@
   document.addEventListener("submit", rememberSent);
   addEventListener("pageshow", () => (sentForm = null));
   document.addEventListener("toggle", ({ target }) => target.querySelector(".chart") && drawCharts(), true);
-  // A form can be used long before plotly has loaded, which DOMContentLoaded waits for.
-  document.addEventListener("readystatechange", () => {
-    if (document.readyState !== "interactive") return;
+  addEventListener("DOMContentLoaded", () => {
     document.getElementById("theme").onclick = switchTheme;
     document.getElementById("dismiss")?.addEventListener("click", dismissOvertaken);
     if (document.querySelector("[data-stale]")) all("form.question").forEach(settle);
     acknowledge();
     all("form[data-draft]").forEach(restoreDraft);
-  });
-  addEventListener("DOMContentLoaded", () => {
     drawCharts();
     if (document.getElementById("watch")) watch();
   });

@@ -11,19 +11,22 @@ from pydantic import JsonValue
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
-from ..nodes.questions import checked
+from ..runtime.answers import checked_answer
 from ..runtime.approvals import Approvals, Question, personal_decision
+from ..runtime.installed import workflow_of
 from .consent import take_consent
 from .library import annotating
 
 
-class Ruling(NamedTuple):
+class AnswerOutcome(NamedTuple):
+    """What became of an answer. It `is_new` unless the question had been answered before."""
+
     is_new: bool
     agrees: bool
     """Whether the answer that stands is the one that was given."""
 
 
-class Answer(NamedTuple):
+class AnswerForm(NamedTuple):
     """What a form sends."""
 
     tick: int
@@ -42,7 +45,7 @@ def fingerprint(file: RunFile, question: Question) -> str:
     return hashlib.sha256(ascii([file.fact("created"), question.model_dump()]).encode()).hexdigest()
 
 
-def decide(folder: Path, answer: Answer) -> Ruling:
+def store_answer(folder: Path, answer: AnswerForm) -> AnswerOutcome:
     """Store an answer and its consent. Raise `InputError` if it is not valid for the question that the run asked."""
     with annotating(folder) as file:
         approvals = Approvals(file)
@@ -52,21 +55,22 @@ def decide(folder: Path, answer: Answer) -> Ruling:
             raise InputError("This run has asked no such question. Nothing was changed.")
         if answer.fingerprint not in (None, fingerprint(file, question)):
             raise InputError("The run or its question has changed since that page was made. Nothing was changed.")
+        workflow = workflow_of(file)
         take_consent(file, answer.trust)
         edits = _edits(question, answer.fields) if answer.approved else {}
         before = approvals.decision(question)
         try:
-            given = checked(question, personal_decision(answer.approved, edits, answer.note))
+            given = checked_answer(workflow, question, personal_decision(answer.approved, edits, answer.note))
         except InputError:
             if before is None:
                 raise
-            return Ruling(is_new=False, agrees=False)
+            return AnswerOutcome(is_new=False, agrees=False)
         stands = approvals.decide(question, given)
-        return Ruling(is_new=before is None, agrees=stands == given)
+        return AnswerOutcome(is_new=before is None, agrees=stands == given)
 
 
-def typed(value: JsonValue) -> str:
-    """A proposed value as its field shows it."""
+def as_typed(value: JsonValue) -> str:
+    """Return a proposed value as its field shows it."""
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
 
 
@@ -75,7 +79,7 @@ def _edits(question: Question, fields: Mapping[str, str]) -> dict[str, object]:
     return {
         name: _value(text.strip(), question.editable.get(name))
         for name, text in fields.items()
-        if _one_line(text) != _one_line(typed(question.editable.get(name)))
+        if _one_line(text) != _one_line(as_typed(question.editable.get(name)))
     }
 
 

@@ -15,8 +15,8 @@ _NUMBER = re.compile(
 )
 
 
-def unsupported(text: str, source: str) -> list[str]:
-    """The numbers of `text` that are not in `source`. Signs are ignored, and decimals may be rounded off.
+def unsupported_numbers(text: str, source: str) -> list[str]:
+    """Return the numbers of `text` that are not in `source`. Signs are ignored, and decimals may be rounded off.
 
     This does not show that a number is said of the right thing.
     """

@@ -1,13 +1,12 @@
 """One tick of the ledger. Its orders and trades are found by their range of ids, so a long run is as quick."""
 
 import json
-from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..checkpoints.runfile import RunFile
-from ..market.orders import OrderType
-from ..market.units import SCALE
-from ..runtime.reports.turns import callers
+from ...checkpoints.runfile import RunFile
+from ...market.orders import OrderType
+from ...market.units import SCALE
+from ...runtime.reports.turns import TurnIndex
 
 _VERDICT = """case when type = 'forced' then 'forced' when status = 'rejected' then 'rejected'
     when reason is not null then 'resized' else 'passed' end"""
@@ -25,7 +24,9 @@ def _matches(order: str) -> str:
         and agent in {_AGENTS} and ?6 in ('', {_VERDICT}))"""
 
 
-class Order(NamedTuple):
+class OrderLine(NamedTuple):
+    """An order as a page lists it, with the risk gate's verdict."""
+
     order_id: int
     agent: str
     symbol: str
@@ -41,7 +42,9 @@ class Order(NamedTuple):
     verdict: str
 
 
-class Fill(NamedTuple):
+class FillLine(NamedTuple):
+    """A trade as a page lists it."""
+
     tick: int
     symbol: str
     price: float
@@ -66,7 +69,7 @@ class Mover(NamedTuple):
     """Whether the risk gate sent those orders in its name."""
 
 
-class Book(NamedTuple):
+class BookLevels(NamedTuple):
     """The best levels at the close, as price and shares."""
 
     symbol: str
@@ -76,9 +79,8 @@ class Book(NamedTuple):
     """The tick of the auction, if the symbol is halted. Its book may then be crossed."""
 
 
-@dataclass(frozen=True)
-class Among:
-    """An empty string matches all. An `agent` may be a cohort."""
+class OrderFilter(NamedTuple):
+    """Which orders are wanted. An empty string matches all. An `agent` may be a cohort."""
 
     agent: str = ""
     role: str = ""
@@ -88,51 +90,54 @@ class Among:
     """A tool that the agent called in the tick."""
 
 
-class Dealings:
+class TickTrading:
+    """Reads the books, orders and trades of one committed tick."""
+
     def __init__(self, file: RunFile, tick: int) -> None:
         self._file, self._tick = file, tick
         self._orders = self._range("last_order")
         self._trades = self._range("last_trade")
 
-    def books(self) -> list[Book]:
+    def books(self) -> list[BookLevels]:
+        """Return each asset's best levels at the close."""
         query = "select symbol, bids, asks from books join assets on id = asset where tick = ? order by id"
         halts = """select json_extract(data, '$.symbol'), json_extract(data, '$.auction_tick') as auction from events
             where kind = 'halt' and tick <= ?1 and ?1 < auction"""
         rows, halted = self._file.rows(query, [self._tick]), dict(self._file.rows(halts, [self._tick]))
-        return [Book(symbol, _levels(bids), _levels(asks), halted.get(symbol)) for symbol, bids, asks in rows]
+        return [BookLevels(symbol, _levels(bids), _levels(asks), halted.get(symbol)) for symbol, bids, asks in rows]
 
-    def orders(self, among: Among) -> list[Order]:
-        """Those that the risk gate acted on come first, and then all in order of arrival."""
+    def orders(self, only: OrderFilter) -> list[OrderLine]:
+        """Return the matching orders: first those that the risk gate acted on, and then all in order of arrival."""
         rows = self._file.rows(
-            f"""select {", ".join(Order._fields[:-1])}, {_VERDICT} as verdict from orders
+            f"""select {", ".join(OrderLine._fields[:-1])}, {_VERDICT} as verdict from orders
             where order_id between ?1 and ?2 and agent in {_AGENTS} and ?5 in ('', symbol) and ?6 in ('', verdict)
             order by verdict = 'passed', order_id""",
-            [*self._orders, *self._parameters(among)],
+            [*self._orders, *self._parameters(only)],
         )
-        return [Order(*row) for row in rows]
+        return [OrderLine(*row) for row in rows]
 
-    def fills(self, among: Among) -> list[Fill]:
+    def fills(self, only: OrderFilter) -> list[FillLine]:
         """Return the trades in which either order matches."""
         rows = self._file.rows(
-            f"""select {", ".join(Fill._fields)} from trades where trade_id between ?1 and ?2
+            f"""select {", ".join(FillLine._fields)} from trades where trade_id between ?1 and ?2
             and ?5 in ('', symbol) and ({_matches("taker_order")} or {_matches("maker_order")}) order by trade_id""",
-            [*self._trades, *self._parameters(among)],
+            [*self._trades, *self._parameters(only)],
         )
-        return [Fill(*row) for row in rows]
+        return [FillLine(*row) for row in rows]
 
-    def fills_of(self, orders: list[Order]) -> list[Fill]:
-        """What became of some of this tick's orders, then or later."""
+    def fills_of(self, orders: list[OrderLine]) -> list[FillLine]:
+        """Return the fills of some of this tick's orders, then or later."""
         owed = sum(order.filled for order in orders)
         ids = ", ".join(str(order.order_id) for order in orders if order.filled)
         later = f"select id from trade_rows where id >= ? and (taker_order in ({ids}) or maker_order in ({ids}))"
         found, fills = self._file.stream(later, [self._trades[0]]) if owed else iter(()), []
         while owed > 0 and (trade := next(found, None)):
-            (row,) = self._file.rows(f"select {', '.join(Fill._fields)} from trades where trade_id = ?", trade)
-            fills.append(Fill(*row))
+            (row,) = self._file.rows(f"select {', '.join(FillLine._fields)} from trades where trade_id = ?", trade)
+            fills.append(FillLine(*row))
             owed -= fills[-1].quantity
         return fills
 
-    def movers(self, among: Among) -> list[Mover]:
+    def movers(self, only: OrderFilter) -> list[Mover]:
         """Return everyone whose matching orders took shares, the greatest worth first."""
         rows = self._file.rows(
             f"""select agents.name, role, symbol, iif(taker_side = 1, 'buy', 'sell'), sum(t.quantity),
@@ -141,13 +146,13 @@ class Dealings:
                 cross join cohorts on cohorts.id = cohort cross join assets on assets.id = t.asset
             where t.id between ?1 and ?2 and ?5 in ('', symbol) and {_matches("taker_order")}
             group by 1, 3, 4 order by 6 desc, 1""",
-            [*self._trades, *self._parameters(among)],
+            [*self._trades, *self._parameters(only)],
         )
         return [Mover(*row) for row in rows]
 
-    def _parameters(self, among: Among) -> list[str | None]:
-        named = json.dumps(callers(self._file, self._tick, among.tool)) if among.tool else None
-        return [among.agent, among.role, among.symbol, among.verdict, named]
+    def _parameters(self, only: OrderFilter) -> list[str | None]:
+        named = json.dumps(TurnIndex(self._file).callers(self._tick, only.tool)) if only.tool else None
+        return [only.agent, only.role, only.symbol, only.verdict, named]
 
     def _range(self, column: str) -> tuple[int, int]:
         query = f"select coalesce((select {column} from ticks where tick = ?), 0)"

@@ -12,19 +12,23 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from starlette.requests import Request
+
 from ..checkpoints.runfile import RunFile, is_live
 from ..evals.evaluators import KINDS
 from ..evals.trajectories.scores import Report
 from ..evals.trajectories.scoring import Census, FaultyTurns
 from ..evals.trajectories.violations import Filter, Violations
-from ..reports.moments import Moment, merged
-from ..reports.rubric import market_rubric
-from ..runtime.reports.progress import has_ledger
+from ..runtime.installed import workflow_of
 from ..runtime.rubric import Rubric
 from ..runtime.trace import Decider
+from .events import VIOLATION, EventLine
 from .formats import count, percent
+from .open_run import OpenRun
 
 TURNS_PER_REQUEST = 50_000
+REFRESH_PATIENCE = 5
+"""A page that is updating itself may score so many times as much as one that a person waits for."""
 MAX_RUNS_KEPT = 200
 
 _TURNS_PER_RECORD = 15
@@ -33,6 +37,8 @@ _DECIDERS: dict[str, Decider] = {"rule": "rule", "model": "model"}
 
 
 class Metric(NamedTuple):
+    """How one of `eval`'s metrics is shown."""
+
     title: str
     best: int
     kinds: str | None
@@ -40,6 +46,7 @@ class Metric(NamedTuple):
     is_rate: bool = True
 
     def show(self, score: float | None) -> str:
+        """Return a score as a percentage or a count."""
         return percent(score) if self.is_rate or score is None else count(int(score))
 
 
@@ -66,7 +73,9 @@ class Allowance:
 
 
 @dataclass(frozen=True)
-class Assessment:
+class Scoring:
+    """How far a run is scored, and what was found."""
+
     scored: int
     """The ticks that have been scored."""
     scores: Report | None
@@ -74,10 +83,10 @@ class Assessment:
     violations: Violations
     """Those of the scored ticks."""
 
-    def marks(self, stride: int) -> list[Moment]:
-        """Return a mark for the gravest violation in every `stride` ticks, once the run is scored."""
+    def lines(self) -> list[EventLine]:
+        """Return the violations as events, the gravest first. There are none until the whole run is scored."""
         ranked = sorted(self.violations.faulty, key=lambda turns: list(KINDS).index(turns.alike.kinds[0]))
-        return merged(map(_mark, ranked), stride) if self.scores else []
+        return [_line(turns) for turns in ranked] if self.scores else []
 
     def by_decider(self) -> dict[Decider, Counter[str]]:
         """Return how many violations of each kind the rules made, and how many the models."""
@@ -98,17 +107,20 @@ class _Tally:
     fingerprint: object = None
 
 
-class Scorer:
+class ScoreCache:
     """Scores runs, and remembers how far it has come in each of those that were last shown."""
 
     def __init__(self) -> None:
         self._tallies: OrderedDict[Path, _Tally] = OrderedDict()
         self._lock = threading.Lock()
 
-    def assess(self, file: RunFile, allowance: Allowance) -> Assessment | None:
-        """Score as many further ticks as the allowance covers. Return None for a run of another workflow."""
-        if (rubric := rubric_of(file)) is None:
-            return None
+    def score(self, run: OpenRun, allowance: Allowance) -> Scoring | None:
+        """Score as many further ticks as the allowance covers. Return None if the run's workflow cannot score it."""
+        with run.if_possible():
+            return self._advance(run.file, workflow_of(run.file).rubric(run.file), allowance)
+        return None
+
+    def _advance(self, file: RunFile, rubric: Rubric, allowance: Allowance) -> Scoring:
         tally = self._tally(file.folder)
         with tally.lock:
             if tally.scored > rubric.last_tick and tally.created == file.fact("created") and is_live(file.folder):
@@ -124,7 +136,7 @@ class Scorer:
             tally.scored, tally.created, tally.fingerprint = last, file.fact("created"), _fingerprint(file, last)
             allowance.fell_short |= last < rubric.last_tick
             scores = census.report() if last == rubric.last_tick else None
-            return Assessment(last, scores, Violations(file, rubric, list(tally.faulty)))
+            return Scoring(last, scores, Violations(file, rubric, list(tally.faulty)))
 
     def _tally(self, folder: Path) -> _Tally:
         with self._lock:
@@ -134,12 +146,17 @@ class Scorer:
             return tally
 
 
-def rubric_of(file: RunFile) -> Rubric | None:
-    """None for a run of another workflow, whose turns are then shown without verdicts."""
-    return market_rubric(file) if has_ledger(file) else None
+def score_run(request: Request, run: OpenRun) -> Scoring | None:
+    """Score a run as far as this request may, and return what is then known. None if it cannot be scored."""
+    if not hasattr(request.state, "allowance"):
+        patience = REFRESH_PATIENCE if "tickgraph-refresh" in request.headers else 1
+        request.state.allowance = Allowance(patience * TURNS_PER_REQUEST)
+    cache: ScoreCache = request.app.state.scores
+    return cache.score(run, request.state.allowance)
 
 
 def violation_filter(wanted: Mapping[str, str], first_tick: int = 1) -> Filter:
+    """Return the filter of violations that a page's filters describe."""
     return Filter(
         kinds=wanted["kind"].split(",") if "kind" in wanted else (),
         agent=wanted.get("agent"),
@@ -166,7 +183,7 @@ def _fingerprint(file: RunFile, last: int) -> object:
     return file.fact("created"), file.fact("tools"), sizes
 
 
-def _mark(turns: FaultyTurns) -> Moment:
+def _line(turns: FaultyTurns) -> EventLine:
     who = turns.agents[0] if len(turns.agents) == 1 else turns.actor
     others = len(turns.agents) * len(turns.alike.kinds) - 1
-    return Moment(turns.tick, "Violation", KINDS[turns.alike.kinds[0]], who, others)
+    return EventLine(turns.tick, VIOLATION, KINDS[turns.alike.kinds[0]], who, others)

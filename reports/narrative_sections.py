@@ -1,24 +1,22 @@
-"""The narrative's sections on the market as a whole and on conduct. Each is a list of Markdown blocks."""
+"""The narrative's sections on the market as a whole. Each is a list of Markdown blocks."""
 
-from ..checkpoints.runfile import RunFile
 from ..runtime.reports.text import as_text, bullets, counted
-from .alerts import Alert, Message, alerts, evidence_in_words, message_count, messages
 from .diagnostics.distribution import Distribution
 from .diagnostics.halts import Halt
 from .diagnostics.report import Diagnostics
 from .diagnostics.stylised import INTERVAL, LAGS
-from .surveillance import SurveillanceReport
 
 MOST_TOLD = 10
 
 
-def market_findings(found: Diagnostics) -> list[str]:
+def market_section(found: Diagnostics) -> list[str]:
+    """Return the blocks on the market's quality, its stylised facts, and its bubbles, crashes and halts."""
     blocks = [
         "## The market",
         _quality(found),
         *_stylised_facts(found),
         "## Bubbles, crashes and halts",
-        _upsets(found),
+        _counts(found),
     ]
     episodes = found.episodes()
     lists = [
@@ -31,6 +29,7 @@ def market_findings(found: Diagnostics) -> list[str]:
 
 
 def spread_of_profit(pnl: Distribution | None) -> list[str]:
+    """Return a block on how profit was spread among the agents, or none if they are fewer than two."""
     if pnl is None or pnl.agents < 2:
         return []
     worst, median, best = (f"{pnl.quantiles[name]:+,.2f}" for name in ("min", "median", "max"))
@@ -39,23 +38,6 @@ def spread_of_profit(pnl: Distribution | None) -> list[str]:
         f"Market makers aside, {pnl.share_in_profit:.0%} of the agents ended in profit. "
         f"The worst made {worst}, the median {median} and the best {best}.{top}"
     ]
-
-
-def surveillance_told(file: RunFile, score: SurveillanceReport | None) -> list[str]:
-    if score is None:
-        return []
-    caught = f"It detected {score.detected:,} of {counted(score.manipulators, 'manipulator')}"
-    delay = f", after {score.ticks_to_detection:g} ticks on average" if score.detected else ""
-    summary = f"{caught}{delay}, and contained {score.contained:,}." if score.manipulators else "Nobody manipulated."
-    summary += f" It accused {score.false_alarms:,} of {counted(score.honest_agents, 'honest agent')}."
-    raised = [_alert(alert) for alert in alerts(file, 1, MOST_TOLD)]
-    ((total,),) = file.rows("select count(*) from alerts")
-    return ["## Surveillance", summary, bullets(raised, total, "Later alerts are in events.jsonl.") or "No alerts."]
-
-
-def messages_told(file: RunFile) -> list[str]:
-    sent = [_message(message) for message in messages(file, 1, MOST_TOLD)]
-    return ["## Messages", bullets(sent, message_count(file), "Later messages are in events.jsonl.")] if sent else []
 
 
 def _quality(found: Diagnostics) -> str:
@@ -90,7 +72,7 @@ def _stylised_facts(found: Diagnostics) -> list[str]:
     ]
 
 
-def _upsets(found: Diagnostics) -> str:
+def _counts(found: Diagnostics) -> str:
     crashes, bubbles = counted(found.crashes.count, "crash", "crashes"), counted(found.bubbles.count, "bubble")
     forced = f" Forced orders traded {counted(found.forced_volume, 'share')}." if found.forced_volume else ""
     return f"The run had {crashes}, {bubbles} and {counted(len(found.halts), 'halt')}.{forced}"
@@ -99,17 +81,6 @@ def _upsets(found: Diagnostics) -> str:
 def _halt(halt: Halt) -> str:
     ending = "was still halted at the end" if halt.reopened is None else f"reopened at tick {halt.reopened:,}"
     return f"{as_text(halt.symbol)} was halted at tick {halt.tick:,}, and {ending}."
-
-
-def _alert(alert: Alert) -> str:
-    fate = "" if alert.contained is None else f", and contained at tick {alert.contained:,}"
-    charge = f"{alert.agent} was accused of {alert.scheme.replace('_', ' ')} in {alert.symbol}{fate}"
-    return as_text(f"Tick {alert.tick}: {charge}. Evidence: {evidence_in_words(alert.evidence)}.")
-
-
-def _message(message: Message) -> str:
-    act = "published" if message.to is None else f"to {message.to} ({message.type}):"
-    return as_text(f'Tick {message.tick}: {message.agent} {act} "{message.text}"')
 
 
 def _cell(figure: float | None) -> str:

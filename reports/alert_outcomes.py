@@ -10,13 +10,15 @@ from ..runtime.reports.summary import committed_ticks
 from ..runtime.settings.changes import era_of, stored_eras
 from .alerts import Alert, alerts
 
-Fate = Literal["waiting", "approved", "rejected", "contained", "due", "none"]
+AlertState = Literal["waiting", "approved", "rejected", "contained", "due", "none"]
 """`approved` is a containment whose tick is not yet committed, and `due` one that is still to come."""
 
 
-class Accusation(NamedTuple):
+class AlertOutcome(NamedTuple):
+    """An alert, and what became of it."""
+
     alert: Alert
-    fate: Fate
+    state: AlertState
     tick: int | None = None
     """The tick of the question, or of the containment."""
     answer: Decision | None = None
@@ -24,7 +26,7 @@ class Accusation(NamedTuple):
     """The tick from which a fork's settings ended the containment."""
 
 
-def accusations(file: RunFile) -> list[Accusation]:
+def alert_outcomes(file: RunFile) -> list[AlertOutcome]:
     """Return every alert, earliest first. An account is accused of each scheme once, so they are few."""
     played, eras = committed_ticks(file), stored_eras(file)
     lifts = [first for first, era in eras.items() if not (era.get("surveillance") or {}).get("contain")]
@@ -35,18 +37,18 @@ def accusations(file: RunFile) -> list[Accusation]:
     def lift_after(tick: int) -> int:
         return min((first for first in lifts if tick < first <= played), default=sys.maxsize)
 
-    def judged(alert: Alert) -> Accusation:
+    def judged(alert: Alert) -> AlertOutcome:
         settings = eras[era_of(alert.tick, eras)].get("surveillance") or {}
         due = alert.tick + settings.get("contain_after", 0) if alert.tick <= played else alert.tick
         question, answer = asked.get((alert.agent, due), (None, None))
         if question and not (answer and answer.approved and due <= played):
-            fate: Fate = "waiting" if answer is None else "approved" if answer.approved else "rejected"
-            return Accusation(alert, fate, due, answer)
+            state: AlertState = "waiting" if answer is None else "approved" if answer.approved else "rejected"
+            return AlertOutcome(alert, state, due, answer)
         if held := next((tick for tick in contained[alert.agent] if alert.tick < lift_after(tick)), None):
             lifted = lift_after(held)
-            return Accusation(alert, "contained", held, answer, lifted if lifted <= played else None)
+            return AlertOutcome(alert, "contained", held, answer, lifted if lifted <= played else None)
         is_due = settings.get("contain") and played < due and lift_after(alert.tick) > played
-        return Accusation(alert, "due", due) if is_due else Accusation(alert, "none")
+        return AlertOutcome(alert, "due", due) if is_due else AlertOutcome(alert, "none")
 
     raised = alerts(file, 1, sys.maxsize)
     known = {(alert.agent, alert.scheme) for alert in raised}

@@ -8,13 +8,14 @@ from typing import Any
 from ..runtime.reports.summary import price
 from ..runtime.reports.text import as_text, bullets, counted, grounds
 
-MAX_MOMENTS = 60
+MAX_EVENTS = 60
 MOST_NAMED = 3
 
 
-def chronicle(lines: Iterable[Any]) -> str:
+def events_section(lines: Iterable[Any]) -> str:
+    """Return the first events of a run's timeline as a Markdown list, with a count of the others."""
     told = _told(lines)
-    first = list(islice(told, MAX_MOMENTS))
+    first = list(islice(told, MAX_EVENTS))
     return (
         bullets(first, len(first) + sum(1 for _ in told), "Later events are in events.jsonl.")
         or "No news, shock or change of regime."

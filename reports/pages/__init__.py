@@ -1,0 +1,51 @@
+"""The market's additions to the viewer. Each optional part of the market is one entry in `MarketPages.parts`."""
+
+from typing import Any
+
+from starlette.requests import Request
+
+from ...checkpoints.runfile import RunFile
+from ...evals.compare.two_runs import Comparison
+from ...runtime.approvals import Question
+from ...viewer.additions import Pages, Sections
+from ...viewer.open_run import OpenRun
+from ...viewer.score_cache import Scoring
+from . import compare, overview, wording
+from .committee import CommitteePages
+from .diagnostics import DiagnosticsPages
+from .messages import MessagePages
+from .surveillance import SurveillancePages
+from .tick import orders_of_turn, trading_in_tick
+from .turn_index import MarketTurnIndex
+
+
+class MarketPages(Pages):
+    """Prices, books, orders and profit, and the words for the market's events and questions."""
+
+    parts = (DiagnosticsPages(), CommitteePages(), MessagePages(), SurveillancePages())
+    lanes = wording.LANES
+    reasons = wording.REASONS
+    filters = ("symbol", "verdict")
+    example_change = "risk.max_leverage=1"
+    turn_index = MarketTurnIndex
+
+    def describe(self, kind: str, data: dict[str, Any]) -> str | None:
+        return wording.describe(kind, data)
+
+    def overview(self, request: Request, run: OpenRun, scoring: Scoring | None) -> Sections:
+        return overview.one_asset(run, scoring, request.query_params.get("symbol"))
+
+    def report(self, run: OpenRun, scoring: Scoring | None) -> Sections:
+        return overview.every_asset(run, scoring)
+
+    def question(self, run: OpenRun, question: Question) -> Sections | None:
+        return overview.beside_question(run, question) if run.summary.ticks else None
+
+    def tick(self, request: Request, run: OpenRun, tick: int) -> Sections:
+        return trading_in_tick(request, run, tick)
+
+    def turn(self, run: OpenRun, tick: int, agent: str) -> Sections:
+        return orders_of_turn(run, tick, agent)
+
+    def compare(self, request: Request, run: OpenRun, other: RunFile, result: Comparison) -> Sections:
+        return compare.both_runs(other, run.file, result, request.query_params.get("symbol", ""))
