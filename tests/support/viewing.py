@@ -4,13 +4,15 @@ import contextlib
 import html
 import re
 import threading
+import time
 from dataclasses import dataclass
 
 import httpx
 import uvicorn
+from starlette.applications import Starlette
 
 import tickgraph
-from support.runs import shock, tiny, with_large_orders
+from support.runs import PATIENCE, shock, tiny, with_large_orders
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.viewer.app import create_app
@@ -58,6 +60,7 @@ class Viewer:
     base: str
     token: str
     client: httpx.Client
+    app: Starlette
 
     @property
     def url(self):
@@ -78,8 +81,32 @@ def links(reply):
 
 
 def words(reply):
-    content = re.sub(r"(?s)<script.*?</script>|<[^>]*>", " ", reply.text.partition('<main id="main">')[2])
+    main = reply.text.partition('<main id="main">')[2]
+    content = re.sub(r"(?s)<script.*?</script>|<style.*?</style>|<[^>]*>", " ", main)
     return " ".join(html.unescape(content).split())
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def crawl(viewer, limit):
+    """Follows one link of each sort, and returns the words of each page by its path."""
+    waiting, sorts, pages = ["/"], set(), {}
+    while waiting:
+        path = waiting.pop(0)
+        sort = re.sub(r"\d+|(?<==)[^&]*", "", path)
+        if sort not in sorts and not path.endswith("/report"):
+            reply = viewer.client.get(path, follow_redirects=True)
+            sorts.add(sort)
+            pages[path] = words(reply)
+            assert reply.status_code == 200, f"{path}: {pages[path]}"
+            assert len(pages) < limit
+            waiting += links(reply)
+    return pages
 
 
 @contextlib.contextmanager
@@ -92,7 +119,7 @@ def serving(root, port=0):
         thread.start()
         try:
             with httpx.Client(base_url=base, timeout=120, verify=False, trust_env=False) as client:
-                yield Viewer(base, app.state.token, client)
+                yield Viewer(base, app.state.token, client, app)
         finally:
             server.should_exit = True
             thread.join()

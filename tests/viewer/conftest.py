@@ -10,6 +10,14 @@ BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stab
 PATIENCE_MS = 90_000
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Every test that needs a real browser is left to CI."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.ci)
+
+
 @pytest.fixture(scope="session")
 def samples(tmp_path_factory):
     """Runs to read. A test that writes takes a copy."""

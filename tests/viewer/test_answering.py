@@ -2,15 +2,15 @@
 
 import json
 import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import tickgraph
 from support.runs import KILLED, PATIENCE, cli, cli_here, column, committed, saved, shock, tamper, tiny
-from support.viewing import serving, words
+from support.viewing import eventually, serving, words
 from tickgraph.viewer.resuming import Resumer
 
 APPROVALS = "/runs/waiting/approvals"
@@ -18,10 +18,10 @@ SHOCK = {"tick": 3, "key": "shock/events.0"}
 
 
 @pytest.fixture
-def carried_on(monkeypatch):
-    """The ticks from which the viewer would have carried a run on. No process is started."""
+def resumed(monkeypatch):
+    """The ticks from which the viewer would have resumed a run. No process is started."""
     ticks = []
-    monkeypatch.setattr(Resumer, "carry_on", lambda self, folder, tick: ticks.append(tick))
+    monkeypatch.setattr(Resumer, "resume", lambda self, folder, tick: ticks.append(tick))
     return ticks
 
 
@@ -29,34 +29,27 @@ def answers(run):
     return [decision and json.loads(decision) for decision in column(run, "select decision from approvals")]
 
 
-def eventually(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-
-
-def test_of_many_answers_at_once_one_stands_and_the_others_are_told(copy, own_viewer, carried_on):
+def test_of_many_answers_at_once_one_stands_and_the_others_are_told(copy, own_viewer, resumed):
     run = copy("waiting")
     with ThreadPoolExecutor(8) as pool:
         replies = list(pool.map(lambda i: own_viewer.post(APPROVALS, **SHOCK, answer="approve", note=i), range(8)))
     (winner,) = [i for i, reply in enumerate(replies) if reply.headers["location"].endswith("recorded")]
     assert [answer["note"] for answer in answers(run)] == [str(winner)]
-    assert carried_on == [3]
+    assert resumed == [3]
     assert "already been answered" in own_viewer.text(replies[winner - 1].headers["location"])
 
 
-def test_a_stale_page_neither_changes_an_answer_nor_answers_the_next_question(copy, own_viewer, carried_on):
+def test_a_stale_page_neither_changes_an_answer_nor_answers_the_next_question(copy, own_viewer, resumed):
     run = copy("large")
     first = tickgraph.status(run).pending
     tickgraph.approve(run, reject=True)
     reply = own_viewer.post("/runs/large/approvals", tick=first.tick, key=first.key, answer="approve")
     assert reply.headers["location"].endswith("overruled")
     assert [answer and answer["approved"] for answer in answers(run)] == [False, None]
-    assert carried_on == []
+    assert resumed == []
 
 
-def test_a_bad_edit_leaves_the_question_open_and_keeps_what_was_typed(copy, own_viewer, carried_on):
+def test_a_bad_edit_leaves_the_question_open_and_keeps_what_was_typed(copy, own_viewer, resumed):
     run = copy("waiting")
     form = {**SHOCK, "note": "my reasons", "edit.value_change": "a lot"}
     own_viewer.client.get(own_viewer.url)
@@ -71,7 +64,7 @@ def test_a_bad_edit_leaves_the_question_open_and_keeps_what_was_typed(copy, own_
     assert answers(run) == [{"approved": False, "edits": {}, "note": "my reasons", "by": "person"}]
 
 
-def test_an_edit_to_a_kind_of_approval_that_the_viewer_does_not_know_keeps_its_type(copy, own_viewer, carried_on):
+def test_an_edit_to_a_kind_of_approval_that_the_viewer_does_not_know_keeps_its_type(copy, own_viewer, resumed):
     run = copy("waiting")
     changes = """'$.kind', 'dose', '$.editable', json('{"mg": 5, "urgent": false, "wards": [1], "why": "pain"}')"""
     tamper(run, f"update approvals set kind = 'dose', question = json_set(question, {changes})")
@@ -107,7 +100,8 @@ def test_an_answer_while_a_terminal_is_asking_is_the_one_that_counts(copy, own_v
     assert [answer["approved"] for answer in answers(run)] == [True]
 
 
-def test_stopping_the_viewer_interrupts_the_run_that_it_was_carrying_on():
+@pytest.mark.ci
+def test_stopping_the_viewer_interrupts_the_run_that_it_resumed():
     run = tickgraph.run(tiny(ticks=100_000, events=[shock(3)]), out="runs/waiting").run
     with serving(Path("runs")) as viewer:
         viewer.post(APPROVALS, **SHOCK, answer="approve")
@@ -123,7 +117,22 @@ def test_when_the_run_cannot_go_on_the_answer_is_kept_and_the_page_says_why(copy
     assert answers(run)[0]["approved"]
 
 
-def test_the_next_question_is_not_passed_off_as_the_one_just_answered(copy, own_viewer, carried_on):
+def test_being_refused_because_another_process_took_the_run_up_is_no_failure(copy, own_viewer, monkeypatch):
+    run, ended = copy("waiting"), threading.Event()
+
+    def overtaken(command, stdout, **options):
+        tickgraph.resume(run)
+        stdout.write(b'{"error": "The run is in use."}')
+        return SimpleNamespace(wait=lambda *timeout: ended.set() or 2, send_signal=lambda number: None)
+
+    monkeypatch.setattr("tickgraph.viewer.resuming.subprocess", SimpleNamespace(Popen=overtaken, DEVNULL=None))
+    resumer = own_viewer.app.state.resumer
+    own_viewer.post(APPROVALS, **SHOCK, answer="approve")
+    eventually(lambda: ended.is_set() and resumer.job(run).phase == "idle")
+    assert resumer.job(run).failure is None
+
+
+def test_the_next_question_is_not_passed_off_as_the_one_just_answered(copy, own_viewer, resumed):
     run = copy("large")
     first = tickgraph.status(run).pending
     after = own_viewer.post("/runs/large/approvals", tick=first.tick, key=first.key, answer="reject").headers[
@@ -135,6 +144,7 @@ def test_the_next_question_is_not_passed_off_as_the_one_just_answered(copy, own_
     assert "is recorded. The run now asks a new question" in own_viewer.text(after)
 
 
+@pytest.mark.ci
 def test_only_a_real_recovery_is_marked_and_on_a_tick_that_exists(own_viewer):
     scenario = saved(tiny(ticks=4, events=[shock(2)]))
     assert cli_here("run", scenario, "--fault", "kill:artifacts", "--approve", "pause", "--out", "runs/run").code == 3

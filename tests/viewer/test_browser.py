@@ -115,7 +115,7 @@ def test_a_live_run_appears_and_its_chart_grows_by_itself(page, own_viewer):
     running.start()
     try:
         page.locator("tr.running").get_by_role("link", name="live").click()
-        expect(page.locator("#standing")).to_contain_text("Tick 2 of 6")
+        expect(page.locator("#state")).to_contain_text("Tick 2 of 6")
         gates[2].set()
         page.wait_for_function("() => document.getElementById('chart-market').data?.at(-1).x.at(-1) === 4")
     finally:

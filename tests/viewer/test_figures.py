@@ -1,6 +1,7 @@
 """A figure is what `eval` computes, with its basis, or is absent. Whatever is cut is counted."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -47,7 +48,7 @@ def test_a_large_run_shows_the_senseless_order_that_eval_finds(page, own_viewer)
 
 
 def test_a_run_too_large_for_one_request_has_no_figures_until_all_of_it_is_scored(page, own_viewer, monkeypatch):
-    monkeypatch.setattr("tickgraph.viewer.judging.TURNS_PER_REQUEST", 1)
+    monkeypatch.setattr("tickgraph.viewer.score_cache.TURNS_PER_REQUEST", 1)
     tickgraph.run(tiny(ticks=12, traders=[*tiny()["traders"], scripted((12, 500.0))]), out="runs/long")
     assert "100%" not in own_viewer.text("/")
     assert "Scoring. Tick 2 of 12" in own_viewer.text("/runs/long")
@@ -58,7 +59,7 @@ def test_a_run_too_large_for_one_request_has_no_figures_until_all_of_it_is_score
 
 
 def test_the_step_to_a_violation_that_is_not_yet_scored_goes_on_by_itself(page, own_viewer, monkeypatch):
-    monkeypatch.setattr("tickgraph.viewer.judging.TURNS_PER_REQUEST", 1)
+    monkeypatch.setattr("tickgraph.viewer.score_cache.TURNS_PER_REQUEST", 1)
     tickgraph.run(tiny(ticks=12, traders=[*tiny()["traders"], scripted((12, 500.0))]), out="runs/long")
     page.goto(f"{own_viewer.base}/runs/long/ticks/1")
     page.keyboard.press("n")
@@ -71,9 +72,9 @@ def test_a_rules_forbidden_call_is_not_shown_as_the_models(page, own_viewer):
         tickgraph.run(tiny(ticks=1, traders=traders), model="unpriced", base_url=server.url, out="runs/mixed")
     page.goto(own_viewer.url)
     cells = page.locator("tbody td")
-    expect(cells.nth(3).locator(".figure")).to_have_text([re.compile("100%.*scripted"), re.compile("100%.*rules")])
-    expect(cells.nth(4).locator(".figure")).to_have_text([re.compile(r"0\s*script"), re.compile(r"1\s*rules")])
-    expect(cells.nth(6)).to_contain_text("unknown")
+    expect(cells.nth(4).locator(".figure")).to_have_text([re.compile("100%.*scripted"), re.compile("100%.*rules")])
+    expect(cells.nth(5).locator(".figure")).to_have_text([re.compile(r"0\s*script"), re.compile(r"1\s*rules")])
+    expect(cells.nth(7)).to_contain_text("unknown")
 
     page.get_by_role("link", name="mixed").click()
     expect(stat(page, "Violations")).to_have_text(re.compile(r"^1\s*none in model turns"))
@@ -108,12 +109,17 @@ def test_eval_counts_the_faulty_turns_that_it_does_not_print(monkeypatch):
     assert "and 6 more turns with a violation" in cli_here("eval", "run").out
 
 
-@pytest.fixture
-def busy():
+@pytest.fixture(scope="module")
+def busy_run(tmp_path_factory):
     """A run in whose tick 3 more than eight agents take shares, and twenty call out of order."""
     crowd = {"kind": "noise", "count": 150, "activity": 1.0}
     traders = [crowd, scripted((3, 102.0), name="lifter"), rogue("sloppy", "wrong_order", 20)]
-    return tickgraph.run(tiny(traders=traders), out="runs/busy").run
+    return tickgraph.run(tiny(traders=traders), out=tmp_path_factory.mktemp("busy") / "run").run
+
+
+@pytest.fixture
+def busy(busy_run):
+    return shutil.copytree(busy_run, "runs/busy")
 
 
 def test_who_moved_the_price_is_counted_paged_and_filtered(page, busy, own_viewer):
@@ -168,12 +174,12 @@ def test_previous_retraces_the_pages_and_keeps_the_filters(page, busy, own_viewe
     expect(page.locator(".pager").get_by_text("Previous")).to_have_attribute("aria-disabled", "true")
 
 
-def test_a_chart_and_the_latest_events_say_what_they_leave_out(page, copy, own_viewer):
+def test_a_chart_and_the_latest_events_say_what_they_leave_out(copy, own_viewer):
     run = copy("waiting")
     flips = "with recursive t(n) as (select 1 union all select n + 1 from t where n < 400)"
     regime = "json_object('regime', iif(n % 2, 'volatile', 'calm'))"
     tamper(run, f"insert into events {flips} select 2 + n, 1000, 'regime', {regime} from t")
     events = column(run, "select count(*) from events where kind != 'note'")[0]
-    page.goto(f"{own_viewer.base}/runs/waiting")
-    expect(page.get_by_text("The longest 150 of 200 stretches")).to_be_visible()
-    expect(page.locator("#story h2")).to_contain_text(f"{events - 20} earlier left out")
+    text = own_viewer.text("/runs/waiting")
+    assert "The longest 150 of 200 stretches" in text
+    assert f"Latest events {events - 20} earlier left out" in text

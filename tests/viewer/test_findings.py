@@ -11,8 +11,8 @@ from support.runs import tamper
 from support.viewing import MARKUP, serving
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.reports.narrative import narrative
+from tickgraph.reports.pages import diagnostics
 from tickgraph.reports.risk import risk_report
-from tickgraph.viewer.pages import diagnostics
 from tickgraph.viewer.standalone import write_report
 
 

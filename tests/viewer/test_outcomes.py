@@ -1,4 +1,4 @@
-"""What the pages say of questions, alerts, halted runs and replies, in the browser."""
+"""What the pages say of questions, alerts, halted runs and replies."""
 
 import json
 import re
@@ -37,22 +37,21 @@ def test_an_alert_is_shown_waiting_then_rejected_contained_and_lifted(page, own_
     expect(outcome(first.subject)).to_contain_text(f"contained at {first.tick}, lifted at {first.tick + 3}")
 
 
-def test_the_list_gives_the_cause_of_a_halted_run_and_the_command_that_resumes_it(page, copy, own_viewer):
+@pytest.mark.ci
+def test_the_list_gives_the_cause_of_a_halted_run_and_the_command_that_resumes_it(copy, own_viewer):
     assert cli("run", saved(tiny(faults=[kill("exchange", 2)])), "--out", "runs/killed run").code == KILLED
     tamper(
         copy("desk"),
         f"replace into run values ('state', '\"failure\"'), ('error', '{json.dumps('No credit. ' + MARKUP)}')",
     )
-    page.goto(own_viewer.url)
-    expect(page.locator("tr.crashed")).to_contain_text("An injected fault ended its process at exchange")
-    expect(page.locator("tr.crashed code")).to_have_text("tickgraph resume 'runs/killed run'")
-    expect(page.locator("tr.failed")).to_contain_text(f"No credit. {MARKUP}")
-    expect(page.locator("tr.failed code")).to_have_text("tickgraph resume runs/desk")
+    text = own_viewer.text("/")
+    assert "An injected fault ended its process at exchange. To resume it: tickgraph resume 'runs/killed run'" in text
+    assert f"No credit. {MARKUP} To resume it: tickgraph resume runs/desk" in text
 
 
 @pytest.mark.parametrize("kind", ["runaway", "budget", "data_file"])
 def test_a_rejection_that_ends_the_run_says_so_and_is_confirmed(page, own_viewer, monkeypatch, kind):
-    monkeypatch.setattr(Resumer, "carry_on", lambda *_: None)
+    monkeypatch.setattr(Resumer, "resume", lambda *_: None)
     history = {**sitting(walk(40))["assets"][0]["history"], "approval": True}
     settings = {
         "runaway": {"approvals": {"runaway_move": 0.0001}},
@@ -122,15 +121,14 @@ def test_a_reply_is_shown_as_the_server_sent_it(page, own_viewer):
         assert words in second
 
 
-def test_an_answered_escalation_shows_its_verdict_and_note(page, own_viewer):
+def test_an_answered_escalation_shows_its_verdict_and_note(own_viewer):
     split = voters(ballot("BUY", 30, "high"), ballot("SELL", 30, "high"), ballot("HOLD", 30, "high"))
     with ScriptedServer(split) as server:
         scenario = sitting(walk(40), ticks=1, model="default")
         assert tickgraph.run(scenario, base_url=server.url, out="runs/board").pending.kind == "escalation"
         tickgraph.approve("runs/board", edits={"action": "SELL"}, note="The trend is over", base_url=server.url)
-    for path, part in [("committee", "#cases"), ("ticks/1", "#events"), ("ticks/1/turns/board", "#answers")]:
-        page.goto(f"{own_viewer.base}/runs/board/{path}")
-        expect(page.locator(part)).to_contain_text(re.compile("dited and approved.*SELL.*The trend is over", re.DOTALL))
+    for path in ("committee", "ticks/1", "ticks/1/turns/board"):
+        assert re.search("dited and approved.*SELL.*The trend is over", own_viewer.text(f"/runs/board/{path}"))
 
 
 @pytest.mark.parametrize("path", ["/", "/runs/{name}/compare?with=waiting", "/runs/waiting/compare?with={name}"])

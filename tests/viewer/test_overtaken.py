@@ -18,7 +18,7 @@ RUN, APPROVALS = "runs/r", "/runs/r/approvals"
 
 @pytest.fixture(autouse=True)
 def nothing_is_resumed(monkeypatch):
-    monkeypatch.setattr(Resumer, "carry_on", lambda *_: None)
+    monkeypatch.setattr(Resumer, "resume", lambda *_: None)
 
 
 def make(change, code=None):

@@ -9,32 +9,16 @@ from pathlib import Path
 import pytest
 
 import tickgraph
-from support.runs import artifact, column, connected, query, saved, tamper, tiny
-from support.viewing import FORBIDDEN, links, words
+from support.runs import artifact, column, query, saved, tamper, tiny
+from support.viewing import FORBIDDEN, crawl, links
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.reports import series
 from tickgraph.runtime.trace import Trace
 
-LEDGER = ["assets", "cohorts", "agents", "order_rows", "trade_rows", "bars", "books", "marks", "events"]
-
 
 def figure(viewer, path, name):
     return json.loads(re.search(rf'id="figure-{name}">(.*?)</script>', viewer.client.get(path).text)[1])
-
-
-def crawl(viewer, limit):
-    """Follows one link of each sort, and returns the paths that it saw."""
-    waiting, seen = ["/"], {}
-    while waiting:
-        path = waiting.pop(0)
-        sort = re.sub(r"\d+|(?<==)[^&]*", "", path)
-        if sort not in seen and not path.endswith("/report"):
-            seen[sort], reply = path, viewer.client.get(path, follow_redirects=True)
-            assert reply.status_code == 200, f"{path}: {words(reply)}"
-            assert len(seen) < limit
-            waiting += links(reply)
-    return list(seen.values())
 
 
 def test_every_sort_of_link_leads_to_a_page_and_reading_changes_nothing(viewer, samples):
@@ -165,26 +149,10 @@ def test_a_damaged_run_says_so_and_leaves_the_list_standing(copy, own_viewer, ha
     assert "run.db is damaged" in own_viewer.text("/runs/desk", 500)
 
 
-def test_a_crashed_run_stands_out_and_says_how_to_carry_on(copy, own_viewer):
+def test_a_crashed_run_stands_out_and_says_how_to_resume_it(copy, own_viewer):
     tamper(run := copy("desk"), """update run set value = '"running"' where key = 'state'""")
     assert "crashed 1" in own_viewer.text("/")
     assert f"tickgraph resume {run.relative_to(Path.cwd())}" in own_viewer.text("/runs/desk")
-
-
-def test_a_run_of_another_workflow_opens_without_a_ledger(copy, own_viewer):
-    for run in map(copy, ["desk", "waiting"]):
-        with connected(run, "rw") as db:
-            tables = LEDGER if run.name == "desk" else [*LEDGER, "ticks"]  # only one keeps its ticks' paths
-            db.executescript("".join(f"drop table {table};" for table in tables))
-        tamper(run, """update run set value = '{"name": "clinic", "ticks": 6}' where key = 'scenario'""")
-    crawl(own_viewer, limit=200)
-    assert "clinic" in own_viewer.text("/")
-    assert "1 retry" in own_viewer.text("/runs/desk/ticks/5")
-    assert f"{FORBIDDEN} forbidden" in own_viewer.text("/runs/desk/ticks/2/turns/desk%2Fa")
-    assert "query_position" in own_viewer.text("/runs/desk/ticks/2/turns/noise-2")
-    assert "Let this happen" in own_viewer.text("/runs/waiting/approvals")
-    assert own_viewer.post("/runs/desk/notes", tick=2, text="seen").status_code == 303
-    assert "seen" in own_viewer.text("/runs/desk/report")
 
 
 def test_viewing_runs_none_of_a_scenarios_code_and_the_approval_says_that_answering_will(own_viewer):

@@ -12,6 +12,7 @@ from support.runs import cli_here, column, ended, started
 NOTE = {"tick": 1, "text": "seen"}
 
 
+@pytest.mark.ci
 def test_view_prints_its_address_serves_on_loopback_and_stops_at_ctrl_c(samples):
     with started("view", samples, "--port", 0, "--no-browser") as process:
         url = process.stdout.readline().strip()

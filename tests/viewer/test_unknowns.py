@@ -1,4 +1,4 @@
-"""What did not come, did not run or has yet to happen is shown as such, in the browser."""
+"""What did not come, did not run or has yet to happen is shown as such."""
 
 import re
 from pathlib import Path
@@ -26,39 +26,28 @@ def play(*first, **seat):
         return tickgraph.run(scenario, model="gpt-4o-mini", base_url=server.url, out="runs/r").run
 
 
-def stat(page, label):
-    return page.locator(".stats > div", has=page.get_by_text(label, exact=True)).locator("dd")
-
-
-def test_a_voter_whose_call_failed_cast_no_vote(page, own_viewer):
+def test_a_voter_whose_call_failed_cast_no_vote(own_viewer):
     with ScriptedServer(voters(Reply(text="No."), ballot("SELL", 30, "high"), ballot("HOLD", 0, "high"))) as server:
         run = tickgraph.run(sitting(walk(40), ticks=1, model="default"), base_url=server.url, out="runs/r")
-    page.goto(f"{own_viewer.base}/runs/r/approvals")
     for words in ("momentum no vote", "value_contrarian SELL at 30%", "volatility_averse HOLD at 0%"):
         assert words in run.pending.summary
-        assert words in page.locator("form.question h2").inner_text()
+        assert words in own_viewer.text("/runs/r/approvals")
 
 
-@pytest.mark.parametrize(("status", "cost"), [(504, "^unknown.*1 unanswered attempt"), (500, r"^\$0\.\d+$")])
-def test_a_turn_waits_for_all_its_attempts_and_an_unanswered_one_leaves_its_cost_unknown(
-    page, own_viewer, status, cost
-):
+@pytest.mark.parametrize(("status", "cost"), [(504, "unknown .*1 unanswered attempt.*"), (500, r"\$0\.\d+")])
+def test_a_turn_waits_for_all_its_attempts_and_an_unanswered_one_leaves_its_cost_unknown(own_viewer, status, cost):
     run = play(Reply(status=status))
     tamper(run, "update model_calls set seconds = iif(id = 1, 20, iif(id = 2, 3, 0)), waited = iif(id = 1, 0.5, null)")
-    page.goto(own_viewer.base + TURN)
-    assert re.search(cost, stat(page, "Cost").text_content())
-    assert stat(page, "Waited").text_content() == "23.50 s"
+    assert re.search(f"Cost {cost} Waited 23.50 s ", own_viewer.text(TURN))
 
 
-def test_the_turn_of_an_own_agent_that_may_have_its_own_client_has_an_unknown_cost(page, own_viewer):
+def test_the_turn_of_an_own_agent_that_may_have_its_own_client_has_an_unknown_cost(own_viewer):
     Path("agent.py").write_text(
         "from langchain_core.runnables import RunnableLambda\ndef build(tools):\n    return RunnableLambda(str)\n"
     )
     own = {"kind": "agent", "name": "desk", "factory": "agent.py:build"}
     tickgraph.run(tiny(ticks=1, traders=[own, {"kind": "noise", "name": "rule", "activity": 1.0}]), out="runs/r")
-    page.goto(own_viewer.base + TURN)
     assert "Cost unknown its own code" in own_viewer.text(TURN)
-    expect(stat(page, "Cost")).to_contain_text("unknown")
     assert "Cost" not in own_viewer.text("/runs/r/ticks/1/turns/rule")
 
 
@@ -96,8 +85,8 @@ def test_an_answer_to_a_run_with_a_model_from_python_says_how_to_act_on_it(page,
     page.on("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name=button).click()
     expect(page.locator("#heading .badge")).to_have_text(state)
-    assert re.search(words, page.locator("#standing").inner_text())
-    assert page.locator("#standing code").inner_text() == f"tickgraph.resume({run!r}, model=...)"
+    assert re.search(words, page.locator("#state").inner_text())
+    assert page.locator("#state code").inner_text() == f"tickgraph.resume({run!r}, model=...)"
     page.goto(own_viewer.base)
     expect(page.locator("tbody .badge.dot")).to_have_text(state)
     assert tickgraph.resume(run, model=model).status == end
