@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
-from .guard import Guard
+from .guard import RequestGuard
 from .library import Library
 from .pages import approvals, bench, compare, notes, overview, runs, sweep, tick, turn, violations
 from .rendering import page
@@ -54,7 +54,9 @@ def create_app(root: Path) -> Starlette:
         Route("/runs/{run}/{tab}", overview.show_tab),
     ]
     handlers = dict.fromkeys([HTTPException, TickgraphError, Exception], _explain)
-    app = Starlette(routes=routes, middleware=[Middleware(Guard)], exception_handlers=handlers, lifespan=_lifespan)
+    app = Starlette(
+        routes=routes, middleware=[Middleware(RequestGuard)], exception_handlers=handlers, lifespan=_lifespan
+    )
     app.state.library, app.state.resumer, app.state.token = Library(root), Resumer(), secrets.token_urlsafe(24)
     app.state.scores = ScoreCache()
     return app

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from ..checkpoints.runfile import RunFile
-from ..runtime.reports.progress import Visit, retries, visits
+from ..runtime.reports.progress import RecordedVisit, retries, visits
 
 START, END = "__start__", "__end__"
 WIDTH, HEIGHT, ROW, GAP, BOW = 136, 36, 56, 14, 44
@@ -52,7 +52,7 @@ class TickPath(NamedTuple):
     """The way that a tick took through the graph. A run that has not yet begun has no `diagram`."""
 
     diagram: Diagram | None
-    visits: list[Visit]
+    visits: list[RecordedVisit]
     retries: Counter[str]
 
 
@@ -62,7 +62,7 @@ def path_of(file: RunFile, tick: int) -> TickPath:
     return TickPath(_draw(graph, path) if graph else None, path, retries(file, tick))
 
 
-def _draw(graph: Mapping[str, Any], path: Sequence[Visit]) -> Diagram:
+def _draw(graph: Mapping[str, Any], path: Sequence[RecordedVisit]) -> Diagram:
     edges = _edges(graph, path)
     nodes = list(dict.fromkeys([START, *graph["nodes"], *(end for edge in edges for end in edge)]))
     forward = _forward(nodes, list(edges))
@@ -93,7 +93,7 @@ def _draw(graph: Mapping[str, Any], path: Sequence[Visit]) -> Diagram:
     return Diagram(width, height, list(boxes.values()), sorted(arrows, key=lambda arrow: arrow.taken))
 
 
-def _edges(graph: Mapping[str, Any], path: Sequence[Visit]) -> dict[tuple[str, str], bool]:
+def _edges(graph: Mapping[str, Any], path: Sequence[RecordedVisit]) -> dict[tuple[str, str], bool]:
     """Return whether each edge is conditional. A router need not declare its targets, nor a last node its end."""
     edges = {(source, target): conditional for source, target, conditional in graph["edges"]}
     targets = {target for _, target in edges}
@@ -103,7 +103,7 @@ def _edges(graph: Mapping[str, Any], path: Sequence[Visit]) -> dict[tuple[str, s
     return edges | {(node, END): False for node in graph["nodes"] if node not in (*sources, END)}
 
 
-def _elapsed(path: Sequence[Visit]) -> float:
+def _elapsed(path: Sequence[RecordedVisit]) -> float:
     if any(visit.actor for visit in path):  # these ran side by side
         return max(visit.began + visit.seconds for visit in path) - min(visit.began for visit in path)
     return sum(visit.seconds for visit in path)

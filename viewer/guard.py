@@ -25,7 +25,7 @@ _HEADERS = {
 }
 
 
-class Guard(BaseHTTPMiddleware):
+class RequestGuard(BaseHTTPMiddleware):
     """Refuses other hosts, origins and users, and gives every response the security headers."""
 
     async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:

@@ -9,7 +9,7 @@ from ..approvals import Approvals, Decision, Question
 from .summary import RunSummary
 
 
-class Visit(NamedTuple):
+class RecordedVisit(NamedTuple):
     """One run of a node: for whom, if it ran side by side with others, when it began, and how long it took."""
 
     node: str
@@ -39,10 +39,10 @@ def why_halted(file: RunFile) -> str:
     return "It was paused, and has not been resumed."
 
 
-def visits(file: RunFile, tick: int) -> list[Visit]:
+def visits(file: RunFile, tick: int) -> list[RecordedVisit]:
     """Return the nodes that a committed tick visited."""
     rows = file.rows("select path from ticks where tick = ? and path is not null", [tick])
-    return [Visit(*visit[:4]) for (visits,) in rows for visit in json.loads(visits)]
+    return [RecordedVisit(*visit[:4]) for (visits,) in rows for visit in json.loads(visits)]
 
 
 def retries(file: RunFile, tick: int) -> Counter[str]:
