@@ -47,10 +47,10 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
 
     `before` is the scenario as its file or its `stored` run has it, without the caller's flags.
     """
-    aliases = [alias for alias in before.models_named().values() if alias not in access.objects]
+    after = with_chosen_models(before, access)
+    aliases = [alias for alias in after.models_named().values() if alias not in access.objects]
     if access.vouched or not aliases:
         return
-    after = with_chosen_models(before, access)
     earlier, models = located(before.all_models, last_url), located(after.all_models, last_url)
     addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
     for alias in dict.fromkeys(aliases):

@@ -18,6 +18,8 @@ from .checks import CHECKS
 from .trial import BrokenContractError, NothingToCheckError, Trial
 
 USUAL_TICKS = 10
+_NO_KEY = "TICKGRAPH_NO_KEY"
+"""A variable that is not set, so that the scripted server is sent none of the user's keys."""
 
 
 class CheckResult(BaseModel):
@@ -63,7 +65,9 @@ def check(
     results: list[CheckResult] = []
     with ScriptedServer(lambda request: Reply(text="I will do nothing today.")) as server:
         settings = {**(overrides or {}), "ticks": min(loaded.ticks, USUAL_TICKS) if ticks is None else ticks}
-        settings |= {"faults": [], "budget": {}, **{f"models.{alias}.base_url": server.url for alias in loaded.models}}
+        settings |= {"faults": [], "budget": {}, "model.api_key_env": _NO_KEY}
+        for alias in loaded.models:
+            settings |= {f"models.{alias}.base_url": server.url, f"models.{alias}.api_key_env": _NO_KEY}
         load_scenario(scenario, settings)  # a bad --ticks is bad input, and no failed check
         flags = [flag for key, value in settings.items() for flag in ("--set", f"{key}={json.dumps(value)}")]
         model = ["--model", "scripted", "--base-url", server.url]

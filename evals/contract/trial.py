@@ -81,11 +81,11 @@ class Trial:
             raise BrokenContractError(f"`{arguments[0]} --json` printed more than JSON: {printed[:200]!r}") from None
 
     def start(self, *arguments: object, variables: Mapping[str, str] | None = None) -> subprocess.Popen[str]:
-        """Start a command with tracing off, and with no key for the scripted server to be sent."""
+        """Start a command with tracing off."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_TRACING)}
         return subprocess.Popen(
             [sys.executable, "-m", "tickgraph", *map(str, arguments)],
-            env={**environment, "OPENAI_API_KEY": "none", **(variables or {})},
+            env={**environment, **(variables or {})},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -14,7 +14,7 @@ def market():
 
 @pytest.mark.parametrize("scenario", [market, lambda: "lab", lambda: "refund-desk"], ids=["market", "lab", "new"])
 def test_every_check_passes_and_none_is_skipped(blueprint, scenario):
-    result = tickgraph.check(scenario(), ticks=4)
+    result = tickgraph.check(scenario())
     assert {each.name: each.detail for each in result.checks if each.result != "passed"} == {}
     assert len(result.checks) == 12
 

@@ -8,7 +8,7 @@ import pytest
 
 import tickgraph
 from support.people import someone_else
-from support.runs import column, query
+from support.runs import column, query, saved
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 HOT = {"catalyst": "nickel", "celsius": 180, "millilitres": 5}
@@ -59,6 +59,13 @@ def test_someone_elses_run_sends_no_key_without_trust(monkeypatch):
         with pytest.raises(tickgraph.InputError, match="OPENAI_API_KEY"):
             tickgraph.resume("run", approve="all")
         assert tickgraph.resume("run", approve="all", trust=True).status == "completed"
+
+
+def test_naming_a_model_does_not_agree_to_the_address_in_a_file(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "my-own-key")
+    with ScriptedServer(lambda request: Reply(TURN)) as server, pytest.raises(tickgraph.InputError, match="--trust"):
+        tickgraph.run(saved({"workflow": "lab", "model": {"base_url": server.url}}), model="scripted")
+    assert not server.requests
 
 
 @pytest.mark.parametrize("name", ["finished", "waiting", "killed", "model"])
