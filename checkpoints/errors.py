@@ -27,7 +27,7 @@ class DamagedRunError(TickgraphError):
 
 
 def install_command(extra: str) -> str:
-    """The command that adds an extra, from wherever this tickgraph was installed."""
+    """Return the command that adds an extra, from wherever this tickgraph was installed."""
     from importlib.metadata import distribution
 
     origin = json.loads(distribution("tickgraph").read_text("direct_url.json") or "{}")
@@ -40,7 +40,7 @@ def install_command(extra: str) -> str:
 
 @contextlib.contextmanager
 def needing(extra: str, purpose: str) -> Iterator[None]:
-    """Around the imports of an extra's packages."""
+    """Turn an `ImportError` in the block into an `InputError` that says how to install the extra."""
     try:
         yield
     except ImportError as error:

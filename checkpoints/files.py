@@ -8,7 +8,7 @@ from .errors import RunError
 
 
 def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
-    """The file appears under its name whole, or not at all."""
+    """Write a file atomically, so that it appears under its name whole or not at all. Raise `RunError` if it fails."""
     draft = path.with_name(f".{path.name}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -24,5 +24,5 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
         if not error.strerror:
             raise  # from reading the content: a damaged gzip stream is an OSError too
         raise RunError(
-            f"Cannot write {path}: {error.strerror}. Nothing is lost. Put that right, then carry on."
+            f"Cannot write {path}: {error.strerror}. Nothing is lost. Put that right, then resume."
         ) from error

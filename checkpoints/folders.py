@@ -19,11 +19,12 @@ Progress = Callable[[Path, int, int], None]
 
 
 def slug(name: str) -> str:
+    """Return a name in a form that is safe and short enough for a folder."""
     return re.sub(r"[^A-Za-z0-9_]+", "-", name).strip("-")[:40] or "run"
 
 
 def new_folder(name: str) -> Path:
-    """A fresh folder in `runs/`, which no other process can also be given."""
+    """Create and return a fresh folder in `runs/`, which no other process can also be given."""
     stem = f"{slug(name)}-{time.strftime('%Y%m%d-%H%M%S')}"
     try:
         RUNS.mkdir(exist_ok=True)
@@ -40,11 +41,12 @@ def new_folder(name: str) -> Path:
 
 
 def run_folders(directory: Path) -> list[Path]:
-    """Oldest first."""
+    """Return the folders of the runs directly in a directory, oldest first."""
     return sorted((path.parent for path in directory.glob(f"*/{FILE_NAME}")), key=lambda f: (_created(f), f.name))
 
 
 def find_run(reference: str | os.PathLike[str]) -> Path:
+    """Return the folder of the run that a path, a name in `runs/` or `latest` refers to, or raise `InputError`."""
     given = Path(reference)
     for folder in (given, RUNS / given, *([given.parent] if given.name == FILE_NAME else [])):
         if os.path.isfile(folder / FILE_NAME):  # noqa: PTH113 - unlike Path.is_file, this raises for no name
@@ -52,7 +54,7 @@ def find_run(reference: str | os.PathLike[str]) -> Path:
     for folder in (given, RUNS / given):
         if os.path.isfile(folder / PLAN):  # noqa: PTH113
             raise InputError(
-                f"{folder} holds many runs. To carry them on, repeat the command that began it. "
+                f"{folder} holds many runs. To resume them, repeat the command that began it. "
                 f"To pick one: tickgraph list {folder}"
             )
     if str(given) == "latest":

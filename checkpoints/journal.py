@@ -14,6 +14,8 @@ from .runfile import RunFile
 
 
 class Request(NamedTuple):
+    """What identifies one model call: who makes it, at which step of which turn, and with what prompt."""
+
     tick: int
     agent: str
     role: str
@@ -24,7 +26,10 @@ class Request(NamedTuple):
 
 
 class Bill(NamedTuple):
-    """None is unknown. Cached tokens are part of the input, and reasoning tokens part of the output."""
+    """The tokens and cost of one reply, with None for what is unknown.
+
+    Cached tokens are part of the input, and reasoning tokens part of the output.
+    """
 
     input_tokens: int | None = None
     cached_tokens: int | None = None
@@ -59,7 +64,7 @@ class Spending:
 
     known: dict[str, float] = field(default_factory=lambda: {"usd": 0.0, "tokens": 0, "calls": 0})
     unknown: frozenset[str] = frozenset()
-    """The measures of which more was used than is `known`."""
+    """The measures of which more may have been used than is `known`."""
 
     def __add__(self, other: "Spending") -> "Spending":
         known = {measure: round(amount + other.known[measure], 10) for measure, amount in self.known.items()}
@@ -72,7 +77,7 @@ UNMETERED = "unmetered"
 NARRATOR = "narrator"
 """The role of a model that is asked at the last tick, but about the whole run. No fork shares that call."""
 
-RESEATED = "reseated"
+CHANGED_AGENTS = "reseated"
 """The fact that names the agents whose instructions, tools or model a fork has changed."""
 EVERYONE = "*"
 
@@ -87,11 +92,13 @@ _TOTALS = ", ".join(["count(*)", *_KNOWN_TOTALS, "round(total(seconds), 3)"])
 
 
 class Journal:
+    """Reads and writes a run's model calls, so that a resume or a replay never pays for an answer again."""
+
     def __init__(self, file: RunFile) -> None:
         self._file = file
 
     def answer(self, request: Request) -> Answer | None:
-        """In a fork, the parent's answer to the same request enters the journal here."""
+        """Return the recorded answer to a request, or None. In a fork, the parent's answer enters the journal here."""
         same = f"where (tick, agent, key) = (?, ?, ?) and {_ANSWERED}"
         query, key = f"select id, reply, cause from model_calls {same}", [request.tick, request.agent, request.key]
         rows = self._file.rows(query, key)
@@ -110,22 +117,25 @@ class Journal:
         same = f"where (tick, agent, step, model) = (?, ?, ?, ?) and {_ANSWERED}"
         place = [request.tick, request.agent, request.step, request.model]
         rows = self._file.rows(f"select key, prompt from model_calls {same}", place)
-        spares = self._file.rows(f"select key, prompt from spare_calls {same}", place)
-        if spares and not {EVERYONE, request.agent} & {*(self._file.fact(RESEATED) or ())}:
-            rows += spares
+        inherited = self._file.rows(f"select key, prompt from spare_calls {same}", place)
+        if inherited and not {EVERYONE, request.agent} & {*(self._file.fact(CHANGED_AGENTS) or ())}:
+            rows += inherited
         return [(key, json.loads(gzip.decompress(prompt))) for key, prompt in rows]
 
-    def inherit(self, parent: RunFile, shared: str, *, spares: bool) -> None:
-        """Take over the parent's attempts for which the SQL `shared` holds, and its other answers as `spares`."""
+    def inherit(self, parent: RunFile, shared: str, *, reuse_later: bool) -> None:
+        """Copy into a fork its parent's attempts for which the SQL `shared` holds.
+
+        With `reuse_later`, the parent's other answers are kept aside, in case the fork makes the same requests.
+        """
         self._file.copy_rows(parent, "model_calls", shared)
-        for table in ("model_calls", "spare_calls") if spares else ():
+        for table in ("model_calls", "spare_calls") if reuse_later else ():
             self._file.copy_rows(parent, table, f"not ({shared}) and {_ANSWERED}", into="spare_calls")
         self._file.copy_rows(parent, "reservations", f"attempt in (select id from model_calls where {shared})")
         with self._file.transaction() as db:
             db.execute("update model_calls set inherited = 1")
             db.execute("update spare_calls set inherited = 1, id = null")
 
-    def setbacks(self, request: Request) -> int:
+    def failed_attempts(self, request: Request) -> int:
         """Return how many attempts in a row at this request have failed, each with a further one planned."""
         query = (
             "select waited from model_calls where (tick, agent, key) = (?, ?, ?) and outcome = 'error' order by id desc"
@@ -134,11 +144,12 @@ class Journal:
         return len(list(takewhile(lambda row: row[0], waits)))
 
     def has_answered(self, model: str | None) -> bool:
+        """Return whether any request to this model has ended, with a reply or a final failure."""
         query = f"select 1 from model_calls where model = ? and {_ANSWERED} limit 1"
         return bool(self._file.rows(query, [model]))
 
-    def sending(self, request: Request, prompt: object, dearest: Bill) -> int:
-        """Record an attempt, with the `dearest` bill that it can bring, and return its id.
+    def record_attempt(self, request: Request, prompt: object, worst_case: Bill) -> int:
+        """Record an attempt, with the `worst_case` bill that it can bring, and return its id.
 
         One that stays `sent` was in flight when its process or its turn ended.
         """
@@ -149,24 +160,29 @@ class Journal:
                 values (?, ?, ?, ?, ?, ?, 'sent', ?, ?)""",
                 [*request, time.time(), packed],
             )
-            attempt, tokens = int(row.lastrowid or 0), (dearest.input_tokens or 0) + (dearest.output_tokens or 0)
-            db.execute("replace into reservations values (?, ?, ?)", [attempt, tokens, dearest.cost_usd])
+            attempt, tokens = int(row.lastrowid or 0), (worst_case.input_tokens or 0) + (worst_case.output_tokens or 0)
+            db.execute("replace into reservations values (?, ?, ?)", [attempt, tokens, worst_case.cost_usd])
             return attempt
 
-    def replied(self, attempt: int, reply: str, bill: Bill, seconds: float, *, scripted: bool) -> Answer:
+    def record_reply(self, attempt: int, reply: str, bill: Bill, seconds: float, *, scripted: bool) -> Answer:
+        """Store an attempt's reply so that it survives a power cut, and return it as the request's answer."""
         with self._file.durably():
             self._update(attempt, outcome="reply", reply=reply, seconds=seconds, scripted=scripted, **bill._asdict())
         return Answer(attempt, reply, None)
 
-    def failed(self, attempt: int, cause: str, seconds: float, *, waited: float = 0, final: bool = False) -> Answer:
-        """A `final` failure is the request's answer, on resume and replay too."""
+    def record_failure(
+        self, attempt: int, cause: str, seconds: float, *, waited: float = 0, final: bool = False
+    ) -> Answer:
+        """Store why an attempt failed. A `final` failure is the request's answer, on resume and replay too."""
         self._update(attempt, outcome="gave_up" if final else "error", cause=cause, seconds=seconds, waited=waited)
         return Answer(attempt, None, cause)
 
-    def wasted(self, attempt: int, why: str) -> None:
+    def record_waste(self, attempt: int, why: str) -> None:
+        """Mark an attempt's reply as paid for but useless, for the cost report."""
         self._update(attempt, waste=why)
 
     def usage(self, where: str = "true", parameters: tuple[object, ...] = ()) -> Usage:
+        """Return the totals of the replies for which the SQL `where` holds."""
         query = f"select {_TOTALS} from model_calls where outcome = 'reply' and {where}"
         return _usage(self._file.rows(query, parameters)[0])
 
@@ -184,6 +200,7 @@ class Journal:
         return Spending(known, frozenset(known if self._file.fact(UNMETERED) else unknown))
 
     def usage_by(self, column: str) -> dict[str, Usage]:
+        """Return the totals of the replies for each value of a column, such as `role` or `tick`."""
         query = f"select {column}, {_TOTALS} from model_calls where outcome = 'reply' group by 1 order by 1"
         return {str(group): _usage(totals) for group, *totals in self._file.rows(query)}
 

@@ -18,10 +18,12 @@ class Slot(Generic[T]):
         self._adapter = TypeAdapter(kind)
 
     def read(self, memory: Mapping[str, str], owner: str = "") -> T:
+        """Return the owner's value in `memory`, or a new, default one if none has been written."""
         saved = memory.get(self._key(owner))
         return self._kind() if saved is None else self._adapter.validate_json(saved)
 
     def write(self, value: T, owner: str = "") -> dict[str, str]:
+        """Return the update to memory that sets the owner's value. It stores nothing itself."""
         return {self._key(owner): self._adapter.dump_json(value).decode()}
 
     def _key(self, owner: str) -> str:
@@ -37,7 +39,9 @@ class Notebook:
         self._owner = owner
 
     def read(self, slot: Slot[T]) -> T:
+        """Return the owner's value in a slot, including what this notebook has written."""
         return slot.read(self._memory, self._owner)
 
     def write(self, slot: Slot[T], value: T) -> None:
+        """Set the owner's value in a slot. It is committed with the tick."""
         self.written.update(slot.write(value, self._owner))

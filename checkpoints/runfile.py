@@ -34,7 +34,7 @@ _UNREADABLE = (zlib.error, gzip.BadGzipFile, EOFError)
 
 
 class RunFile:
-    """One connection, shared by the threads of a tick."""
+    """An open run file. It has one connection, which the threads of a tick share."""
 
     def __init__(self, path: Path, options: str = "") -> None:
         self.path = path
@@ -55,7 +55,10 @@ class RunFile:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator["Database"]:
-        """One inside another is part of it. It takes the write lock at once, since only then does SQLite wait."""
+        """Yield the database for a block of writes that commit together. A transaction inside another is part of it.
+
+        It takes the write lock at once, since only then does SQLite wait for other writers.
+        """
         with self._lock:
             if self.connection.in_transaction:
                 yield self._db
@@ -68,7 +71,7 @@ class RunFile:
 
     @contextlib.contextmanager
     def durably(self) -> Iterator[None]:
-        """Commits in this block survive a power cut. Others only survive a crash, since a resume can redo them."""
+        """Make the block's commits survive a power cut. Others only survive a crash, since a resume can redo them."""
         with self._lock:
             if self.connection.in_transaction:  # SQLite cannot change the setting now, so the opener has chosen
                 yield
@@ -88,7 +91,7 @@ class RunFile:
             return self.connection.execute(sql, parameters).fetchall()
 
     def stream(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Any]:
-        """Rows one by one, for reading more than fits in memory while no tick is running."""
+        """Return a query's rows one by one, for reading more than fits in memory while no tick is running."""
         return self.connection.execute(sql, parameters)
 
     def copy_rows(self, source: "RunFile", table: str, where: str = "true", *, into: str | None = None) -> None:
@@ -99,7 +102,7 @@ class RunFile:
             db.conn.executemany(f'replace into "{into or table}" ({", ".join(names)}) values ({marks})', rows)
 
     def fact(self, key: str) -> Any:
-        """One of the JSON values that describe the run as a whole, or None."""
+        """Return one of the JSON values that describe the run as a whole, or None if it is not set."""
         rows = self.rows("select value from run where key = ?", [key])
         try:
             return json.loads(rows[0][0]) if rows else None
@@ -107,19 +110,23 @@ class RunFile:
             raise damaged(self.path, f"its {key} cannot be read") from error
 
     def set_facts(self, **facts: object) -> None:
+        """Store each keyword's value as a fact about the run, in one transaction."""
         with self.transaction() as db:
             for key, value in facts.items():
                 db.execute("replace into run values (?, ?)", [key, json.dumps(value)])
 
     def check(self, *, thorough: bool = False) -> None:
-        """Have SQLite read every page. Unless `thorough`, a large file is spared, so that a resume stays quick."""
+        """Raise `DamagedRunError` if SQLite finds a bad page.
+
+        Unless `thorough`, a large file is not checked, so that a resume stays quick.
+        """
         if thorough or self.path.stat().st_size <= _QUICK_CHECK_LIMIT:
             (verdict,), *_ = self.rows("pragma integrity_check(1)" if thorough else "pragma quick_check(1)")
             if verdict != "ok":
                 raise damaged(self.path, verdict.splitlines()[-1])
 
     def trim_wal(self) -> None:
-        """Readers whose reads overlap keep SQLite from ever restarting its log, so wait briefly for them."""
+        """Empty SQLite's log if it has grown large, as it does when readers overlap. This waits briefly for them."""
         wal = Path(f"{self.path}-wal")
         size = wal.stat().st_size if wal.exists() else 0
         if size <= _WAL_LIMIT:
@@ -144,10 +151,10 @@ class RunFile:
 
 @contextlib.contextmanager
 def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
-    """The run as of one moment. This never blocks a process that is running it.
+    """Open a run for reading, as of one moment. This never blocks a process that is running it.
 
-    The last reader to leave folds the log that a crash left into the file, unless the file is to stay `untouched`.
-    A reader that may not write there sees every tick of that log too, or gets an error that names what it cannot read.
+    The last reader to leave folds the log that a crash left into the file, unless the file is to stay `untouched`. A
+    reader that may not write there sees every tick of that log too, or gets an error that names what it cannot read.
     """
     path = folder / FILE_NAME
     with _explaining(path), contextlib.ExitStack() as stack:
@@ -175,7 +182,7 @@ def reading(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
 
 @contextlib.contextmanager
 def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> Iterator[RunFile]:
-    """Sole use of a run. With `create`, which fills in the new file, the run must not exist yet."""
+    """Open a run for this process alone. With `create`, which fills in the new file, the run must not exist yet."""
     path = folder / FILE_NAME
     if create:
         _claim(folder)
@@ -194,7 +201,7 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
 
 
 def is_live(folder: Path) -> bool:
-    """Whether some process is running this run. The system frees the lock however a process ends."""
+    """Return whether some process is running this run. The system frees the lock however a process ends."""
     try:
         with FileLock(folder / _LOCK_NAME, timeout=0.05, poll_interval=0.005):  # another caller may be asking too
             return False
@@ -205,11 +212,12 @@ def is_live(folder: Path) -> bool:
 
 
 def damaged(path: Path, cause: object) -> DamagedRunError:
+    """Return the error that says that a run file is damaged, why, and what to do."""
     return DamagedRunError(f"{path} is damaged: {cause}. Restore it from a copy, or run its scenario again.")
 
 
 def explain(error: BaseException, path: Path) -> TickgraphError | None:
-    """What a failure of storage means for the user; None if it is no such failure."""
+    """Return an error that tells the user what a failure of storage means, or None if this is no such failure."""
     kept = "Nothing committed is lost."
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
@@ -263,7 +271,7 @@ def _claim(folder: Path) -> None:
 
 
 def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
-    """The file gets its name only once it is whole, so a crash leaves a run that resumes, or none."""
+    """Build the file under a draft name and then rename it, so that a crash leaves a run that resumes, or none."""
     draft = path.with_name(_DRAFT_NAME)
     for leftover in path.parent.glob(f"{_DRAFT_NAME}*"):
         leftover.unlink()

@@ -17,50 +17,55 @@ class InvariantError(Exception):
 
 @dataclass(frozen=True)
 class Fees:
-    """Parts per million of a trade's value, rounded down."""
+    """The exchange's fees, in parts per million of a trade's value. Each fee is rounded down."""
 
     taker: int = 0
     maker: int = 0
 
     @classmethod
     def of_bps(cls, taker: float, maker: float) -> Self:
+        """Return the fees for rates that are given in basis points."""
         return cls(round(taker * 100), round(maker * 100))
 
 
 @dataclass
 class Accounts:
-    """Rows are agents, columns are assets. A short position, and its cost, are negative."""
+    """Every agent's holdings. Rows are agents and columns are assets. A short position and its cost are negative."""
 
     cash: Ints
     position: Ints
     cost: Ints
     fees_paid: Ints
-    """Its sum is the exchange's fee account."""
+    """What each agent has paid in fees. The sum is the exchange's fee account."""
     opening_equity: Ints
     peak_equity: Ints
 
     @classmethod
     def opened(cls, cash: Ints, position: Ints, prices: Ints) -> Self:
+        """Return new accounts with this cash and these positions, as if bought at `prices`."""
         equity = cash + position @ prices
         return cls(cash.copy(), position.copy(), position * prices, np.zeros_like(cash), equity, equity.copy())
 
     def equity(self, marks: Ints) -> Ints:
+        """Return each agent's cash plus the value of its positions at the prices `marks`."""
         return self.cash + self.position @ marks
 
     def unrealised(self, marks: Ints) -> Ints:
+        """Return each agent's profit on its open positions at the prices `marks`."""
         unrealised: Ints = self.position @ marks - self.cost.sum(axis=1)
         return unrealised
 
     def realised(self) -> Ints:
-        """Profit on what has been closed, after fees."""
+        """Return each agent's profit on what it has closed, after fees."""
         realised: Ints = self.cash + self.cost.sum(axis=1) - self.opening_equity
         return realised
 
     def totals(self) -> list[int]:
-        """What trading must conserve: cash with the fee account, and each asset's shares."""
+        """Return what trading must conserve: all cash, including the fee account, and each asset's shares."""
         return [int(self.cash.sum() + self.fees_paid.sum()), *self.position.sum(axis=0).tolist()]
 
     def settle(self, trades: Trades, fees: Fees) -> None:
+        """Move the cash, shares and fees of one tick's trades, and update each position's cost."""
         value = trades.price * trades.quantity
         shares = {side: np.zeros_like(self.position) for side in (BUY, SELL)}
         money = {side: np.zeros_like(self.position) for side in (BUY, SELL)}

@@ -12,7 +12,7 @@ from .units import BUY, SELL, Ints
 
 
 class Cross(NamedTuple):
-    """Nobody takes liquidity in an auction, but fees and records need a taker. It is the later of the two orders."""
+    """One trade in an auction. Fees and records need a taker, so the later of the two orders counts as one."""
 
     taker: Order
     maker: Order
@@ -21,19 +21,22 @@ class Cross(NamedTuple):
 
 @dataclass(frozen=True)
 class Auction:
+    """The result of one call auction."""
+
     price: int
-    """The last trade's, if nothing crossed."""
+    """The price of all its trades. If nothing crossed, it is that of the last trade before it."""
     imbalance: int
     """Shares bid less shares offered at that price."""
     crosses: list[Cross]
 
     @property
     def volume(self) -> int:
+        """Return the number of shares traded."""
         return sum(cross.quantity for cross in self.crosses)
 
 
 def cancel_self_crosses(book: Book) -> list[Order]:
-    """As in continuous trading, an order that reaches one of its owner's earlier orders cancels that one."""
+    """Cancel and return each order that a later order of its owner reaches, as in continuous trading."""
     owners: dict[int, Book] = defaultdict(Book)
     earlier = []
     for o in book.orders():
@@ -43,14 +46,17 @@ def cancel_self_crosses(book: Book) -> list[Order]:
 
 
 def uncross(book: Book, last: int, tick_size: int, unpriced: Collection[int] = ()) -> Auction:
-    """Fill by price and then time. `unpriced` are the ids of market orders, whose price is only the collar."""
+    """Hold an auction, which fills the book's orders by price and then time, and return its result.
+
+    `last` is the price of the last trade. `unpriced` are the ids of market orders, whose price is only the collar.
+    """
     orders = book.orders()
     bids, asks = ([order for order in orders if order.side == side] for side in (BUY, SELL))
     limits = np.array([last, *(order.price for order in orders if order.id not in unpriced)])
     # Demand and supply change only at an order's price, so no other point of the grid can do better than these.
     steps = np.array([last, *(order.price for order in orders)])[:, None] + np.array([-tick_size, 0, tick_size])
     prices = np.unique(np.clip(steps, limits.min(), limits.max()))
-    demand, supply = _willing(bids, BUY, prices), _willing(asks, SELL, prices)
+    demand, supply = _shares_at(bids, BUY, prices), _shares_at(asks, SELL, prices)
     if not (volume := np.minimum(demand, supply)).any():
         return Auction(last, 0, [])
     surplus = demand - supply
@@ -63,15 +69,15 @@ def uncross(book: Book, last: int, tick_size: int, unpriced: Collection[int] = (
     return Auction(price, int(surplus[prices == price][0]), _allocate(book, bids, asks))
 
 
-def _willing(orders: list[Order], side: int, prices: Ints) -> Ints:
-    """The shares of one side that would trade at each price."""
+def _shares_at(orders: list[Order], side: int, prices: Ints) -> Ints:
+    """Return the shares of one side that would trade at each price."""
     rank, shares = np.array(sorted((-side * o.price, o.remaining) for o in orders), dtype=np.int64).reshape(-1, 2).T
     willing: Ints = np.append(0, shares.cumsum())[np.searchsorted(rank, -side * prices, side="right")]
     return willing
 
 
 def _allocate(book: Book, bids: list[Order], asks: list[Order]) -> list[Cross]:
-    """Pairing the best with the best until they no longer meet trades the most shares, and leaves no cross."""
+    """Pair the best bid with the best ask until they no longer meet, which trades the most shares."""
     bids, asks = (sorted(orders, key=lambda order: (order.side * order.price, -order.id)) for orders in (bids, asks))
     crosses = []
     while bids and asks and bids[-1].price >= asks[-1].price:

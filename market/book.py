@@ -11,6 +11,8 @@ from .units import BUY, SELL
 
 
 class Status(IntEnum):
+    """Whether an order is still open, or how it ended."""
+
     OPEN = 0
     FILLED = 1
     CANCELLED = 2
@@ -20,6 +22,8 @@ class Status(IntEnum):
 
 @dataclass(slots=True)
 class Order:
+    """One order in a book. Its price is in money units, and its side is `BUY` or `SELL`."""
+
     id: int
     owner: int
     side: int
@@ -38,6 +42,8 @@ class Match(NamedTuple):
 
 
 class Book:
+    """The resting orders of one asset, ranked by price and then by time of arrival."""
+
     def __init__(self) -> None:
         self._orders: dict[int, Order] = {}
         # Levels are keyed by side * price, so that on both sides the best level is the last in `_ranks`.
@@ -45,7 +51,9 @@ class Book:
         self._ranks: dict[int, list[int]] = {BUY: [], SELL: []}
 
     def submit(self, order: Order, *, rest: bool = True, band: tuple[int, int] | None = None) -> list[Match]:
-        """Trade at the resting orders' prices, best and then earliest first. What is left rests or is cancelled.
+        """Match an order at the resting orders' prices, best and then earliest first, and return the matches.
+
+        What is left of it stays in the book if `rest` is true, and is cancelled otherwise.
 
         It stops short of a trade outside `band`, and if it then rests, the book is crossed.
         """
@@ -75,17 +83,18 @@ class Book:
         return matches
 
     def reached_by(self, order: Order) -> int | None:
-        """The other side's best price, if the order would trade at it."""
+        """Return the other side's best price if the order would trade at it, or else None."""
         ranks = self._ranks[-order.side]
         return abs(ranks[-1]) if ranks and ranks[-1] >= -order.side * order.price else None
 
     def fill(self, order: Order, quantity: int) -> None:
+        """Take `quantity` off a resting order, and remove the order once nothing is left."""
         order.remaining -= quantity
         if not order.remaining:
             self._remove(order, Status.FILLED)
 
     def cancel(self, order_id: int, quantity: int | None = None) -> Order | None:
-        """Cancel an order, or only `quantity` of it, which keeps its place. Returns None if it is not resting."""
+        """Cancel an order, or only `quantity` of it, which keeps its place. Return it, or None if it is not resting."""
         order = self._orders.get(order_id)
         if order is None:
             return None
@@ -96,18 +105,18 @@ class Book:
         return order
 
     def expire(self, tick: int) -> list[Order]:
-        """Remove the orders whose last tick has come."""
+        """Remove and return the orders whose last tick has come."""
         expired = [order for order in self._orders.values() if 0 < order.expires <= tick]
         for order in expired:
             self._remove(order, Status.EXPIRED)
         return expired
 
     def orders(self) -> list[Order]:
-        """The resting orders by arrival. Adding them to an empty book in this order rebuilds this one."""
+        """Return the resting orders by arrival. Adding them to an empty book in this order rebuilds this one."""
         return list(self._orders.values())
 
     def levels(self, side: int) -> Iterator[tuple[int, int]]:
-        """Price and total quantity of each level on one side, best first."""
+        """Yield the price and total quantity of each level on one side, best first."""
         for rank in reversed(self._ranks[side]):
             yield side * rank, sum([order.remaining for order in self._levels[side][rank].values()])
 

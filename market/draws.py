@@ -21,26 +21,27 @@ _12, _27, _30, _31, _FIRST, _SECOND = (
 
 
 def key_of(name: str) -> int:
-    """A 64-bit identity for a name that, unlike `hash`, is the same in every process."""
+    """Return a 64-bit key for a name. Unlike `hash`, it is the same in every process."""
     return int.from_bytes(hashlib.blake2b(name.encode(), digest_size=8).digest(), "little")
 
 
 def keys_of(names: list[str]) -> Keys:
+    """Return the key of each name, as an array."""
     return np.array([key_of(name) for name in names], dtype=np.uint64)
 
 
 def member_keys(group: str, count: int) -> Keys:
-    """Identities for the members of a group. A member keeps its own when the group grows."""
+    """Return a key for each member of a group. A member keeps its own when the group grows."""
     return _mix(np.arange(1, count + 1, dtype=np.uint64) * _GOLDEN + np.uint64(key_of(group)))
 
 
 def pair_keys(rows: Keys, columns: Keys) -> Keys:
-    """One identity for each pairing, such as an agent's view of an asset."""
+    """Return a matrix with a key for each pairing, such as an agent's view of an asset."""
     return _mix(rows[:, None] + columns[None, :] * _GOLDEN)
 
 
 def _mix(x: Keys) -> Keys:
-    """The SplitMix64 finaliser."""
+    """Scramble the bits of each key with the SplitMix64 finaliser."""
     x = (x ^ (x >> _30)) * _FIRST
     x = (x ^ (x >> _27)) * _SECOND
     return x ^ (x >> _31)
@@ -54,13 +55,15 @@ class Draws:
     tick: int
 
     def bits(self, purpose: str, keys: Keys) -> Keys:
+        """Return 64 random bits for each key. Draws for different purposes are independent."""
         return _mix(keys ^ np.uint64(key_of(f"{self.seed}/{self.tick}/{purpose}")))
 
     def uniform(self, purpose: str, keys: Keys) -> Floats:
-        """Uniform on the open interval (0, 1)."""
+        """Return a draw for each key that is uniform on the open interval (0, 1)."""
         return ((self.bits(purpose, keys) >> _12).astype(np.float64) + 0.5) / 2.0**52
 
     def normal(self, purpose: str, keys: Keys) -> Floats:
+        """Return a standard normal draw for each key, by the Box-Muller transform."""
         radius = np.sqrt(-2.0 * np.log(self.uniform(f"{purpose}/radius", keys)))
         normal: Floats = radius * np.cos(2.0 * np.pi * self.uniform(f"{purpose}/angle", keys))
         return normal

@@ -26,7 +26,7 @@ DEPTH_BAND = 0.01
 
 @dataclass(frozen=True)
 class Setup:
-    """What no tick changes. Prices and cash are in money units."""
+    """The parts of a market that no tick changes. Prices and cash are in money units."""
 
     seed: int
     symbols: list[str]
@@ -43,6 +43,7 @@ class Setup:
 
     @cached_property
     def asset_keys(self) -> Keys:
+        """Return each asset's key for random draws."""
         return keys_of(self.symbols)
 
 
@@ -51,7 +52,7 @@ class Batch:
     """Everything that reaches the market in one tick. Replaying the batches rebuilds it."""
 
     orders: Orders
-    """Screened by the risk gate, in order of arrival."""
+    """The orders as the risk gate has screened them, in order of arrival."""
     cancels: list[int] = field(default_factory=list)
     shocks: list[Shock] = field(default_factory=list)
     limits: Limits | None = None
@@ -59,20 +60,24 @@ class Batch:
 
 @dataclass(frozen=True)
 class Outcome:
+    """What one tick did to the market, for the ledger to record."""
+
     placed: list[Order]
-    """One for each of the batch's orders."""
+    """Each of the batch's orders, as it stands at the end of the tick."""
     changed: list[Order]
     """Orders of earlier ticks that traded or ended."""
     trades: Trades
     levels: list[list[list[tuple[int, int]]]]
     """For each asset, the price and shares of the best bids and of the best asks at the close."""
     halts: list[Halt]
-    """Those that began in this tick."""
+    """The halts that began in this tick."""
     auctions: dict[int, Auction]
-    """By asset."""
+    """The auctions that were held in this tick, by asset."""
 
 
 class Market:
+    """The books, accounts, hidden values and recent prices after some tick. Only `play` changes them."""
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.tick = 0
@@ -89,22 +94,25 @@ class Market:
 
     @property
     def marks(self) -> Ints:
-        """Positions are valued at the last trade's price."""
+        """Return the price of each asset's last trade, at which positions are valued."""
         return self.tape.close_at(self.tick)
 
     def resting(self, agent: int) -> list[tuple[int, Order]]:
-        """One agent's open orders, each with its asset."""
+        """Return one agent's open orders, each with the index of its asset."""
         return [(asset, o) for asset, book in enumerate(self.books) for o in book.orders() if o.owner == agent]
 
     def standing(self, *, without: frozenset[int] = frozenset()) -> Standing:
-        """The accounts as the risk rules see them, leaving out the open orders with the given ids."""
+        """Return the accounts as the risk rules see them, leaving out the open orders whose ids are in `without`."""
         if without:
-            return self._appraise(without)
-        standing = self._standing = self._standing or self._appraise(without)
+            return self._compute_standing(without)
+        standing = self._standing = self._standing or self._compute_standing(without)
         return standing
 
     def play(self, batch: Batch) -> Outcome:
-        """Move the values, cancel, match, hold auctions, settle, take the closing quotes, and expire."""
+        """Play one tick and return its outcome. Raise `InvariantError` if cash or shares are not conserved.
+
+        The steps are: move the values, cancel, match, hold auctions, settle, take the closing quotes, and expire.
+        """
         if (batch.orders.quantity < 0).any():  # it would trade backwards, and still conserve cash and shares
             raise InvariantError(f"an order with a negative quantity reached the exchange in tick {self.tick + 1}")
         setup, first_id, marks = self.setup, self.next_order_id, self.marks
@@ -116,9 +124,9 @@ class Market:
 
         touched = {o.id: o for order_id in batch.cancels for book in self.books if (o := book.cancel(order_id))}
         placed, fills = self._match(batch.orders, touched)
-        auctions = self._reopen(batch.orders, first_id, marks, touched)
+        auctions = self._hold_auctions(batch.orders, first_id, marks, touched)
         for asset, auction in auctions.items():
-            fills += [_fill(asset, auction.price, *cross) for cross in auction.crosses]
+            fills += [_trade_row(asset, auction.price, *cross) for cross in auction.crosses]
         trades = Trades.from_rows(fills)
         self.accounts.settle(trades, setup.fees)
         self.tape.record(self.tick, self._bars(trades, marks), self.values.prices())
@@ -128,13 +136,13 @@ class Market:
 
         if self.accounts.totals() != self._conserved:
             raise InvariantError(f"cash or shares were not conserved in tick {self.tick}")
-        self.digest = self._chain(batch, trades)
+        self.digest = self._next_digest(batch, trades)
         changed = [order for order in touched.values() if order.id < first_id]
         halts = [halt for halt in self.halts.recent if halt.tick == self.tick]
         return Outcome(placed, changed, trades, levels, halts, auctions)
 
     def _move_values(self, draws: Draws, shocks: list[Shock]) -> None:
-        """A value with history makes the real move in place of a random one. A shock comes on top of either."""
+        """Move each value at random, or by its real move if it has history. A shock comes on top of either."""
         setup, volatility = self.setup, self.setup.volatility
         if past := setup.history:
             before = past.level(self.tick - 1) if self.tick > 1 else setup.prices / SCALE
@@ -166,15 +174,17 @@ class Market:
             for resting, filled in book.submit(order, rest=rest, band=bands[asset] if bands else None):
                 touched[resting.id] = resting
                 if filled:
-                    fills.append(_fill(asset, resting.price, order, resting, filled))
+                    fills.append(_trade_row(asset, resting.price, order, resting, filled))
             if breaker and bands and order.remaining and (stopped := book.reached_by(order)):
                 halted[asset] = Halt(asset, self.tick, self.tick + breaker.halt_ticks, stopped, *bands[asset])
                 self.halts.add(halted[asset])
         self.next_order_id += len(placed)
         return placed, fills
 
-    def _reopen(self, orders: Orders, first_id: int, marks: Ints, touched: dict[int, Order]) -> dict[int, Auction]:
-        """This tick's orders that may not rest take part in an auction, and are cancelled after it."""
+    def _hold_auctions(
+        self, orders: Orders, first_id: int, marks: Ints, touched: dict[int, Order]
+    ) -> dict[int, Auction]:
+        """Hold the auctions that are due. This tick's orders that may not rest take part, and are then cancelled."""
         auctions = {}
         for asset, halt in sorted(self.halts.at_close(self.tick - 1).items()):
             if halt.auction_tick != self.tick:
@@ -189,17 +199,17 @@ class Market:
         return auctions
 
     def _bars(self, trades: Trades, last_close: Ints) -> Bars:
-        """A halted book may be crossed and cannot be traded with, so it has no quotes and no depth."""
+        """Return the tick's bars. A halted book may be crossed and cannot trade, so it has no quotes and no depth."""
         rows, halted = [], self.halts.at_close(self.tick)
         for asset, book in enumerate(self.books):
             traded = trades.asset == asset
             close = trades.price[traded][-1] if traded.any() else last_close[asset]
-            quotes = ((0, 0) if asset in halted else _near_touch(book, side) for side in (BUY, SELL))
+            quotes = ((0, 0) if asset in halted else _quote_and_depth(book, side) for side in (BUY, SELL))
             (bid, bid_depth), (ask, ask_depth) = quotes
             rows.append((close, bid, ask, trades.quantity[traded].sum(), bid_depth + ask_depth))
         return Bars(*np.array(rows, dtype=np.int64).T)
 
-    def _appraise(self, without: frozenset[int]) -> Standing:
+    def _compute_standing(self, without: frozenset[int]) -> Standing:
         accounts, marks = self.accounts, self.marks
         quantity, value = np.zeros((2, 2, *accounts.position.shape), dtype=np.int64)
         equity, peak = accounts.equity(marks), accounts.peak_equity
@@ -213,7 +223,7 @@ class Market:
         standing.reserve(*matrix_of(rows, 5))
         return standing
 
-    def _chain(self, batch: Batch, trades: Trades) -> str:
+    def _next_digest(self, batch: Batch, trades: Trades) -> str:
         cancels = [int(order_id) for order_id in batch.cancels]  # numpy's integers print differently
         link = hashlib.sha256(f"{self.digest}/{self.tick}/{len(batch.orders)}/{len(trades)}/{cancels}".encode())
         for table in (batch.orders.matrix(), trades.matrix(), self.accounts.cash, self.accounts.position):
@@ -221,14 +231,14 @@ class Market:
         return link.hexdigest()
 
 
-def _fill(asset: int, price: int, taker: Order, maker: Order, quantity: int) -> tuple[int, ...]:
-    """A row of `Trades`."""
+def _trade_row(asset: int, price: int, taker: Order, maker: Order, quantity: int) -> tuple[int, ...]:
+    """Return one trade as a row of `Trades`."""
     buyer, seller = (taker.owner, maker.owner) if taker.side == BUY else (maker.owner, taker.owner)
     return asset, price, quantity, buyer, seller, taker.side, taker.id, maker.id
 
 
-def _near_touch(book: Book, side: int) -> tuple[int, int]:
-    """The best price on one side, or 0, and the shares resting near it."""
+def _quote_and_depth(book: Book, side: int) -> tuple[int, int]:
+    """Return the best price on one side, or 0, and the shares resting near it."""
     levels = book.levels(side)
     best, shares = next(levels, (0, 0))
     near = takewhile(lambda level: abs(level[0] - best) <= best * DEPTH_BAND, levels)

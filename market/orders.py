@@ -12,6 +12,8 @@ from .units import Bools, Ints
 
 
 class OrderType(IntEnum):
+    """How an order is priced, and whether it may rest. Only a limit order rests; IOC is immediate or cancel."""
+
     LIMIT = 0
     IOC = 1
     MARKET = 2
@@ -35,36 +37,41 @@ class Reason(IntEnum):
 
 
 def matrix_of(rows: Sequence[Sequence[int]], width: int) -> Ints:
-    """One row for each column of `rows`."""
+    """Return rows of `width` integers transposed, so that unpacking the matrix gives their columns."""
     return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width).T.copy()
 
 
 @dataclass
 class Table:
-    """Integer columns of one length."""
+    """The base of a dataclass whose fields are integer columns of one length."""
 
     @classmethod
     def from_rows(cls, rows: Sequence[Sequence[int]]) -> Self:
+        """Return a table of these rows, each of which has a value for every field."""
         return cls(*matrix_of(rows, len(cls.__dataclass_fields__)))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
+        """Return the rows of all the parts, in order, as one table."""
         if len(parts) < 2:
             return parts[0] if parts else cls.from_rows([])
         return cls(*np.concatenate([part.matrix() for part in parts], axis=1))
 
     @classmethod
     def unpack(cls, packed: bytes) -> Self:
+        """Return the table that `pack` turned into these bytes."""
         return cls(*np.frombuffer(packed, dtype="<i8").reshape(len(cls.__dataclass_fields__), -1).copy())
 
     def pack(self) -> bytes:
+        """Return the columns as bytes, which are the same on every platform."""
         return self.matrix().tobytes()
 
     def matrix(self) -> Ints:
-        """One row for each column."""
+        """Return a matrix with one row for each column of the table."""
         return np.array(list(vars(self).values()), dtype="<i8")
 
     def take(self, rows: Ints | Bools | slice) -> Self:
+        """Return a table of the rows that these indices, this mask or this slice select."""
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def __len__(self) -> int:
@@ -73,6 +80,8 @@ class Table:
 
 @dataclass
 class Orders(Table):
+    """Orders on their way from the agents, through the risk gate, to the books."""
+
     agent: Ints
     slot: Ints
     """Counts an agent's orders within its turn, from 1. Forced orders have negative slots, so they go first."""
@@ -90,6 +99,8 @@ class Orders(Table):
 
 @dataclass
 class Trades(Table):
+    """Trades in the order in which they were made. Buyers and sellers are indices of accounts."""
+
     asset: Ints
     price: Ints
     quantity: Ints

@@ -27,4 +27,5 @@ class Phases:
 
     @property
     def interrupted(self) -> Bools:
+        """Return, for each tick and asset, whether it had a halt or an auction."""
         return self.halted | self.auction

@@ -15,6 +15,8 @@ from .values import Shock, Values
 
 @dataclass(frozen=True)
 class Snapshot:
+    """All that ticks change in a market, in a form that can be stored as JSON."""
+
     tick: int
     digest: str
     next_order_id: int
@@ -29,6 +31,7 @@ class Snapshot:
 
 
 def take_snapshot(market: Market) -> Snapshot:
+    """Return a copy of the market's state, which later ticks leave alone."""
     return Snapshot(
         tick=market.tick,
         digest=market.digest,
@@ -45,6 +48,7 @@ def take_snapshot(market: Market) -> Snapshot:
 
 
 def restore(setup: Setup, snapshot: Snapshot) -> Market:
+    """Return a market that goes on exactly as the one in the snapshot would, given the same `setup`."""
     market = Market(setup)
     market.tick, market.digest, market.next_order_id = snapshot.tick, snapshot.digest, snapshot.next_order_id
     market.limits, market.halts = snapshot.limits, Halts(list(snapshot.halts))

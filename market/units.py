@@ -22,11 +22,12 @@ SELL = -1
 
 
 def to_units(amount: float) -> int:
+    """Return an amount of currency as a whole number of money units."""
     return round(amount * SCALE)
 
 
 def on_grid(price: float, tick_size: float) -> bool:
-    """Whether a price in currency is a whole number of ticks, allowing for binary floating point."""
+    """Return whether a price in currency is a positive multiple of `tick_size`, allowing for binary floating point."""
     units = price * SCALE
     if not math.isfinite(units) or abs(units - round(units)) >= 1e-4:
         return False

@@ -14,6 +14,8 @@ _VOLATILITY_PERSISTENCE = 0.99
 
 @dataclass(frozen=True)
 class Dynamics:
+    """The parameters of the random walks that all assets share."""
+
     correlation: float
     volatility_of_volatility: float
     jump_chance: float
@@ -25,7 +27,7 @@ class Shock:
     """A change of value at once, and of conditions up to tick `until`."""
 
     asset: int | None = None
-    """None for every asset. Correlation and liquidity are always those of the whole market."""
+    """The asset that it hits, or None for all. Correlation and liquidity are always the whole market's."""
     value_change: float = 0.0
     volatility: float = 1.0
     liquidity: float = 1.0
@@ -34,20 +36,25 @@ class Shock:
 
     @property
     def assets(self) -> int | slice:
+        """Return the index that selects its assets from an array."""
         return slice(None) if self.asset is None else self.asset
 
 
 @dataclass
 class Values:
+    """The state of each asset's random walk."""
+
     log_value: Floats
     log_volatility: Floats
     shocks: list[Shock] = field(default_factory=list)
-    """Those whose conditions last into the next tick."""
+    """The shocks whose conditions last into the next tick."""
 
     def prices(self) -> Ints:
+        """Return each asset's true value in money units."""
         return np.rint(np.exp(self.log_value)).astype(np.int64)
 
     def advance(self, draws: Draws, keys: Keys, volatility: Floats, dynamics: Dynamics, shocks: list[Shock]) -> None:
+        """Apply the new `shocks`, and move each value by one tick. `keys` and `volatility` have an entry per asset."""
         for shock in shocks:
             self.log_value[shock.assets] += math.log1p(shock.value_change)
         active = self.shocks + shocks

@@ -11,7 +11,7 @@ from langchain_core.runnables import Runnable
 from ..checkpoints.errors import InputError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
-from .models.addresses import located, url_in
+from .models.addresses import url_in, with_addresses
 from .models.endpoint import Endpoint
 from .models.environment import variable
 from .models.pool import Models
@@ -22,12 +22,12 @@ from .settings.fields import nearest
 from .settings.scenario import Scenario
 
 ModelChoice = str | BaseChatModel | Mapping[str, str | BaseChatModel] | None
-"""For the default model, or by alias: a name at an OpenAI-compatible endpoint, or any LangChain chat model."""
+"""A name at an OpenAI-compatible endpoint, or a LangChain chat model: for the default model, or by alias."""
 
 
 @dataclass(frozen=True)
 class Access:
-    """What the caller chose, over and above the scenario."""
+    """The models, the address and the consent that the caller gives, over and above the scenario."""
 
     model: ModelChoice = None
     base_url: str | None = None
@@ -42,18 +42,21 @@ class Access:
 
     def naming(self, *given: object) -> "Access":
         """Return the access with the addresses and variables in these overrides or mappings as the user's own."""
-        return replace(self, typed=self.typed | {*_typed(list(given))})
+        return replace(self, typed=self.typed | {*_addresses_and_variables(list(given))})
 
     @property
     def address(self) -> str | None:
+        """Return `base_url` in its usual form, or None. Raise `InputError` if it is no address."""
         return url_in(self.base_url, "--base-url")
 
     @property
     def named(self) -> frozenset[str]:
+        """Return all the addresses and key variables that the user wrote, which need no further consent."""
         return self.typed | ({self.address} if self.address else set())
 
     @property
     def choices(self) -> Mapping[str, str | BaseChatModel]:
+        """Return the chosen models by alias. Raise `InputError` for one that a run cannot use."""
         choices = self.model if isinstance(self.model, Mapping) else {} if self.model is None else {DEFAULT: self.model}
         for choice in choices.values():
             if isinstance(choice, Runnable) and not isinstance(choice, BaseChatModel):
@@ -72,6 +75,7 @@ class Access:
 
     @property
     def objects(self) -> dict[str, BaseChatModel]:
+        """Return those of the chosen models that are Python objects, by alias."""
         return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
 
 
@@ -84,7 +88,7 @@ def ready_to_run(
     for alias, model in scenario.all_models.items():
         if model.extra_body != inherited.get(alias):  # a fork may keep what its parent had
             model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
-    settings = _located(scenario, last_url)
+    settings = _addressed_models(scenario, last_url)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing
     return scenario
@@ -103,7 +107,7 @@ def connect(run: Run[Any], access: Access) -> None:
 
     def connected(era: Scenario) -> Models:
         keep_wording(file, today := run.workflow.wording(era))
-        models = Models(journal, run.faults, run.budget, _located(era, last_url), access.objects)
+        models = Models(journal, run.faults, run.budget, _addressed_models(era, last_url), access.objects)
         models.wording = Wording(today, file.fact(WORDING), is_complete=first_format(file) > 1)
         return models
 
@@ -116,7 +120,7 @@ def connect(run: Run[Any], access: Access) -> None:
 
 
 def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
-    """A run file cannot hold a Python object."""
+    """Raise `InputError` unless the caller passes again each model made in Python, which no run file can hold."""
     if missing := {*(file.fact("python_models") or ())} & {*scenario.models_named().values()} - {*access.choices}:
         raise InputError(
             f"This run's model `{min(missing)}` was made in Python. Resume it from there, and pass it again as `model`."
@@ -146,8 +150,8 @@ def with_chosen_models(scenario: Scenario, access: Access) -> Scenario:
     return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
 
 
-def _located(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
-    return located(scenario.all_models, last_url) if scenario.models_named() else {}
+def _addressed_models(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
+    return with_addresses(scenario.all_models, last_url) if scenario.models_named() else {}
 
 
 def _name(choice: str | BaseChatModel) -> str:
@@ -157,7 +161,7 @@ def _name(choice: str | BaseChatModel) -> str:
     return next((name[:200] for name in names if name and isinstance(name, str)), type(choice).__name__)
 
 
-def _typed(value: object, key: str = "", depth: int = 0) -> Iterator[str]:
+def _addresses_and_variables(value: object, key: str = "", depth: int = 0) -> Iterator[str]:
     """Yield the values of `base_url` and `api_key_env`, under dotted keys too."""
     if isinstance(value, str) and key == "api_key_env":
         yield value
@@ -166,7 +170,7 @@ def _typed(value: object, key: str = "", depth: int = 0) -> Iterator[str]:
             yield checked_url(value)
     elif isinstance(value, Mapping) and depth <= 3:
         for name, part in value.items():
-            yield from _typed(part, str(name).rpartition(".")[2], depth + 1)
+            yield from _addresses_and_variables(part, str(name).rpartition(".")[2], depth + 1)
     elif isinstance(value, list) and (depth == 0 or key in ("base_url", "api_key_env", "model", "models")):
         for part in value:  # the values of --vary
-            yield from _typed(part, key, depth)
+            yield from _addresses_and_variables(part, key, depth)

@@ -125,15 +125,16 @@ class Approvals:
             same = "select * from spare_approvals where (tick, question) = (?, ?) order by rowid limit 1"
             db.execute(f"insert or ignore into approvals {same}", [question.tick, question.model_dump_json()])
 
-    def inherit(self, parent: RunFile, at: int, *, spares: bool, flip: Question | None) -> None:
-        """Take over the parent's answers up to tick `at`, its later ones as `spares`, and the opposite to `flip`.
+    def inherit(self, parent: RunFile, at: int, *, reuse_later: bool, flip: Question | None) -> None:
+        """Take over the parent's answers up to tick `at`, and the opposite of its answer to `flip`.
 
-        Later answers about spending and outside calls are left out: the fork's are new, so it asks again.
+        With `reuse_later`, its later answers are kept aside in case the fork asks the same. Those about spending and
+        outside calls are left out: the fork's are new, so it asks again.
         """
         raises = f"kind = '{BUDGET}' and json_extract(decision, '$.approved')"
         later = f"tick > {at} and decision is not null and not ({raises}) and kind not in ('{EFFECT}', '{NEW_EFFECT}')"
         self._file.copy_rows(parent, "approvals", f"tick <= {at} order by rowid")
-        for table in ("approvals", "spare_approvals") if spares else ():
+        for table in ("approvals", "spare_approvals") if reuse_later else ():
             self._file.copy_rows(parent, table, later, into="spare_approvals")
         with self._file.transaction() as db:
             db.execute("update approvals set inherited = 1")

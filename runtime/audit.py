@@ -1,4 +1,4 @@
-"""Hears of files, connections and variables through Python's audit hooks, and tells the watcher of the code."""
+"""Reports the files, connections and variables that a user's code touches to its `Watcher`, through audit hooks."""
 
 import contextlib
 import contextvars
@@ -36,6 +36,7 @@ def start_watching(watcher: Watcher) -> None:
 
 
 def stop_watching(watcher: Watcher) -> None:
+    """Undo `start_watching`. A watcher that was never started is ignored."""
     with contextlib.suppress(ValueError):
         _WATCHERS.remove(watcher)
 
@@ -47,7 +48,7 @@ def watch_from_here(watcher: Watcher) -> None:
 
 @contextlib.contextmanager
 def watched_by(watcher: Watcher | None) -> Iterator[None]:
-    """The same for a block. With None, what happens is tickgraph's own doing."""
+    """Count all that happens in the block as the doing of the watcher's code, or with None as tickgraph's own."""
     token = _CURRENT.set(watcher)
     try:
         yield
@@ -62,7 +63,7 @@ def current_watcher() -> Watcher | None:
 
 @cache
 def _install_hook() -> None:
-    sys.addaudithook(_hear)
+    sys.addaudithook(_on_audit_event)
     start = threading.Thread.start
 
     @wraps(start)
@@ -80,7 +81,7 @@ def _watcher_of(frame: FrameType | None) -> Watcher | None:
     return _owner(frame) if watcher is _UNSET else watcher
 
 
-def _hear(event: str, arguments: tuple[Any, ...]) -> None:
+def _on_audit_event(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS:
         return
     watcher = _watcher_of(caller := sys._getframe().f_back)
@@ -127,5 +128,5 @@ def _owner(frame: FrameType | None) -> Watcher | None:
 
 
 def _is_pythons_own(event: str, module: str) -> bool:
-    """Tracebacks read source files, and imports list folders."""
+    """Return whether the interpreter caused the event: tracebacks read source files, and imports list folders."""
     return module == "tokenize" or (event in _LISTINGS and "importlib" in module)

@@ -27,11 +27,13 @@ class ShareSpentError(RunError):
 
 
 class Budget:
+    """Admits a run's model calls while they fit its limits, and words the question that asks to raise one."""
+
     def __init__(self, file: RunFile) -> None:
         self.share: Mapping[str, float] = {}
         """Further limits on the run's whole spending, set by whoever plays many runs. Nobody is asked about them."""
         self.seconds_held = 0.0
-        """For how long, in all, some attempt has been made to wait for others. No turn's time limit counts that."""
+        """The total time for which some attempt has waited for others. No turn's time limit counts it."""
         self._held_until = 0.0
         self._file = file
         self._journal = Journal(file)
@@ -55,9 +57,9 @@ class Budget:
         one, whose price is not known until it is answered, can take the spending past a limit in dollars or tokens.
         """
         with self._changed:
-            while obstacle := self._obstacle(tick):
+            while refusal := self._refusal(tick):
                 if not self._in_flight:
-                    raise obstacle
+                    raise refusal
                 began = time.monotonic()
                 self._changed.wait(_POLL_SECONDS)
                 since, self._held_until = max(began, self._held_until), time.monotonic()
@@ -88,9 +90,9 @@ class Budget:
             subject = f"{measure}#{repeats + 1}" if repeats else measure
             accepts_unknown = any(q.details["spent"] is None and answer.approved for q, answer in own)
             if measure in spending.unknown and not accepts_unknown:
-                return _about_unknown(tick, subject, measure, limit)
+                return _question_about_unknown(tick, subject, measure, limit)
             if before_a_call and (spent := spending.known[measure]) >= limit:
-                question = _about_spent(tick, subject, measure, spent, limit, allowance)
+                question = _question_about_spent(tick, subject, measure, spent, limit, allowance)
                 return _with_estimate(question) if measure != "calls" and self._has_unanswered() else question
         return None
 
@@ -104,9 +106,9 @@ class Budget:
         if self.share and self._spending(tick).unknown & self.share.keys():
             raise ShareSpentError(_SHARE_SPENT)
 
-    def _obstacle(self, tick: int) -> Exception | None:
+    def _refusal(self, tick: int) -> Exception | None:
         if self.question(tick, before_a_call=True):
-            return BudgetSpentError("The model budget is spent. Go on with the run, and it asks whether to raise it.")
+            return BudgetSpentError("The model budget is spent. Resume the run, and it asks whether to raise it.")
         if self.share:
             spending = self._spending(tick)
             if any(key in spending.unknown or spending.known[key] >= most for key, most in self.share.items()):
@@ -138,7 +140,9 @@ def check_new_limit(question: Question, decision: Decision) -> None:
         )
 
 
-def _about_spent(tick: int, subject: str, measure: str, spent: float, limit: float, allowance: float) -> Question:
+def _question_about_spent(
+    tick: int, subject: str, measure: str, spent: float, limit: float, allowance: float
+) -> Question:
     used, allowed, more = (_amount(measure, number) for number in (spent, limit, allowance))
     return Question(
         tick=tick,
@@ -156,7 +160,7 @@ def _with_estimate(question: Question) -> Question:
     return question.model_copy(update={"summary": f"{estimate} {question.summary}"})
 
 
-def _about_unknown(tick: int, subject: str, measure: str, limit: float) -> Question:
+def _question_about_unknown(tick: int, subject: str, measure: str, limit: float) -> Question:
     return Question(
         tick=tick,
         kind=BUDGET,

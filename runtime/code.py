@@ -28,6 +28,8 @@ _MODULE = "tickgraph_user_"
 
 
 class Code(BaseModel):
+    """The path and the source of a user's Python file, as a scenario stores them."""
+
     model_config = ConfigDict(extra="forbid", frozen=True)
 
     path: str
@@ -35,6 +37,7 @@ class Code(BaseModel):
 
     @classmethod
     def read(cls, path: Path) -> Self:
+        """Return the file at `path`. Raise `InputError` if it is unreadable, too large, or seems to hold an API key."""
         try:
             if path.stat().st_size > MAX_CODE_BYTES or not path.is_file():
                 raise InputError(f"{path} is not a Python file of at most {MAX_CODE_BYTES // 2**20} MB.")
@@ -53,11 +56,12 @@ class Code(BaseModel):
 
     @property
     def sha256(self) -> str:
+        """Return the hash of the source, in hexadecimal."""
         return hashlib.sha256(self.source.encode(errors="replace")).hexdigest()
 
     @property
     def key(self) -> str:
-        """What tells this file from any other, and from other versions of itself."""
+        """Return a short hash that tells this file from any other, and from other versions of itself."""
         return hashlib.sha256(ascii((self.path, self.sha256)).encode()).hexdigest()[:16]
 
     def module(self) -> ModuleType:
@@ -74,7 +78,7 @@ class Code(BaseModel):
             return _LOADED[key]
 
     def describe(self, error: BaseException) -> str:
-        """An exception, with the last line of this file that it passed through."""
+        """Return an exception as text, with the last line of this file that it passed through."""
         lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
         place = f" ({Path(self.path).name}, line {lines[-1]})" if lines else ""
         return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode() + place
@@ -88,7 +92,7 @@ class Loaded:
     watcher: Watcher
     module: ModuleType | None = None
     paused_run: object = None
-    """The run that left it in this state, and where that run stood."""
+    """The `progress_marker` of the paused run that left it in this state, if one did."""
     _already_imported: set[str] | None = None
     """The modules that the process had before this ran. They are the caller's, and stay loaded."""
     _fresh_state: dict[str, int] = field(default_factory=dict)
@@ -97,7 +101,7 @@ class Loaded:
         """Execute the file, or raise `InputError`."""
         code, folder = self.code, str(self.watcher.home)
         self.watcher.note_imports(code.source)
-        self._make_room(folder)
+        self._prepare_imports(folder)
         start_watching(self.watcher)
         module = sys.modules[_MODULE + code.key] = ModuleType(_MODULE + code.key)
         module.__file__ = code.path
@@ -124,18 +128,18 @@ class Loaded:
         """Return a local module that the calling program had imported first. It need not be what its file now says."""
         modules = {name: sys.modules.get(name) for name in self._siblings().keys() & (self._already_imported or ())}
         theirs = {name for name, module in modules.items() if module in self._modules()}
-        theirs -= {name for other in list(_LOADED.values()) for name in other._brought()}
+        theirs -= {name for other in list(_LOADED.values()) for name in other._imported_modules()}
         return f"{self._siblings()[min(theirs)]}, which was imported before the run" if theirs else None
 
     def forget(self) -> None:
         """Unload the file and the modules that it brought in, so that the next run begins with them afresh."""
         with _LOADING:
-            for name in [_MODULE + self.code.key, *self._brought()]:
+            for name in [_MODULE + self.code.key, *self._imported_modules()]:
                 sys.modules.pop(name, None)
             stop_watching(self.watcher)
             _LOADED.pop(self.code.key, None)
 
-    def _brought(self) -> set[str]:
+    def _imported_modules(self) -> set[str]:
         return set() if self._already_imported is None else self._siblings().keys() - self._already_imported
 
     def _siblings(self) -> dict[str, str]:
@@ -144,8 +148,8 @@ class Loaded:
         names = {file: file.relative_to(home).with_suffix("").parts for file in files if file.is_relative_to(home)}
         return {".".join(parts).removesuffix(".__init__"): str(file) for file, parts in names.items()}
 
-    def _make_room(self, folder: str) -> None:
-        """Another project's module of the same name must not stand in for the one beside this file."""
+    def _prepare_imports(self, folder: str) -> None:
+        """Put the folder on `sys.path`, so that no other project's module stands in for one beside this file."""
         for other in [entry for entry in sys.path if entry in _FOLDERS and entry != folder]:
             sys.path.remove(other)
         if folder not in sys.path:
@@ -166,7 +170,7 @@ class Loaded:
 
 _LOADED: dict[str, Loaded] = {}
 _FOLDERS: set[str] = set()
-"""Those that were added to `sys.path` here."""
+"""The folders that this module has added to `sys.path`."""
 
 
 def is_freshly_loaded(code: Code) -> bool:
@@ -183,7 +187,7 @@ def forget_idle_code(paused_run: object = None) -> None:
 
 
 def culprit(error: BaseException) -> str | None:
-    """The last line of any user's file that an exception passed through."""
+    """Return the last line of any user's file that an exception passed through, such as `agent.py, line 7`, or None."""
     places = [
         f"{Path(frame.f_code.co_filename).name}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)

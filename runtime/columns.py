@@ -14,7 +14,7 @@ from pydantic import JsonValue
 
 @dataclass(frozen=True)
 class Coded:
-    """A few distinct values, and for each row the index of its own."""
+    """A column with a few distinct values, and for each row the index of its own."""
 
     values: Sequence[JsonValue]
     index: NDArray[np.integer[Any]]
@@ -22,13 +22,15 @@ class Coded:
 
 @dataclass(frozen=True)
 class Keyed:
-    """A matrix, each row of which reads as a mapping from `keys`."""
+    """A column that is a matrix, each row of which reads as a mapping from `keys`."""
 
     keys: Sequence[str]
     matrix: NDArray[Any]
 
 
 class Stored(TypedDict):
+    """A column as JSON: one value for `all` rows, or one for `each`, which may index `of` or pair with `keys`."""
+
     all: NotRequired[JsonValue]
     each: NotRequired[list[Any]]
     of: NotRequired[list[JsonValue]]
@@ -36,10 +38,12 @@ class Stored(TypedDict):
 
 
 def store(columns: Mapping[str, Any]) -> dict[str, Stored]:
+    """Return named columns as JSON. An array whose entries are all equal is stored as one value."""
     return {name: _store(column) for name, column in columns.items()}
 
 
 def read_row(columns: Mapping[str, Stored], row: int) -> dict[str, JsonValue]:
+    """Return one row of stored columns, as a value for each name."""
     return {name: _read(column, row) for name, column in columns.items()}
 
 

@@ -11,13 +11,13 @@ from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
 from .access import Access, with_chosen_models
 from .code import Code
 from .models.addresses import (
-    located,
     needs_consent,
     route_of,
+    secrets_sent,
     shell_address,
     users_addresses,
+    with_addresses,
     within_dotenv,
-    would_send,
 )
 from .reports.stakes import code_files, untrusted
 from .settings.scenario import Scenario
@@ -25,7 +25,7 @@ from .trust import KeyRoute, require
 
 
 def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool) -> None:
-    """Require consent to a stored run's `codes`. If it `plays` on, a refusal lists the keys at stake too."""
+    """Require consent to a stored run's `codes`. If the run `plays` on, a refusal also lists the keys it would send."""
     _check_is_plain_data(file)
     files = code_files(file, codes)
     # A worker reads them too, so that a run which `check_batch` found damaged is refused here.
@@ -35,7 +35,7 @@ def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool)
 
 
 def _check_is_plain_data(file: RunFile) -> None:
-    """A view or a trigger could show the check one scenario, and the run another."""
+    """Refuse a file whose views or triggers could show the check one scenario, and the run another."""
     query = """select name from sqlite_schema
         where type = 'trigger' or (name = 'run' collate nocase and sql not like 'create table %') limit 1"""
     for (name,) in file.rows(query):
@@ -51,7 +51,7 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
     aliases = [alias for alias in after.models_named().values() if alias not in access.objects]
     if access.vouched or not aliases:
         return
-    earlier, models = located(before.all_models, last_url), located(after.all_models, last_url)
+    earlier, models = with_addresses(before.all_models, last_url), with_addresses(after.all_models, last_url)
     addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
     for alias in dict.fromkeys(aliases):
         route, was = route_of(models[alias]), route_of(earlier[alias])
@@ -59,7 +59,7 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
         in_file = before.all_models[alias].base_url or before.model.base_url
         confirmed = not stored and in_file in (*access.named, shell_address() or "")
         variables = {*access.named, *([was.variable] if confirmed or was.is_trusted() else [])}
-        secrets = [route] if access.elsewhere else would_send(route) if models[alias].name else []
+        secrets = [route] if access.elsewhere else secrets_sent(route) if models[alias].name else []
         at_stake += [secret for secret in secrets if needs_consent(secret, addresses, variables)]
         for each in dict.fromkeys([route, *secrets]):
             if not needs_consent(each, addresses, variables) and not each.is_trusted():

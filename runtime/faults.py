@@ -31,7 +31,7 @@ class Fault(BaseModel):
     remedy: ClassVar[str] = "resume"
     """The kind of incident with which the runtime should answer it."""
     changes_outcome: ClassVar[bool] = False
-    """If so, a replay suffers it too."""
+    """Whether it changes what the run gives, in which case a replay suffers it too."""
 
     def placed(self, point: str) -> Self:
         """Return the fault at this point, unless it names one itself."""
@@ -47,7 +47,7 @@ fault_kind = FAULT_KINDS.register
 
 
 def scheduled(faults: Sequence[Fault], seed: int, ticks: int) -> list[Fault]:
-    """One fault for each firing, each with its tick."""
+    """Return one fault for each firing, each with its tick. The seed chooses the ticks that are not given."""
     plan = []
     for i, fault in enumerate(faults):
         first = [fault.tick] if fault.tick else []
@@ -71,6 +71,7 @@ class Faults:
                 self._armed[fault.at][f"fault {i}"] = fault
 
     def trip(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> T:  # type: ignore[assignment]
+        """Fire a fault that is due at this point, if any, and return what is `passing` as the fault has left it."""
         return self.prepare(point, tick, passing, agent=agent)() if point in self._armed else passing
 
     def prepare(self, point: str, tick: int, passing: T = None, *, agent: str | None = None) -> Callable[[], T]:  # type: ignore[assignment]

@@ -18,15 +18,16 @@ class ChangedFileError(RunError):
 
 
 class Footprint(BaseModel):
-    """This is stored with the run, for each of its files of code."""
+    """The files that one file of code has used, and whether it has reached outside. It is stored with the run."""
 
     folder: str
     """The working folder in which the code began, which relative paths are from."""
     read: dict[str, str] = {}
     """The digest of each file that it has imported, read or looked for, and of each folder that it has listed."""
     databases: dict[str, str] = {}
-    """The same for SQLite files. Opening one does not say whether it will be written, so a change stops no run."""
+    """The digest of each SQLite file. Opening one may or may not write it, so a change stops no run."""
     reaches_out: bool = False
+    """Whether it has opened a connection or started a program, whose cost the run cannot know."""
 
     def check(self) -> None:
         """Raise `ChangedFileError`, naming the file, unless all that was read is still the same."""
@@ -35,6 +36,7 @@ class Footprint(BaseModel):
                 raise self.changed(path)
 
     def changed(self, path: str) -> ChangedFileError:
+        """Return the error that says how a file differs from the one that the code used, and what to do."""
         where = Path(self.folder, path)
         if not digest_of(path):
             what = f"{where} is missing, and this run's code used it"
@@ -53,17 +55,17 @@ class Watcher:
         self.path, self.home = path, Path(path).parent
         self.footprint = footprint or Footprint(folder=str(Path.cwd()))
         self.listeners: list[Callable[[], None]] = []
-        """They store the footprint. There is one for each run that is using the code."""
+        """The callbacks that store the footprint, one for each run that is using the code."""
         self.afterwards: Callable[[], None] = lambda: None
-        """Takes their place when the code overwrites one of its inputs after the run has let go, as at exit."""
+        """Stores it if the code overwrites one of its inputs when no run is listening, as at exit."""
         self._own_files: set[str] = set()
         self._written: set[str] = set()
-        """They are its output or its memory, so they are expected to differ."""
+        """The files that the code writes. They are its output or its memory, so they may differ."""
         self._violation: ChangedFileError | None = None
         self._unsaved = False
 
     def note_imports(self, source: str) -> None:
-        """Take in the modules beside the file that it imports anywhere, so that a late import is covered too."""
+        """Record the modules beside the file that it imports anywhere, so that a late import is covered too."""
         for path in local_imports(self.path, source):
             self.note_read(path)
 
@@ -87,6 +89,7 @@ class Watcher:
             self.note_read(f"{folder.rstrip('/')}/")
 
     def note_write(self, path: str, *, reads: bool = False) -> None:
+        """Record a file that the code writes, which is then no input. If it `reads` it too, the file holds state."""
         if not self._is_local(path):
             return
         path, read = absolute(path), self.footprint.read
@@ -100,10 +103,12 @@ class Watcher:
             self._save() if self.listeners else self.afterwards()
 
     def note_database(self, path: str) -> None:
+        """Record a local SQLite file that the code opens, with its digest as it is now."""
         if path not in self.footprint.databases and self._is_local(path):
             self.footprint.databases[path], self._unsaved = digest_of(path), True
 
     def note_outside_contact(self) -> None:
+        """Record that the code has opened a connection or started a program."""
         if not self.footprint.reaches_out:
             self.footprint.reaches_out = True
             self._save()

@@ -10,7 +10,7 @@ from typing import Any
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import new_folder
 from ..checkpoints.formats import first_format
-from ..checkpoints.journal import NARRATOR, RESEATED, UNMETERED
+from ..checkpoints.journal import CHANGED_AGENTS, NARRATOR, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
 from .access import Access, check_objects, ready_to_run
 from .approvals import BUDGET, EFFECT, NEW_EFFECT, Question
@@ -133,14 +133,14 @@ def _inherit(child: Run[Any], parent: Run[Any], fork: Fork, flip: Question | Non
     child.ledger.inherit(parent.ledger, at)
     child.file.copy_rows(source, "trace", shared)
     child.file.copy_rows(source, "notes", shared)
-    child.models.journal.inherit(source, f"{shared} and role != '{NARRATOR}'", spares=not fork.fresh)
+    child.models.journal.inherit(source, f"{shared} and role != '{NARRATOR}'", reuse_later=not fork.fresh)
     child.effects.inherit(source, at)
-    child.approvals.inherit(source, at, spares=not fork.fresh, flip=flip)
+    child.approvals.inherit(source, at, reuse_later=not fork.fresh, flip=flip)
     _inherit_incidents(child, parent, at)
 
     origin = Origin(run=str(source.folder.resolve()), created=source.fact("created"), tick=at, fresh=fork.fresh)
     facts = {key: value for key in _INHERITED_FACTS if (value := source.fact(key)) is not None}
-    facts[RESEATED] = sorted({*(source.fact(RESEATED) or ()), *child.reseated(parent, fork)})
+    facts[CHANGED_AGENTS] = sorted({*(source.fact(CHANGED_AGENTS) or ()), *child.reseated(parent, fork)})
     if not (fork.overrides or fork.flip):
         facts["unchanged_from"] = summarise(source).digest
     earlier = source.fact("budget_since") or 1

@@ -43,11 +43,13 @@ class Role:
 
     @cached_property
     def granted(self) -> Mapping[str, Tool[Any, Any]]:
-        """Its tools by name."""
+        """Return the role's tools by name."""
         return {tool.name: tool for tool in self.tools}
 
 
 class Gateway(Generic[ScopeT]):
+    """What all the turns of a run share: its tools by name, its trace and its faults."""
+
     def __init__(
         self,
         tools: Mapping[str, Tool[ScopeT, Any]],
@@ -55,7 +57,7 @@ class Gateway(Generic[ScopeT]):
         faults: Faults | None = None,
         reporter: Callable[[], Callable[[Step, int], None] | None] = lambda: None,
     ) -> None:
-        """`reporter` is asked as a turn begins, for whoever wants to hear of its calls."""
+        """Call `reporter` as each turn begins, for a function to tell of the turn's calls, or None."""
         self.tools = tools
         self.reporter = reporter
         self.trace = trace
@@ -65,7 +67,7 @@ class Gateway(Generic[ScopeT]):
             service.set()
 
     def run(self, tool: Tool[ScopeT, ResultT], scope: ScopeT, call: Call, tick: int, actor: str) -> ResultT:
-        """A tool's name is a fault point before it runs, and `tool` is one after."""
+        """Run a validated call and return its result. Faults strike at the tool's name before, and at `tool` after."""
         if self._faults is None:
             return tool.run(scope, call)
         service, timeouts = self._faults.trip(tool.name, tick, self._answering[tool.name], agent=actor), 0
@@ -106,22 +108,25 @@ class Turn(Generic[ScopeT]):
 
     @property
     def tools(self) -> list[Tool[ScopeT, Any]]:
-        """Those that its role may call."""
+        """Return the tools that the turn's role may call."""
         return list(self.role.tools)
 
     @property
     def ended(self) -> bool:
+        """Return whether the turn is over, so that any further call is refused as late."""
         return self._ended
 
     @property
     def decider(self) -> Decider:
+        """Return whether a rule or a model takes this turn."""
         return self._record["decider"]
 
     def routed(self, decider: Decider, route: str, cues: list[str]) -> None:
+        """Record who takes this turn, by which route, and the cues that led there."""
         self._record.update({"decider": decider, "route": route, "cues": cues})
 
     def steps(self) -> list[Step]:
-        """The calls so far of the turn's first agent."""
+        """Return the calls so far of the turn's first agent."""
         with self._lock:
             return trajectory(self._record, self._record["agents"][0])
 
@@ -140,7 +145,7 @@ class Turn(Generic[ScopeT]):
             return result
 
     def call_by_name(self, name: str, arguments: Mapping[str, JsonValue]) -> Step:
-        """A lone agent's call as a model makes it: any name, any arguments."""
+        """Make a lone agent's call as a model makes it, with any name and arguments, and return how it went."""
         with self._lock:
             self._dispatch(name, np.zeros(1, dtype=np.int64), arguments)
             return step_of(self._record["calls"][-1], 0)
@@ -151,11 +156,11 @@ class Turn(Generic[ScopeT]):
             refusal = self._authorise(name)
             if refusal is None or refusal[0] is Outcome.INVALID:
                 refusal = Outcome.INVALID, reason
-            self._note(name, np.zeros(1, dtype=np.int64), arguments or {}, {0: refusal})
+            self._record_call(name, np.zeros(1, dtype=np.int64), arguments or {}, {0: refusal})
             return step_of(self._record["calls"][-1], 0)
 
     def play_back(self) -> bool:
-        """If the trace holds this turn of a lone agent, make its calls again, and fail as it failed."""
+        """Repeat a lone agent's recorded calls, and fail as it failed. Return False if the trace lacks this turn."""
         past = self._gateway.trace.turn(self._record["tick"], self._record["actor"])
         for call in past["calls"] if past else ():
             if call["result"] is None:
@@ -176,18 +181,18 @@ class Turn(Generic[ScopeT]):
 
     def _dispatch(self, name: str, members: NDArray[np.int64], arguments: Mapping[str, object]) -> Any:
         if refusal := self._authorise(name):
-            self._note(name, members, arguments, dict.fromkeys(range(len(members)), refusal))
+            self._record_call(name, members, arguments, dict.fromkeys(range(len(members)), refusal))
             return None
         tool = self._gateway.tools[name]
         valid, problems = tool.validate(arguments, len(members))
         if problems:
             bad = np.isin(np.arange(len(members)), list(problems))
             refusals = {i: (Outcome.INVALID, problems[row]) for i, row in enumerate(sorted(problems))}
-            self._note(name, members[bad], _take(arguments, bad), refusals)
+            self._record_call(name, members[bad], _take(arguments, bad), refusals)
             return None if bad.all() else self._dispatch(name, members[~bad], _take(arguments, ~bad))
         call = Call(members, valid)
         result = self._gateway.run(tool, self._scope, call, self._record["tick"], self.actor)
-        self._note(name, members, arguments, call.refusals, result)
+        self._record_call(name, members, arguments, call.refusals, result)
         self._ended = tool.ends_turn and len(call.refusals) < len(members)
         return result
 
@@ -202,7 +207,7 @@ class Turn(Generic[ScopeT]):
             return Outcome.UNAUTHORIZED, f"the role {self.role.name} does not have this tool"
         return None
 
-    def _note(
+    def _record_call(
         self,
         name: str,
         members: NDArray[np.int64],

@@ -16,7 +16,7 @@ from langgraph.types import RetryPolicy
 from ..checkpoints.errors import InputError, TransientError
 from .asynchronous import in_thread
 from .run import Run
-from .tracing import BRIEFLY, as_agent, as_agent_async
+from .tracing import BRIEF_TRACE_POLICY, as_agent, as_agent_async
 from .visit import VISIT, Visit
 
 RETRY = RetryPolicy(retry_on=TransientError, initial_interval=0.05, max_attempts=6, jitter=False)
@@ -73,7 +73,10 @@ def compile_guarded(graph: Graph, saver: BaseCheckpointSaver[Any] | None = None)
     compiled = graph.compile(checkpointer=saver, name="tick")
     for name in graph.nodes:
         node = compiled.nodes[name]
-        policies = {"retry_policy": (RETRY, *(node.retry_policy or ())), "trace_policy": node.trace_policy or BRIEFLY}
+        policies = {
+            "retry_policy": (RETRY, *(node.retry_policy or ())),
+            "trace_policy": node.trace_policy or BRIEF_TRACE_POLICY,
+        }
         compiled.nodes[name] = node.copy({"bound": Guard(name, node.bound), **policies})
     return compiled
 

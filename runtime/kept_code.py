@@ -37,13 +37,14 @@ def stored_code(scenario: object) -> list[Code]:
 
 
 def stored_footprints(file: RunFile) -> dict[str, Footprint]:
+    """Return the footprints that a run has stored, by `Code.key`."""
     try:
         return _FOOTPRINTS.validate_python(file.fact(FOOTPRINTS) or {})
     except ValidationError as error:
         raise damaged(file.path, "its record of the files that its code used cannot be read") from error
 
 
-def code_stakes(code: Code, footprint: Footprint | None) -> list[CodeFile]:
+def executed_files(code: Code, footprint: Footprint | None) -> list[CodeFile]:
     """Return what running this code would execute: its own file, and the local modules that it imports.
 
     The run's record does not settle which those are, since its author could leave one out.
@@ -65,7 +66,7 @@ def restore(file: RunFile, codes: Iterable[Code]) -> None:
 
 
 def _warn_of_later_edits(code: Code, created: float) -> None:
-    """Format 1 has no footprints, so a file's time is all that there is to go by. A copy changes that too."""
+    """Warn of modules saved after the run began. Format 1 has no footprints, so a file's time is all there is."""
     for path in local_imports(code.path, code.source):
         if Path(path).stat().st_mtime > created:
             notice = "%s was saved after this run began, by a version that kept no record of it. It may have changed."
@@ -90,10 +91,11 @@ class CodeKeeper:
     def __init__(self, file: RunFile, codes: Iterable[Code]) -> None:
         self._file, self._folder = file, file.folder.absolute()
         self._loaded = [code.loaded() for code in codes]
-        self._told = False
+        self._has_warned = False
 
     @contextlib.contextmanager
-    def keeping(self) -> Iterator[None]:
+    def recording(self) -> Iterator[None]:
+        """Store the footprints now, and again whenever they grow during the block."""
         for loaded in self._loaded:
             if loaded.module is None and not loaded.watcher.footprint.read:
                 loaded.watcher.note_imports(loaded.code.source)  # an own agent is loaded only at its first turn
@@ -113,12 +115,12 @@ class CodeKeeper:
             self._file.set_facts(restarted_at=tick)
         for loaded in self._loaded:
             loaded.paused_run = None
-        self._tell()
+        self._warn_of_lost_state()
 
     def pause(self) -> None:
         """Let this process keep the code's state, in case it is the one that resumes the run."""
         for loaded in self._loaded:
-            loaded.paused_run = standing_of(self._file)
+            loaded.paused_run = progress_marker(self._file)
 
     def settle(self) -> None:
         """Store what the code has used so far. Raise `ChangedFileError` if it has met a changed file."""
@@ -133,12 +135,12 @@ class CodeKeeper:
         variables = (loaded.changed_variable() or loaded.callers_module() for loaded in self._loaded)
         if holder := next(filter(None, chain(files, variables)), None):
             self._file.set_facts(own_state=holder)
-            self._tell()
+            self._warn_of_lost_state()
 
-    def _tell(self) -> None:
-        if not self._told and (reason := lost_state(self._file)):
+    def _warn_of_lost_state(self) -> None:
+        if not self._has_warned and (reason := lost_state(self._file)):
             logging.getLogger("tickgraph").warning(reason)
-            self._told = True
+            self._has_warned = True
 
     def _store_afterwards(self) -> None:
         with contextlib.suppress(TickgraphError), writing(self._folder) as self._file:
@@ -153,7 +155,7 @@ class CodeKeeper:
             footprint = loaded.watcher.footprint  # other turns may be adding to it
             copies = {"read": footprint.read.copy(), "databases": footprint.databases.copy()}
             footprints[loaded.code.key] = footprint.model_copy(update=copies)
-            _remember_as_own(loaded.code, copies["read"])
+            _trust_imports(loaded.code, copies["read"])
         outward = [loaded.code.path for loaded in self._loaded if loaded.watcher.footprint.reaches_out]
         # A full disk must not look like the code's own failure. The tick's next write reports it.
         with contextlib.suppress(sqlite3.Error), self._file.transaction():
@@ -164,14 +166,14 @@ class CodeKeeper:
                 self._file.set_facts(**{UNMETERED: outward})
 
 
-def _remember_as_own(code: Code, read: Mapping[str, str]) -> None:
-    """Code that this user has agreed to has brought these modules in, so the run's next resume need not ask."""
+def _trust_imports(code: Code, read: Mapping[str, str]) -> None:
+    """Trust the modules that trusted code has imported, so that the run's next resume need not ask."""
     modules = {path: digest for path, digest in read.items() if path.endswith(".py")}
     for path, digest in (modules | {code.path: code.sha256}).items():
         CodeFile(path=path, sha256=digest).remember()
 
 
-def standing_of(file: RunFile) -> object:
+def progress_marker(file: RunFile) -> object:
     """Return a value that is the same only for the same run, as long as no process has played it further."""
     progress = file.rows("select (select count(*) from trace), (select count(*) from incidents)")
     return str(file.path.resolve()), file.fact("created"), *progress

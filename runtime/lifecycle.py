@@ -23,7 +23,7 @@ from .consent import check_code, check_keys
 from .driver import Driver, Ending, OnTick, running
 from .fault_plan import with_faults
 from .installed import workflow_named, workflow_of
-from .kept_code import CodeKeeper, restore, standing_of, stored_code
+from .kept_code import CodeKeeper, progress_marker, restore, stored_code
 from .reports.artifacts import missing_artifacts, write_artifacts
 from .reports.stakes import all_code, extension_code
 from .reports.summary import FINISHED, committed_ticks
@@ -87,7 +87,7 @@ def trusted_run(file: RunFile, access: Access, *, plays: bool, resumes: bool = F
     """
     workflow_of(file)  # before any question of trust, which would be pointless without it
     check_code(file, all_code(file) if plays else extension_code(file), access, plays=plays)
-    forget_idle_code(standing_of(file) if resumes else None)
+    forget_idle_code(progress_marker(file) if resumes else None)
     restore(file, extension_code(file))
     run = stored_run(file)
     run.ledger.check_layout()
@@ -179,7 +179,7 @@ def _ready(run: Run[Any], access: Access | None) -> Iterator[Run[Any]]:
         upgrade(run.file)
         connect(run, access)
         run.code = CodeKeeper(run.file, codes)
-    with run.code.keeping():
+    with run.code.recording():
         yield run
 
 

@@ -9,7 +9,7 @@ from numbers import Number
 from types import FunctionType, ModuleType
 
 MOST_VALUES = 5_000
-"""Of one variable. A larger one is known by its first values and by its containers' lengths."""
+"""How many values of one variable are hashed. A larger one is known by these and by its containers' lengths."""
 _MEMORIES = ("langgraph.store", "langgraph.checkpoint.memory", "langchain_core.chat_history")
 
 
@@ -44,12 +44,12 @@ def _contents(root: object, own: Collection[str]) -> Iterator[object]:
             yield repr(value) if not isinstance(value, int) else value
         elif id(value) not in seen:
             seen.add(id(value))
-            summary, parts = _opened(value, own)
+            summary, parts = _summary_and_parts(value, own)
             yield summary
             queue.extend(parts)
 
 
-def _opened(value: object, own: Collection[str]) -> tuple[object, list[object]]:
+def _summary_and_parts(value: object, own: Collection[str]) -> tuple[object, list[object]]:
     import numpy as np  # commands that only look at a run never load it
 
     if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):

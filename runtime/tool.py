@@ -16,6 +16,8 @@ _LENIENT = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class Outcome(StrEnum):
+    """How the gateway or the tool answered one call."""
+
     OK = "ok"
     INVALID = "invalid"
     """No such tool, or arguments that make no sense."""
@@ -37,6 +39,7 @@ class Result:
     """What a tool returns. Its fields are columns (see `columns.py`), unless `columns` says otherwise."""
 
     def columns(self) -> Mapping[str, Any]:
+        """Return what the trace records and a model is shown, by name."""
         return vars(self)
 
 
@@ -54,13 +57,14 @@ class Call:
 
     @property
     def ok(self) -> NDArray[np.bool_]:
+        """Return, for each row, whether it has not been refused."""
         ok = np.ones(len(self.members), dtype=np.bool_)
         if self.refusals:
             ok[list(self.refusals)] = False
         return ok
 
     def refuse(self, row: int, outcome: Outcome, reason: str) -> None:
-        """A row's first refusal stands."""
+        """Turn down one row, with the reason that its agent is given. A row's first refusal stands."""
         self.refusals.setdefault(row, (outcome, reason))
 
 
@@ -74,6 +78,8 @@ ResultT = TypeVar("ResultT", bound=Result)
 
 @dataclass(frozen=True)
 class Tool(Generic[ScopeT, ResultT]):
+    """A function that agents call through the gateway, with what a model is told of it. `tool` makes one."""
+
     name: str
     description: str
     arguments: type[BaseModel]
@@ -83,11 +89,11 @@ class Tool(Generic[ScopeT, ResultT]):
 
     @property
     def required(self) -> list[str]:
-        """The names of the arguments that have no default."""
+        """Return the names of the arguments that have no default."""
         return [name for name, spec in self.arguments.model_fields.items() if spec.is_required()]
 
     def validate(self, arguments: Mapping[str, object], rows: int) -> tuple[dict[str, list[Any]], dict[int, str]]:
-        """The arguments as columns; or else what is wrong, for each row at fault."""
+        """Return the arguments as columns of `rows` entries, and what is wrong with each row at fault."""
         fields = self._fields
         if unknown := [name for name in arguments if name not in fields]:
             takes = ", ".join(fields) or "no arguments"
@@ -115,7 +121,7 @@ class Tool(Generic[ScopeT, ResultT]):
 
     @cached_property
     def _fields(self) -> Mapping[str, tuple[FieldInfo, Callable[[list[Any]], list[Any]]]]:
-        """Each argument's declaration, and what validates a column of it."""
+        """Return each argument's declaration, and the function that validates a column of it."""
         fields = {}
         for name, spec in self.arguments.model_fields.items():
             kind: Any = Annotated[spec.annotation, *spec.metadata, None]

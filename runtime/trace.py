@@ -25,16 +25,20 @@ Decider = Literal["rule", "model"]
 
 
 class CallRecord(TypedDict):
+    """One call of a tool as the trace stores it, with a row for each agent that made it."""
+
     tool: str
     members: list[int] | None
     """For each row, an index into the turn's agents. None means one row for each."""
     arguments: dict[str, Stored]
     result: dict[str, Stored] | None
-    """None if the tool did not run."""
+    """The result's columns, or None if the tool did not run."""
     refusals: list[tuple[int, Outcome, str]]
 
 
 class TurnRecord(TypedDict):
+    """One turn of an agent or a cohort as the trace stores it."""
+
     tick: int
     actor: str
     role: str
@@ -62,6 +66,7 @@ class Step:
 
 
 def step_of(call: CallRecord, row: int) -> Step:
+    """Return one row of a recorded call, with its result or the reason for which it was refused."""
     arguments = read_row(call["arguments"], row)
     for refused, outcome, reason in call["refusals"]:
         if refused == row:
@@ -70,7 +75,7 @@ def step_of(call: CallRecord, row: int) -> Step:
 
 
 def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
-    """One agent's calls, in order."""
+    """Return one agent's calls in a turn, in order."""
     member = turn["agents"].index(agent)
     return [
         step_of(call, row)
@@ -89,6 +94,7 @@ class Shape(NamedTuple):
 
 
 def shapes(turn: TurnRecord) -> list[Shape]:
+    """Return the distinct shapes of the trajectories in a turn, commonest first."""
     count, calls = len(turn["agents"]), turn["calls"]
     if all(call["members"] is None and not call["refusals"] for call in calls):
         return [Shape([(call["tool"], Outcome.OK) for call in calls], count, None)]
@@ -112,10 +118,13 @@ def _encode(turn: TurnRecord) -> bytes:
 
 
 class Trace:
+    """Reads and writes a run's turns."""
+
     def __init__(self, file: RunFile) -> None:
         self._file = file
 
     def write(self, turn: TurnRecord) -> None:
+        """Store a turn, in place of any earlier record of the same tick and actor."""
         line = isal_zlib.compress(_encode(turn) + b"\n", 1, _GZIP)  # four times as fast as zlib
         agents = turn["agents"]
         calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
@@ -125,13 +134,15 @@ class Trace:
             db.execute("replace into trace values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
     def turn(self, tick: int, actor: str) -> TurnRecord | None:
+        """Return an actor's turn in a tick, or None if there is none."""
         rows = self._file.rows("select record from trace where (tick, actor) = (?, ?)", [tick, actor])
         return json.loads(gzip.decompress(rows[0][0])) if rows else None
 
     def compressed(self, first: int = 1, last: int = sys.maxsize, decider: Decider | None = None) -> Iterator[bytes]:
-        """The turns of a range of ticks. Joined as they are, they make one gzip file of JSON lines."""
+        """Yield the turns of a range of ticks as stored. Joined, they make one gzip file of JSON lines."""
         query = "select record from trace where tick between ? and ? and decider like ? order by tick, actor"
         return (record for (record,) in self._file.stream(query, [first, last, decider or "%"]))
 
     def turns(self, first: int = 1, last: int = sys.maxsize, decider: Decider | None = None) -> Iterator[TurnRecord]:
+        """Yield the turns of a range of ticks, by tick and actor. With a `decider`, yield only that one's."""
         return (json.loads(gzip.decompress(record)) for record in self.compressed(first, last, decider))

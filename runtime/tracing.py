@@ -31,7 +31,7 @@ _LONGEST_LIST = 20
 _OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 log = logging.getLogger("tickgraph")
-_HEARD = ContextVar("whether anyone listens to the run", default=True)
+_IS_TRACED = ContextVar("whether anyone listens to the run", default=True)
 
 ToolSpan = Callable[[Step, int], None]
 """Reports a call, given its first row and the number of rows."""
@@ -39,6 +39,7 @@ ToolSpan = Callable[[Step, int], None]
 
 @contextlib.contextmanager
 def exporting(enabled: bool) -> Iterator[None]:
+    """Export the block's traces wherever the environment asks, if `enabled`, and flush them as it ends."""
     with contextlib.ExitStack() as stack:
         if not enabled:
             stack.enter_context(langsmith.tracing_context(enabled=False))
@@ -46,17 +47,20 @@ def exporting(enabled: bool) -> Iterator[None]:
             stack.enter_context(_delivering_to_langsmith())
         if enabled and any(os.environ.get(name) for name in _OTLP_VARIABLES):
             _start_opentelemetry(stack)
-        stack.callback(_HEARD.reset, _HEARD.set(bool(CallbackManager.configure().handlers or _listeners())))
+        stack.callback(_IS_TRACED.reset, _IS_TRACED.set(bool(CallbackManager.configure().handlers or _listeners())))
         yield
 
 
 def labels(file: RunFile) -> Callable[[int], RunnableConfig]:
-    """For each tick. Both services group traces by `session_id`, so a run is one group across its resumes."""
+    """Return a function that gives the name, tags and metadata of each tick's trace.
+
+    Both services group traces by `session_id`, so a run is one group across its resumes.
+    """
     name = file.folder.absolute().name
     group = f"{name}-{int(file.fact('created') or 0)}"
 
     def label(tick: int) -> RunnableConfig:
-        if not _HEARD.get():  # LangGraph would copy them into the config of every node, route and write
+        if not _IS_TRACED.get():  # LangGraph would copy them into the config of every node, route and write
             return {}
         metadata = {"run": name, "tick": tick, "session_id": group, "thread_id": group}
         return {"run_name": f"tick {tick}", "tags": [f"run:{name}", f"tick:{tick}"], "metadata": metadata}
@@ -75,7 +79,7 @@ def as_agent(agent: str | None, work: Callable[[], T]) -> T:
 
 
 async def as_agent_async(agent: str | None, work: Callable[[], Awaitable[T]]) -> T:
-    """Like `as_agent`, for work that is awaited."""
+    """Await `work` in a span named after the agent, as `as_agent` does for a plain function."""
     if agent is None or not _listeners():
         return await work()
     results: list[T] = []
@@ -88,7 +92,7 @@ async def as_agent_async(agent: str | None, work: Callable[[], Awaitable[T]]) ->
 
 
 def tool_spans() -> ToolSpan | None:
-    """None if nobody listens."""
+    """Return a function that reports tool calls as spans, or None if nothing is tracing."""
     if not (manager := _listeners()):
         return None
 
@@ -112,13 +116,13 @@ def _brief(value: Any) -> Any:
     return value
 
 
-def _brief_if_heard(value: Any) -> Any:
-    """LangGraph applies a trace policy even when nothing traces."""
-    return _brief(value) if _HEARD.get() else value
+def _brief_if_traced(value: Any) -> Any:
+    """Shorten a value only if the run is traced, since LangGraph applies a trace policy even when it is not."""
+    return _brief(value) if _IS_TRACED.get() else value
 
 
-BRIEFLY = TracePolicy(process_inputs=_brief_if_heard, process_outputs=_brief_if_heard)
-"""For a node: what it is shown and returns does not grow in the trace with the number of agents."""
+BRIEF_TRACE_POLICY = TracePolicy(process_inputs=_brief_if_traced, process_outputs=_brief_if_traced)
+"""Keeps a node's input and output in the trace from growing with the number of agents."""
 
 
 def _listeners() -> CallbackManager | None:
@@ -130,7 +134,7 @@ def _listeners() -> CallbackManager | None:
 
 @contextlib.contextmanager
 def _delivering_to_langsmith() -> Iterator[None]:
-    """Its client logs every failed upload at length. Say so once, and wait at the end only while uploads succeed."""
+    """Warn once if uploads fail, in place of the client's long logs. Wait at the end only while they succeed."""
     client, settled = get_cached_client(), threading.Event()
 
     def once(record: logging.LogRecord) -> bool:

@@ -21,11 +21,12 @@ _UNSAVED: set[Path] = set()
 
 
 class Stake(BaseModel):
-    """Something that needs the user's consent."""
+    """Something that needs the user's consent. It is stored by its class's name and its fields, so those are fixed."""
 
     model_config = ConfigDict(frozen=True)
 
     def is_trusted(self) -> bool:
+        """Return whether the user has agreed to this."""
         return self._record() in _UNSAVED or self._record().is_file()
 
     def remember(self) -> None:
@@ -52,6 +53,8 @@ class Stake(BaseModel):
 
 
 class CodeFile(Stake):
+    """One version of a Python file that a run would execute."""
+
     path: str
     sha256: str
 
@@ -60,6 +63,8 @@ class CodeFile(Stake):
 
 
 class KeyRoute(Stake):
+    """An environment variable that holds a key, and an address that it would be sent to."""
+
     variable: str
     address: str
     only_from: str | None = None
@@ -70,7 +75,7 @@ class KeyRoute(Stake):
 
 
 class Stakes(BaseModel):
-    """What a stored run would do if it went on."""
+    """The code that a stored run would execute, and the keys that it would send, if it were resumed."""
 
     code: list[CodeFile] = []
     keys: list[KeyRoute] = []
@@ -78,6 +83,7 @@ class Stakes(BaseModel):
     """Whether this user has agreed to all of it that would really happen."""
 
     def all(self) -> list[Stake]:
+        """Return the code and the keys in one list."""
         return [*self.code, *self.keys]
 
 

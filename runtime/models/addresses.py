@@ -15,7 +15,7 @@ _HEADERS = "OPENAI_CUSTOM_HEADERS"
 """OpenAI's SDK sends these to any address, and they often hold a gateway's key."""
 
 
-def located(models: Mapping[str, ModelSettings], last_url: str | None) -> dict[str, ModelSettings]:
+def with_addresses(models: Mapping[str, ModelSettings], last_url: str | None) -> dict[str, ModelSettings]:
     """Return the models with their addresses filled in.
 
     The default model's is its own, else the environment's, else the one that the run last used. Another model with no
@@ -32,11 +32,11 @@ def located(models: Mapping[str, ModelSettings], last_url: str | None) -> dict[s
 
 
 def route_of(settings: ModelSettings) -> KeyRoute:
-    """Return the variable and the address of a `located` model."""
+    """Return the variable and the address of a model from `with_addresses`."""
     return KeyRoute(variable=settings.api_key_env, address=settings.base_url or OPENAI_URL)
 
 
-def would_send(route: KeyRoute) -> list[KeyRoute]:
+def secrets_sent(route: KeyRoute) -> list[KeyRoute]:
     """Return the secrets that a request on this route would carry, which are none if no variable is set."""
     headers = [KeyRoute(variable=_HEADERS, address=route.address)] if os.environ.get(_HEADERS) else []
     return ([route] if variable(route.variable) else []) + headers
@@ -48,11 +48,12 @@ def users_addresses(named: Collection[str]) -> set[str]:
 
 
 def shell_address() -> str | None:
+    """Return the endpoint's address that the environment sets, leaving `.env` aside, or None."""
     return url_in(in_shell(*_ADDRESS_VARIABLES), "OPENAI_BASE_URL")
 
 
 def within_dotenv(route: KeyRoute) -> KeyRoute | None:
-    """If both the key and the address stand in `.env`, return the route as one that holds for that file alone."""
+    """Return the route as one that holds for `.env` alone, if both its key and its address are in that file."""
     address = url_in(in_dotenv(*_ADDRESS_VARIABLES), "OPENAI_BASE_URL")
     if address == route.address and in_dotenv(route.variable) and not in_shell(route.variable):
         return route.model_copy(update={"only_from": str(dotenv_path())})

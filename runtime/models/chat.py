@@ -19,10 +19,12 @@ from . import replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
 from .retrying import as_recorded, ask_endpoint
-from .wording import agrees_but_for, shows_the_same
+from .wording import equal_except_for, has_same_data
 
 
 class Chat:
+    """Asks the model `alias` on behalf of one agent in one tick, at most `max_calls` times."""
+
     def __init__(self, models: Models, alias: str, tick: int, agent: str, role: str, max_calls: int) -> None:
         self.models = models
         self.wording = models.wording
@@ -45,7 +47,7 @@ class Chat:
         self._lock = threading.RLock()
 
     def ask(self, prompt: Prompt) -> AIMessage:
-        """Raises `TurnFailedError` at the turn's limit, or when the endpoint gave no reply."""
+        """Return the model's reply. Raise `TurnFailedError` at the turn's limit, or if the endpoint gave none."""
         prompt = replace(prompt, tools=self.wording.of_tools(prompt.tools))
         request = self._request(prompt)
         try:
@@ -69,12 +71,12 @@ class Chat:
     def wasted(self, why: str) -> None:
         """Note that the last reply was paid for and brought nothing."""
         with self._journal() as journal:
-            journal.wasted(self._last or 0, why)
+            journal.record_waste(self._last or 0, why)
 
     def watch(self) -> None:
-        """For whoever waits on the turn: drop it if the run has been halted for a while."""
+        """Raise if the run has been halted for a while, which drops the turn. Whoever waits on the turn calls this."""
         try:
-            self.models.raise_if_out_of_patience()
+            self.models.raise_if_grace_is_over()
         except Exception as reason:
             self._dropped = reason
             raise
@@ -84,12 +86,12 @@ class Chat:
         return time.monotonic() - self.models.budget.seconds_held
 
     def raise_if_dropped(self) -> None:
-        """What stopped the run during this turn is not the agent's failure, even if its code caught it."""
+        """Raise what stopped the run during this turn. It is not the agent's failure, even if its code caught it."""
         if self._dropped:
             raise self._dropped
 
     def close(self) -> None:
-        """An abandoned turn may still be running. From here on it cannot touch the run file."""
+        """Shut the turn out of the run file, since an abandoned turn may still be running."""
         with self._lock:
             self._closed = True
 
@@ -111,20 +113,20 @@ class Chat:
         for key, recorded in journal.prompts_at(request):
             asked = as_recorded(prompt, self.models.redact)
             messages = [(message["role"], message["text"]) for message in asked["messages"]]
-            same = self.only_ours is None or agrees_but_for(self.only_ours, recorded, asked)
-            if self.repeats_a_turn or (same and shows_the_same(recorded, messages, self.verbatim)):
+            same = self.only_ours is None or equal_except_for(self.only_ours, recorded, asked)
+            if self.repeats_a_turn or (same and has_same_data(recorded, messages, self.verbatim)):
                 return journal.answer(request._replace(key=key))
         return None
 
     def _endpoint(self) -> Endpoint:
-        """A user's own agent may never ask a model, so the lack of one can show only now, when there is a run."""
+        """Return the endpoint. An own agent may never ask a model, so the lack of one is found only during the run."""
         try:
             return self.models.endpoint(self._alias)
         except InputError as error:
             raise RunError(str(error)) from error
 
     def _request(self, prompt: Prompt) -> Request:
-        """Ids of messages and calls are random, so the hash leaves them out."""
+        """Count a call against the limit and return its request. Ids are random, so the hash leaves them out."""
         settings = self.models.settings[self._alias]
         messages = [
             [

@@ -26,6 +26,7 @@ _READ = re.compile(r"role|content|refusal|tool_calls|function_call|.*(reasoning|
 
 
 def connect(name: str, base_url: str, key: str | None, timeout: float) -> "CompatibleChatOpenAI":
+    """Return a client for a model at an address. It makes one attempt at a call, and limits the reply's size."""
     chat = CompatibleChatOpenAI(
         model=name,
         base_url=base_url,
@@ -41,6 +42,8 @@ def connect(name: str, base_url: str, key: str | None, timeout: float) -> "Compa
 
 
 class CompatibleChatOpenAI(ChatOpenAI):
+    """A `ChatOpenAI` that keeps a reply's raw calls and reasoning, and sends back what its provider needs."""
+
     def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
         try:
             return super()._generate(*args, **kwargs)
@@ -50,7 +53,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
             )
         except Exception as error:
             assert isinstance(self.openai_api_key, SecretStr)
-            _hide(self.openai_api_key.get_secret_value(), error)
+            _redact_error(self.openai_api_key.get_secret_value(), error)
             raise
 
     def _get_request_payload(
@@ -59,7 +62,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
         payload = super()._get_request_payload(input_, stop=stop, **kwargs)
         for message, sent in zip(self._convert_input(input_).to_messages(), payload["messages"], strict=True):
             if isinstance(message, AIMessage):
-                _restore(message, sent)
+                _prepare_for_resending(message, sent)
         # The SDK sends `extra_body` as it is. It would check these against its type hints, at a cost of most of a
         # call's CPU time, and turn a cut reply in a JSON schema into an exception.
         bulky = {key: payload.pop(key) for key in ("messages", "tools", "response_format") if key in payload}
@@ -80,7 +83,7 @@ class CompatibleChatOpenAI(ChatOpenAI):
         generation = result.generations[0]
         message, sent = generation.message, [sent_call(call) for call in calls]
         assert isinstance(message, AIMessage)
-        message.response_metadata |= (generation.generation_info or {}) | _ending(body, choice)
+        message.response_metadata |= (generation.generation_info or {}) | _failure_fields(body, choice)
         said = {"refusal": raw.get("refusal"), "reasoning": reasoning_in_fields(raw)}
         message.additional_kwargs |= {key: text for key, text in said.items() if text}
         message.additional_kwargs["echo"] = [_echoed(part) for part in (raw, *calls[: MAX_CALLS_PER_REPLY + 1])]
@@ -113,7 +116,7 @@ def _chosen(choices: list[dict[str, Any]]) -> tuple[dict[str, Any], list[object]
     return choices[index], [message.get("content") for message in messages if message is not messages[index]]
 
 
-def _ending(body: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any]:
+def _failure_fields(body: dict[str, Any], choice: dict[str, Any]) -> dict[str, Any]:
     """Return the fields of a response, beyond `finish_reason`, that say that something went wrong."""
     ending = {key: choice[key] for key in ("native_finish_reason", "error") if choice.get(key)}
     if isinstance(status := body.get("base_resp"), dict) and status.get("status_code"):  # MiniMax
@@ -128,8 +131,8 @@ def _listed(calls: object) -> list[dict[str, Any]]:
     return [call if isinstance(call, dict) else {"arguments": call} for call in listed]
 
 
-def _hide(key: str, error: BaseException | None) -> None:
-    """Some servers quote the key back, and tracers are shown an error, its causes and its response before we are."""
+def _redact_error(key: str, error: BaseException | None) -> None:
+    """Remove the key from an error, its causes and its response. Some servers quote it, and tracers see it first."""
     while error:
         error.args = tuple(redacted(str(part), [key]) if key in str(part) else part for part in error.args)
         if isinstance(error, APIStatusError):
@@ -143,7 +146,7 @@ def _echoed(part: dict[str, Any]) -> dict[str, Any]:
     return {key: part[key] for key in _ECHOED if part.get(key) is not None}
 
 
-def _restore(message: AIMessage, sent: dict[str, Any]) -> None:
+def _prepare_for_resending(message: AIMessage, sent: dict[str, Any]) -> None:
     calls = sent.get("tool_calls", [])
     for part, echo in zip((sent, *calls), message.additional_kwargs.get("echo", []) if calls else [], strict=False):
         part.update(echo)

@@ -22,6 +22,8 @@ from .settings import ModelSettings
 
 @dataclass(frozen=True)
 class Prompt:
+    """The messages of one request to a model, and the tools that it may call."""
+
     messages: Sequence[BaseMessage]
     tools: Sequence[ToolSpec] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -29,10 +31,12 @@ class Prompt:
 
 
 class Endpoint:
+    """Sends requests to one model, and remembers which parameters its server does not support."""
+
     def __init__(
         self, settings: ModelSettings, given: BaseChatModel | None = None, watch: Callable[[], None] = lambda: None
     ) -> None:
-        """`given` is a model made in Python, which brings its own address, key and parameters.
+        """Connect as `settings` say, or use the `given` model, which brings its own address, key and parameters.
 
         `watch` may raise, to give up a call that is in flight.
         """
@@ -49,12 +53,12 @@ class Endpoint:
 
     @property
     def max_tokens(self) -> int:
-        """The limit on one reply. For a model made in Python that states none, this is a guess."""
+        """Return the limit on one reply. For a model made in Python that states none, this is a guess."""
         own = getattr(self._chat, "max_tokens", None) if self._given else self.settings.max_tokens
         return own or (1_024 if _is_loopback(self.address) else 8_192)
 
-    def phrase(self, prompt: Prompt) -> Prompt:
-        """The prompt as it will be sent."""
+    def adapt(self, prompt: Prompt) -> Prompt:
+        """Return the prompt as it will be sent: in JSON mode if need be, and without unsupported parameters."""
         messages, tools, options = prompt.messages, prompt.tools, {**self._parameters(), **prompt.options}
         if tools and (self.settings.mode == "json" or "tools" in self.unsupported):
             messages, tools = json_mode.prompt(messages, tools), ()
@@ -64,6 +68,7 @@ class Endpoint:
         return Prompt(messages, tools, {key: value for key, value in options.items() if key not in self.unsupported})
 
     def send(self, sent: Prompt) -> AIMessage:
+        """Make one attempt with a prompt from `adapt`, and return the raw reply. Raise if it fails or times out."""
         options = dict(sent.options)
         if self._given:
             chat = self._chat.bind_tools(sent.tools, **options) if sent.tools else self._chat.bind(**options)
@@ -77,7 +82,7 @@ class Endpoint:
         )
 
     def redact(self, text: str) -> str:
-        """Some servers quote the key back."""
+        """Return the text without this endpoint's key, which some servers quote back."""
         return redacted(text, self._secrets)
 
     def _parameters(self) -> dict[str, Any]:
@@ -110,7 +115,7 @@ class Endpoint:
 
 
 def _without_retries(chat: BaseChatModel) -> BaseChatModel:
-    """A copy of a `ChatOpenAI` whose attempts all reach the journal. Other classes have no common way to say so."""
+    """Return a `ChatOpenAI` without its own retries, so that each attempt is journalled. Others have no such switch."""
     client: Any = getattr(chat, "root_client", None)
     if not hasattr(client, "with_options"):
         return chat

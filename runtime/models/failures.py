@@ -33,15 +33,18 @@ class NotACompletionError(ValueError):
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Diagnosis:
+    """The kind of a failed attempt, its cause in words, and the seconds that the server asks us to wait."""
+
     kind: Kind
     cause: str
     retry_after: float | None = None
     parameter: str | None = None
-    """One that was sent, that the endpoint objects to, and that a request can do without."""
+    """A parameter that was sent, that the endpoint objects to, and that a request can do without."""
 
 
-def diagnose(error: Exception, sent: set[str]) -> Trouble:
+def diagnose(error: Exception, sent: set[str]) -> Diagnosis:
+    """Return what an error from a model's client means. `sent` names the optional parameters of the request."""
     status = getattr(error, "status_code", None)
     body = getattr(error, "body", None)
     said = " ".join(str(body.get("message", body) if isinstance(body, dict) else body or error).split())
@@ -50,35 +53,35 @@ def diagnose(error: Exception, sent: set[str]) -> Trouble:
     words = f"{said} {getattr(error, 'param', '')} {getattr(error, 'code', '')}".lower()
 
     if isinstance(error, NotImplementedError) and "tools" in sent:  # a LangChain model with no `bind_tools`
-        return Trouble("rejected", "it has no tool calling", parameter="tools")
+        return Diagnosis("rejected", "it has no tool calling", parameter="tools")
     if isinstance(error, json.JSONDecodeError | UnicodeDecodeError):
-        return Trouble("garbled", f"not a chat completion: {said}. Received: {_undecoded(error) or 'nothing'}")
+        return Diagnosis("garbled", f"not a chat completion: {said}. Received: {_undecoded(error) or 'nothing'}")
     if isinstance(error, NotACompletionError):
-        return Trouble("garbled", f"not a chat completion: {start_of(whole, MAX_QUOTED_CHARS)}")
+        return Diagnosis("garbled", f"not a chat completion: {start_of(whole, MAX_QUOTED_CHARS)}")
     if "tool_use_failed" in words:  # Groq's 400 for a reply that its model got wrong; the request was fine
-        return Trouble("transient", cause)
+        return Diagnosis("transient", cause)
     if status in (401, 403) or isinstance(error, ModelAuthenticationError):
-        return Trouble("key", cause)
+        return Diagnosis("key", cause)
     if status == 402 or "insufficient_quota" in words:
-        return Trouble("quota", cause)
+        return Diagnosis("quota", cause)
     if status == 429:
-        return Trouble("throttled", cause, _retry_after(error))
+        return Diagnosis("throttled", cause, _retry_after(error))
     if isinstance(error, ContextOverflowError) or (status == 400 and re.search(r"context.(size|length|window)", words)):
-        return Trouble("rejected", cause)
+        return Diagnosis("rejected", cause)
     if status in (400, 422) or (status and re.search(_UNSUPPORTED, words)):
         for parameter, pattern in _OPTIONAL.items():
             if parameter in sent and re.search(pattern, words):
-                return Trouble("rejected", cause, parameter=parameter)
+                return Diagnosis("rejected", cause, parameter=parameter)
     if status in (404, 405) or isinstance(error, ModelNotFoundError):
-        return Trouble("not_found", cause)
+        return Diagnosis("not_found", cause)
     if root := next((link for link in _chain(error) if type(link).__name__ in _NO_ROUTE), None):
-        return Trouble("unreachable", f"no connection: {root}")
+        return Diagnosis("unreachable", f"no connection: {root}")
     refused = (
         400 <= status < 500 and status not in (408, 409)
         if status
         else isinstance(error, ModelError) and not error.is_retryable
     )
-    return Trouble("rejected", cause) if refused else Trouble("transient", cause, _retry_after(error))
+    return Diagnosis("rejected", cause) if refused else Diagnosis("transient", cause, _retry_after(error))
 
 
 def _undecoded(error: json.JSONDecodeError | UnicodeDecodeError) -> str:

@@ -24,12 +24,15 @@ _FLAG = re.compile(r"(filtered|blocked|sensitive|censored|flagged)$", re.IGNOREC
 
 
 class Failure(NamedTuple):
+    """Why a reply is not all that the model meant to say."""
+
     cause: str
     text: str = ""
     """What the model or the provider said about it."""
 
     @property
     def is_cut(self) -> bool:
+        """Return whether the reply ran into the limit on tokens."""
         return self.cause == CUT
 
     def describe(self, answer: str) -> str:

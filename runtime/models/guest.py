@@ -40,6 +40,8 @@ Factory = Callable[..., Runnable[Any, Any]]
 
 
 class Guest:
+    """Lends a user's agent the `offered` tools and the run's model for one turn, and records all that it tries."""
+
     def __init__(self, turn: Turn[Any], chat: Chat, offered: Sequence[ToolSpec]) -> None:
         self._turn = turn
         self._chat = chat
@@ -51,6 +53,7 @@ class Guest:
         self._lock = threading.RLock()
 
     def play(self, factory: Factory, opening: Sequence[BaseMessage], seconds: float) -> None:
+        """Build the agent and run it on the `opening` messages, for at most `seconds`."""
         running = self._chat.models.running_turns[self._turn.actor]
         if len(running) >= MAX_ABANDONED:
             raise TurnFailedError(f"{MAX_ABANDONED} of its turns that took too long are still running", forfeit=True)
@@ -79,18 +82,18 @@ class Guest:
                 seconds,
                 work,
                 context=contextvars.Context(),
-                on_expiry=self._dismiss,
+                on_expiry=self._end_turn,
                 watch=self._chat.watch,
                 clock=self._chat.clock,
                 running=running,
             )
         finally:
-            self._dismiss()
+            self._end_turn()
 
-    def _dismiss(self) -> None:
+    def _end_turn(self) -> None:
         self._chat.close()
         with self._lock:
-            self._record_strays()
+            self._record_unknown_calls()
             self._offered = {}
 
     def _tool(self, name: str) -> BaseTool:
@@ -100,7 +103,7 @@ class Guest:
                     raise RuntimeError("the turn has ended")
                 if next(self._calls) > MAX_TOOL_CALLS:
                     raise TurnFailedError(f"it reached the limit of {MAX_TOOL_CALLS:,} tool calls")
-                asked, self._failure = self._record_strays(until=name), None
+                asked, self._failure = self._record_unknown_calls(until=name), None
                 plain, problem = read_arguments(self._chat.models.redact(json.dumps(arguments, default=str)))
                 problem = problem or (broken_calls(asked[0]).get(asked[1]["id"] or "") if asked else None)
                 return result_text(
@@ -118,7 +121,7 @@ class Guest:
 
     def _ask(self, prompt: Prompt) -> AIMessage:
         with self._lock:
-            self._record_strays()
+            self._record_unknown_calls()
             if self._turn.ended:
                 return AIMessage("The turn has ended.")
         reply = self._chat.ask(prompt)
@@ -132,18 +135,18 @@ class Guest:
                 self._chat.wasted("invalid")
         return for_history(reply)
 
-    def _record_strays(self, until: str | None = None) -> tuple[AIMessage, ToolCall] | None:
-        """Calls of tools that the agent does not have never reach the gateway, so they are recorded here, in order.
+    def _record_unknown_calls(self, until: str | None = None) -> tuple[AIMessage, ToolCall] | None:
+        """Record, in order, the model's calls of tools that the agent lacks, which never reach the gateway.
 
         Returns the model's next call of the tool `until`.
         """
         while self._pending and self._offered:
             if until and all(call["name"] != until for _, call, _ in self._pending):
                 return None
-            reply, call, stray = self._pending.popleft()
+            reply, call, is_unknown = self._pending.popleft()
             if call["name"] == until:
                 return reply, call
-            if stray:
+            if is_unknown:
                 self._turn.refuse(call["name"], "the agent was not given this tool", call["args"])
         return None
 
@@ -157,7 +160,7 @@ def _takes_a_model(factory: Factory) -> bool:
 
 
 def _is_async(part: object) -> bool:
-    """Whether a Runnable, or any step or node in it, is only a coroutine."""
+    """Return whether a Runnable, or any step or node in it, is only a coroutine."""
     if getattr(part, "afunc", None) and not getattr(part, "func", None):
         return True
     inner = [*getattr(part, "nodes", {}).values(), *getattr(part, "steps", ()), getattr(part, "bound", None)]

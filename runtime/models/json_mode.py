@@ -20,6 +20,8 @@ The tools:
 
 
 def schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
+    """Return the `response_format` that allows exactly one call of one of these tools."""
+
     def closed(properties: dict[str, Any]) -> dict[str, Any]:
         return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
@@ -37,6 +39,7 @@ def schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
 
 
 def prompt(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> list[BaseMessage]:
+    """Return the messages with the tools described in the system prompt, and calls and results as plain text."""
     catalogue = SystemMessage(_INSTRUCTION + "\n".join(json.dumps(tool["function"]) for tool in tools))
     leading = next((i for i, message in enumerate(messages) if not isinstance(message, SystemMessage)), len(messages))
     # Many chat templates insist that the speakers alternate.

@@ -67,13 +67,14 @@ def repair(reply: AIMessage, advice: str) -> list[BaseMessage]:
 
 
 def apply(turn: Turn[Any], reply: AIMessage, call: ToolCall) -> Step:
+    """Put one of a reply's calls through the gateway and return how it went. An unreadable one is refused."""
     if problem := broken_calls(reply).get(call["id"] or ""):
         return turn.refuse(call["name"], problem)
     return turn.call_by_name(call["name"], call["args"])
 
 
 def result_text(step: Step) -> str:
-    """JSON, so that any outside text in it is quoted."""
+    """Return a call's result or refusal as the model is shown it. It is JSON, so any outside text in it is quoted."""
     result = step.result if step.outcome is Outcome.OK else {"status": step.outcome.value, "error": step.error}
     return json.dumps(result, separators=(",", ":"), ensure_ascii=False)
 
@@ -81,7 +82,7 @@ def result_text(step: Step) -> str:
 def spec(
     name: str, description: str, arguments: type[BaseModel], narrowed: Mapping[str, Any] | None = None
 ) -> ToolSpec:
-    """A tool as a model is shown it, in few tokens. `narrowed` adds to the schemas of the arguments that it names."""
+    """Return a tool as a model is shown it, in few tokens. `narrowed` adds to the schemas of the arguments it names."""
     full = arguments.model_json_schema()
 
     def brief(schema: dict[str, Any], argument: str = "") -> dict[str, Any]:

@@ -9,7 +9,7 @@ from langchain_core.tracers.context import register_configure_hook
 from ..audit import current_watcher
 
 
-class _Lookout(BaseCallbackHandler):
+class _OwnModelDetector(BaseCallbackHandler):
     run_inline = True
 
     def on_chat_model_start(self, serialized: dict[str, Any], messages: Any, **kwargs: Any) -> None:
@@ -17,10 +17,10 @@ class _Lookout(BaseCallbackHandler):
             watcher.note_outside_contact()
 
 
-_LOOKOUT: ContextVar[_Lookout | None] = ContextVar("the lookout for an agent's own models", default=None)
-register_configure_hook(_LOOKOUT, inheritable=True)
+_DETECTOR: ContextVar[_OwnModelDetector | None] = ContextVar("the detector of an agent's own models", default=None)
+register_configure_hook(_DETECTOR, inheritable=True)
 
 
 def look_out_for_own_models() -> None:
     """From here on in this context, count a call of any chat model but the run's as contact with the outside."""
-    _LOOKOUT.set(_Lookout())
+    _DETECTOR.set(_OwnModelDetector())

@@ -16,7 +16,7 @@ from .environment import other_keys, redacted, variable
 from .settings import ModelSettings
 from .wording import Wording
 
-PATIENCE = 10
+HALT_GRACE_SECONDS = 10
 """Seconds that a halted run waits for what is in flight."""
 
 
@@ -25,6 +25,8 @@ class HaltedError(Exception):
 
 
 class Models:
+    """A run's endpoints, journal and budget, and the switch that halts all its model calls."""
+
     def __init__(
         self,
         journal: Journal,
@@ -33,14 +35,14 @@ class Models:
         settings: Mapping[str, ModelSettings],
         given: Mapping[str, BaseChatModel] | None = None,
     ) -> None:
-        """Both mappings are by alias."""
+        """Take each model's `settings`, and the models that were `given` as Python objects, both by alias."""
         self.journal = journal
         self.faults = faults
         self.budget = budget
         self.settings = settings
         self.wording = Wording()
         self.offline = False
-        """If so, there is only the journal."""
+        """Whether only the journal may answer, as in a replay."""
         self.running_turns: defaultdict[str, set[object]] = defaultdict(set)
         """For each own agent, its turns whose code has not returned."""
         self._given = given or {}
@@ -51,16 +53,18 @@ class Models:
         self._reason: BaseException = HaltedError()
 
     def endpoint(self, alias: str) -> Endpoint:
+        """Return a model's endpoint, which is made on first use. Raise `RunError` if the run is `offline`."""
         if self.offline:
             raise RunError("the journal holds no reply to a request that the replay makes")
         with self._lock:
             if alias not in self._endpoints:
                 self._endpoints[alias] = Endpoint(
-                    self.settings[alias], self._given.get(alias), self.raise_if_out_of_patience
+                    self.settings[alias], self._given.get(alias), self.raise_if_grace_is_over
                 )
             return self._endpoints[alias]
 
     def redact(self, text: str) -> str:
+        """Return the text without any API key that the run or the environment knows."""
         for endpoint in list(self._endpoints.values()):
             text = endpoint.redact(text)
         keys = [variable(settings.api_key_env) for settings in self.settings.values()]
@@ -82,7 +86,7 @@ class Models:
         if self._halted.wait(seconds):
             raise self._reason
 
-    def raise_if_out_of_patience(self) -> None:
-        """Without this, Ctrl-C would wait out the whole timeout of a call or an agent that hangs."""
-        if self._halted.is_set() and time.monotonic() - self._halted_at > PATIENCE:
+    def raise_if_grace_is_over(self) -> None:
+        """Raise the reason for a halt once its grace is over, so that Ctrl-C need not wait out a call that hangs."""
+        if self._halted.is_set() and time.monotonic() - self._halted_at > HALT_GRACE_SECONDS:
             raise self._reason

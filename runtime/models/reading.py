@@ -60,14 +60,14 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
         written = []  # it may have stopped within reasoning that had no opening tag
 
     meant = are_meant(text, written, expected=in_json_mode)
-    if not meant and _only_recounts(written, asked):
+    if not meant and _only_repeats_past_calls(written, asked):
         written, found, text = [], [], _outside(text, written)
     if native:
-        lifted = _beside(native, written, asked.tools, meant)
+        lifted = _written_only(native, written, asked.tools, meant)
     else:
         lifted = [each.call if meant else each.call._replace(problem=each.call.problem or UNCLEAR) for each in written]
     calls = [*lifted, *native]
-    calls = _stopped(calls, failure, native) if failure else _joined(calls, asked.tools)
+    calls = _calls_of_failed_reply(calls, failure, native) if failure else _merge_list_calls(calls, asked.tools)
     if isinstance(asked, Question):
         calls = asked.without_contradictions(calls)
     calls = within_limit(calls)
@@ -78,9 +78,8 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     if calls or failure:
         reply = _with_text(reply, shortened(_text_of(reply)))
 
-    quoted = (
-        answer if asked.tools else ""
-    )  # a narrator's failure is printed in the report, where no unchecked text goes
+    # The failure of a prompt without tools may be printed in a report, where no unchecked text goes.
+    quoted = answer if asked.tools else ""
     notes = reply.response_metadata | ({FAILURE: failure.describe(quoted)} if failure else {})
     notes = {key: value for key, value in notes.items() if key not in (SENT_CALLS, UNREAD)}
     earlier = [call["id"] for message in asked.messages for call in getattr(message, "tool_calls", ())]
@@ -153,7 +152,7 @@ def _outside(answer: str, written: Sequence[TextCall]) -> str:
     return "\n".join(answer[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _only_recounts(written: Sequence[TextCall], asked: Prompt) -> bool:
+def _only_repeats_past_calls(written: Sequence[TextCall], asked: Prompt) -> bool:
     """Return whether all these are calls already made, in a summary's shorthand such as `tool(ACME, 7)`."""
     made = calls_made(asked.messages)
     return all(
@@ -162,7 +161,7 @@ def _only_recounts(written: Sequence[TextCall], asked: Prompt) -> bool:
     )
 
 
-def _beside(
+def _written_only(
     native: Sequence[SentCall], written: Sequence[TextCall], tools: Sequence[ToolSpec], meant: bool
 ) -> list[SentCall]:
     """Return the written calls that the server did not also send as native ones."""
@@ -177,8 +176,8 @@ def _beside(
     return calls
 
 
-def _joined(calls: list[SentCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
-    """Where the only tool takes only a list, models often send a call for each item. Return those as one call."""
+def _merge_list_calls(calls: list[SentCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
+    """Return the calls as one if the only tool takes only a list, since models often send a call for each item."""
     properties = (tools[0]["function"].get("parameters") or {}).get("properties", {}) if len(tools) == 1 else {}
     if len(calls) < 2 or len(properties) != 1 or any(call.problem or call.name != calls[0].name for call in calls):
         return calls
@@ -190,7 +189,7 @@ def _joined(calls: list[SentCall], tools: Sequence[ToolSpec]) -> list[SentCall]:
     return [calls[0]._replace(arguments={key: list(distinct.values())})]
 
 
-def _stopped(calls: list[SentCall], failure: Failure, native: Sequence[SentCall]) -> list[SentCall]:
+def _calls_of_failed_reply(calls: list[SentCall], failure: Failure, native: Sequence[SentCall]) -> list[SentCall]:
     """Return the calls of a failed reply. Only those that were whole before a cut may run."""
     if not failure.is_cut:
         return [call._replace(problem=failure.describe("")) for call in calls]

@@ -140,6 +140,7 @@ def reasoning_in_blocks(reply: AIMessage) -> str:
 
 
 def is_reasoning_block(block: object) -> bool:
+    """Return whether a content block holds reasoning."""
     return isinstance(block, dict) and (block.get("type") in _BLOCKS or block.get("thought") is True)
 
 

@@ -45,7 +45,7 @@ class SentCall(NamedTuple):
 
     @property
     def tool(self) -> str:
-        """Its name as it is stored."""
+        """Return the tool's name as it is stored."""
         return str(self.name or "unnamed")[:100]
 
 
@@ -91,6 +91,7 @@ def failure(reply: AIMessage) -> str | None:
 
 
 def why_no_call(reply: AIMessage) -> str:
+    """Return why a reply holds no call, in words for the model and for the trace."""
     return failure(reply) or (
         "the reply was prose, not a tool call" if without_thoughts(reply) else "the reply was empty"
     )
@@ -119,11 +120,13 @@ def for_history(reply: AIMessage) -> AIMessage:
 
 
 def dump(reply: AIMessage) -> str:
+    """Return a reply as the JSON that the journal stores, without its id and usage."""
     fields = reply.model_dump(exclude={"id", "usage_metadata"}, exclude_defaults=True)
     return json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace").decode()
 
 
 def load(stored: str) -> AIMessage:
+    """Return the reply that `dump` turned into this JSON."""
     return AIMessage(**json.loads(stored))
 
 

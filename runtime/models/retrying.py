@@ -15,7 +15,7 @@ from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Answer, Bill, Journal, Request
 from . import replies
 from .endpoint import Endpoint, Prompt
-from .failures import Trouble, diagnose
+from .failures import Diagnosis, diagnose
 from .pool import Models
 from .prices import bill_for
 from .reading import read_reply
@@ -29,20 +29,24 @@ FAILURES_TO_STOP = 5
 
 log = logging.getLogger("tickgraph")
 
-Writing = Callable[[], contextlib.AbstractContextManager[Journal]]
+OpenJournal = Callable[[], contextlib.AbstractContextManager[Journal]]
 
 
-def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: Prompt, writing: Writing) -> Answer:
-    """A reply or a final failure, already journalled. What no retry can mend raises `RunError`."""
-    with writing() as journal:
-        setbacks = journal.setbacks(request)  # a pause at the budget, or a crash, grants no further attempts
+def ask_endpoint(
+    models: Models, endpoint: Endpoint, request: Request, prompt: Prompt, open_journal: OpenJournal
+) -> Answer:
+    """Return a reply or a final failure, already journalled. Raise `RunError` for what no retry can mend."""
+    with open_journal() as journal:
+        failed_attempts = journal.failed_attempts(
+            request
+        )  # a pause at the budget, or a crash, grants no further attempts
     while True:
         with endpoint.slots, contextlib.ExitStack() as in_flight:
             models.pause()
-            sent = endpoint.phrase(prompt)
-            record = partial(_record, writing, request, endpoint, sent)
+            sent = endpoint.adapt(prompt)
+            record = partial(_record, open_journal, request, endpoint, sent)
             attempt = in_flight.enter_context(models.budget.admitting(request.tick, record, models.pause))
-            with writing():
+            with open_journal():
                 send = models.faults.trip("request", request.tick, endpoint.send, agent=request.agent)
             began = time.perf_counter()
             try:
@@ -50,52 +54,56 @@ def ask_endpoint(models: Models, endpoint: Endpoint, request: Request, prompt: P
                 reply = read_reply(reply, prompt, sent, request.step)
                 stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
             except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
-                models.raise_if_out_of_patience()
-                trouble = diagnose(error, {*sent.options, *(["tools"] if sent.tools else [])})
+                models.raise_if_grace_is_over()
+                diagnosis = diagnose(error, {*sent.options, *(["tools"] if sent.tools else [])})
             else:
                 endpoint.failures_in_a_row = 0
                 scripted = reply.response_metadata.get("system_fingerprint") == FINGERPRINT
-                with writing() as journal:
-                    answer = journal.replied(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
+                with open_journal() as journal:
+                    answer = journal.record_reply(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
                     return models.faults.trip("reply", request.tick, answer, agent=request.agent)
 
             seconds = time.perf_counter() - began
-            cause = endpoint.redact(trouble.cause).encode(errors="replace").decode()
-            setbacks += trouble.parameter is None
-            wait = _wait(trouble, setbacks, endpoint)
-            stop = None if wait is not None else _why_stop(trouble, endpoint, models.journal)
-            with writing() as journal:
-                answer = journal.failed(attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop)
+            cause = endpoint.redact(diagnosis.cause).encode(errors="replace").decode()
+            failed_attempts += diagnosis.parameter is None
+            wait = _seconds_to_wait(diagnosis, failed_attempts, endpoint)
+            stop = None if wait is not None else _why_stop(diagnosis, endpoint, models.journal)
+            with open_journal() as journal:
+                answer = journal.record_failure(
+                    attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop
+                )
         if stop:
             raise RunError(f"{stop} ({cause})")
         if wait is None:
             log.warning("Tick %d, %s: the turn failed (%s).", request.tick, request.agent, cause)
             return answer
-        if trouble.parameter is None:
+        if diagnosis.parameter is None:
             log.warning("Tick %d, %s: %s. Waiting %.1f s to try again.", request.tick, request.agent, cause, wait)
-        elif trouble.parameter not in endpoint.unsupported:
-            endpoint.unsupported.add(trouble.parameter)
-            log.warning("%s rejects `%s`, so requests now do without it (%s).", request.model, trouble.parameter, cause)
+        elif diagnosis.parameter not in endpoint.unsupported:
+            endpoint.unsupported.add(diagnosis.parameter)
+            log.warning(
+                "%s rejects `%s`, so requests now do without it (%s).", request.model, diagnosis.parameter, cause
+            )
         models.pause(wait)
-        with writing():
+        with open_journal():
             models.faults.incidents.record(request.tick, "retry", "request", f"{request.agent}: {cause}")
 
 
-def _wait(trouble: Trouble, setbacks: int, endpoint: Endpoint) -> float | None:
-    """Seconds until the next attempt, or None if there is to be none."""
-    if trouble.parameter:
+def _seconds_to_wait(diagnosis: Diagnosis, failed_attempts: int, endpoint: Endpoint) -> float | None:
+    """Return the seconds until the next attempt, or None if there is to be none."""
+    if diagnosis.parameter:
         return 0.0
     attempts = endpoint.settings.attempts
-    allowed = {"transient": attempts, "garbled": attempts, "throttled": THROTTLED_ATTEMPTS}.get(trouble.kind, 1)
-    backoff = min(FIRST_BACKOFF * 2 ** (setbacks - 1), 30) * random.uniform(1, 1.25)
-    wait = backoff if trouble.retry_after is None else trouble.retry_after
-    return wait if setbacks < allowed and wait <= LONGEST_WAIT else None
+    allowed = {"transient": attempts, "garbled": attempts, "throttled": THROTTLED_ATTEMPTS}.get(diagnosis.kind, 1)
+    backoff = min(FIRST_BACKOFF * 2 ** (failed_attempts - 1), 30) * random.uniform(1, 1.25)
+    wait = backoff if diagnosis.retry_after is None else diagnosis.retry_after
+    return wait if failed_attempts < allowed and wait <= LONGEST_WAIT else None
 
 
-def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | None:
-    """None if only this turn need fail. A run in which every turn would fail is stopped instead."""
+def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, journal: Journal) -> str | None:
+    """Return why the run must stop, as when every turn would fail, or None if only this turn need fail."""
     name, address, settings = endpoint.settings.name, endpoint.address, endpoint.settings
-    match trouble.kind:
+    match diagnosis.kind:
         case "key":
             return f"{address} does not accept the API key. Put the right one in {settings.api_key_env}, then resume."
         case "quota":
@@ -110,7 +118,7 @@ def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | N
                 f"Cannot connect to {address}: nothing is listening. Start the server, or resume with --base-url URL."
             )
         case "throttled":
-            asked = f" for {trouble.retry_after:,.0f} s" if trouble.retry_after else ""
+            asked = f" for {diagnosis.retry_after:,.0f} s" if diagnosis.retry_after else ""
             return f"{address} is still limiting the rate of requests{asked}. Resume later."
         case "garbled" if not journal.has_answered(name):
             return f"{address} is not an OpenAI-compatible address (most end in /v1). Resume with --base-url URL."
@@ -124,14 +132,14 @@ def _why_stop(trouble: Trouble, endpoint: Endpoint, journal: Journal) -> str | N
     return None
 
 
-def _record(writing: Writing, request: Request, endpoint: Endpoint, sent: Prompt) -> int:
+def _record(open_journal: OpenJournal, request: Request, endpoint: Endpoint, sent: Prompt) -> int:
     recorded = as_recorded(sent, endpoint.redact)
-    dearest = _dearest(endpoint, sent, recorded)
-    with writing() as journal:
-        return journal.sending(request, recorded, dearest)
+    worst_case = _worst_case_bill(endpoint, sent, recorded)
+    with open_journal() as journal:
+        return journal.record_attempt(request, recorded, worst_case)
 
 
-def _dearest(endpoint: Endpoint, sent: Prompt, recorded: object) -> Bill:
+def _worst_case_bill(endpoint: Endpoint, sent: Prompt, recorded: object) -> Bill:
     """Return the bill if each character of the request were a token, and the reply as long as it may be."""
     asked = len(json.dumps([recorded, sent.tools, sent.options], default=str))
     limits = [limit for key, limit in sent.options.items() if key in TOKEN_LIMITS and isinstance(limit, int)]

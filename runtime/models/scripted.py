@@ -20,21 +20,24 @@ Body = dict[str, Any]
 
 @dataclass(frozen=True)
 class Reply:
+    """What the scripted server answers to one request, and how it misbehaves in doing so."""
+
     calls: Sequence[tuple[str, Mapping[str, Any] | str]] = ()
-    """Each a name, and arguments as a mapping or as raw text."""
+    """The tool calls, each as a name and its arguments, which are a mapping or raw text."""
     text: str | None = None
     finish_reason: str | None = None
     usage: bool = True
     delay: float = 0
     status: int = 200
-    """Any other makes `text` the error's message."""
+    """The HTTP status. With any but 200, `text` is the error's message."""
     headers: Mapping[str, str] = field(default_factory=dict)
     raw: bytes | None = None
-    """Sent in place of a proper body."""
+    """Bytes to send in place of a proper body."""
     cut: bool = False
-    """Drop the connection halfway through the body."""
+    """Whether to drop the connection halfway through the body."""
 
     def body(self, request: Body) -> bytes:
+        """Return the response's body. If the request offers no tools, the first call is written as in JSON mode."""
         if self.raw is not None:
             return self.raw
         if self.status != 200:
@@ -55,10 +58,12 @@ class Reply:
 
 
 class ScriptedServer(ThreadingHTTPServer):
+    """Serves at `url`, within a `with` block, what `script` returns for each request. It keeps the `requests`."""
+
     request_queue_size = 256
 
     def __init__(self, script: Callable[[Body], Reply], *, key: str | None = None) -> None:
-        """With a `key`, it refuses any other, and quotes it back as some servers do."""
+        """Bind a free port. With a `key`, refuse any other, and quote it back as some servers do."""
         super().__init__(("127.0.0.1", 0), _Handler)
         self.script = script
         self.key = key

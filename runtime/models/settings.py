@@ -49,6 +49,7 @@ def reserved_fields(fields: Mapping[str, object], among: Collection[str] = _RESE
 
 
 def checked_url(url: str) -> str:
+    """Return an endpoint's address in its usual form. Raise `ValueError` if it is none, or may hold a secret."""
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
         raise ValueError("expected an address such as http://127.0.0.1:11434/v1")
@@ -104,5 +105,5 @@ class ModelSettings(BaseModel):
             )
 
     def identity(self) -> dict[str, JsonValue]:
-        """The settings that can change what a model replies."""
+        """Return the settings that can change what a model replies."""
         return self.model_dump(include={"name", "mode", "temperature", "max_tokens", "extra_body"})

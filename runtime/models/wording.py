@@ -42,7 +42,7 @@ def keep_wording(file: RunFile, today: Mapping[str, str]) -> None:
     file.set_facts(**{WORDING: {**today, **(file.fact(WORDING) or {})}})
 
 
-def shows_the_same(recorded: Any, messages: Sequence[tuple[str, str]], verbatim: Iterable[str]) -> bool:
+def has_same_data(recorded: Any, messages: Sequence[tuple[str, str]], verbatim: Iterable[str]) -> bool:
     """Return whether a prompt in the journal differs from these messages, each a role and a text, in wording alone.
 
     All data reaches a model as JSON, so that is what is compared. The `verbatim` texts are the user's own, and must be
@@ -53,7 +53,7 @@ def shows_the_same(recorded: Any, messages: Sequence[tuple[str, str]], verbatim:
     return all(text in whole for text in verbatim) and list(_data(earlier)) == list(_data(messages))
 
 
-def agrees_but_for(ours: Collection[str], recorded: Any, asked: Any) -> bool:
+def equal_except_for(ours: Collection[str], recorded: Any, asked: Any) -> bool:
     """Return whether two prompts as the journal holds them are equal, but for the messages whose texts are `ours`."""
     earlier, now = recorded["messages"], asked["messages"]
     if recorded["tools"] != asked["tools"] or len(earlier) != len(now):

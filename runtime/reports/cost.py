@@ -16,13 +16,13 @@ _IN_A_FAILED_TURN = "(tick, agent) in (select tick, actor from trace where failu
 
 
 class Waste(BaseModel):
-    """Each reply is counted once, under the first heading that fits."""
+    """The model calls that brought nothing. Each reply is counted once, under the first heading that fits."""
 
     invalid: Usage
     repeated: Usage
     failed_turns: Usage
     attempts_without_reply: dict[str, int]
-    """By cause."""
+    """The number of such attempts, by cause."""
     unanswered_usd: float | None
     """An estimate for the requests that timed out, broke off or were in flight at a crash. A provider may bill them,
     so each is taken to cost what an average reply did. The model's cost is then unknown."""
@@ -30,7 +30,7 @@ class Waste(BaseModel):
 
 
 class CostReport(BaseModel):
-    """Dollars. Null is unknown."""
+    """What a run cost, in dollars, and what it was spent on. Null is unknown."""
 
     total_usd: float | None
     inherited_usd: float | None
@@ -56,6 +56,7 @@ class CostReport(BaseModel):
 
 
 def cost_report(file: RunFile) -> CostReport:
+    """Return the cost of a run so far, at the rates in its scenario."""
     journal, model, rates = Journal(file), model_usage(file), Rates(**file.fact("scenario")["rates"])
     ((tool_calls,),) = file.rows("select coalesce(sum(calls), 0) from trace")
     ((cpu_seconds,),) = file.rows("select round(total(cpu_seconds), 3) from ticks")
@@ -85,6 +86,7 @@ def cost_report(file: RunFile) -> CostReport:
 
 
 def total(*dollars: float | None) -> float | None:
+    """Return the sum of these amounts, or None if any of them is unknown."""
     return None if None in dollars else round(sum(filter(None, dollars)), 10)
 
 

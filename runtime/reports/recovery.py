@@ -9,6 +9,8 @@ from ...checkpoints.runfile import RunFile
 
 
 class IncidentRecord(BaseModel):
+    """One incident, as the report shows it."""
+
     tick: int
     kind: str
     point: str
@@ -17,21 +19,25 @@ class IncidentRecord(BaseModel):
 
 
 class FaultRecord(BaseModel):
+    """One planned fault, and what it cost if it fired."""
+
     kind: str
     at: str
     tick: int
-    """When it fired; or, if it did not, when it was due."""
+    """The tick in which it fired or, if it did not, in which it was due."""
     fired: bool
     recovered_by: str | None = None
     """What the runtime was seen to do in that tick, of the sort that this fault calls for."""
     seconds_lost: float | None = None
-    """From the firing until then."""
+    """The time from the firing until that recovery."""
     committed_ticks_lost: int | None = None
     model_calls_lost: int | None = None
     """Attempts that were in flight, or that failed, meanwhile."""
 
 
 class RecoveryReport(BaseModel):
+    """How often a run was resumed, what became of its faults, and all its incidents."""
+
     resumes: int
     crashes: int
     faults: list[FaultRecord]
@@ -39,6 +45,7 @@ class RecoveryReport(BaseModel):
 
 
 def recovery_report(file: RunFile) -> RecoveryReport:
+    """Return the report of a run, with each planned fault matched to the incident that answered it."""
     incidents = Incidents(file).all()
     resumes = [incident.detail for incident in incidents if incident.kind == "resume"]
     firings = {incident.key: i for i, incident in enumerate(incidents)}
@@ -68,7 +75,7 @@ def _fired(file: RunFile, fault: dict[str, Any], since: list[Incident]) -> Fault
 
 
 def _remedy(firing: Incident, since: list[Incident]) -> Incident | None:
-    """What answers a later tick's fault, or one that struck elsewhere meanwhile, is not this fault's remedy."""
+    """Return the incident that answered a fault, preferring one at its own point. A later tick's does not count."""
     answers = []
     for incident in since:
         if incident.kind == "resume":

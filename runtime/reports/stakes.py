@@ -6,8 +6,8 @@ from pydantic import ValidationError
 
 from ...checkpoints.runfile import RunFile, damaged
 from ..code import Code
-from ..kept_code import code_stakes, stored_code, stored_footprints
-from ..models.addresses import located, needs_consent, route_of, users_addresses, would_send
+from ..kept_code import executed_files, stored_code, stored_footprints
+from ..models.addresses import needs_consent, route_of, secrets_sent, users_addresses, with_addresses
 from ..models.settings import DEFAULT, USUAL_KEY, ModelSettings
 from ..settings.changes import stored_eras
 from ..trust import CodeFile, KeyRoute, Stake, Stakes
@@ -24,7 +24,7 @@ def stakes_of(file: RunFile) -> Stakes:
 def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
     """Return the stakes that need consent. `base_url` is an address that the user gives the default model."""
     addresses = users_addresses([base_url] if base_url else [])
-    routes = [secret for route in key_routes(file, base_url) for secret in would_send(route)]
+    routes = [secret for route in key_routes(file, base_url) for secret in secrets_sent(route)]
     code = [each for each in code_files(file, all_code(file)) if not each.is_trusted()]
     return [*code, *(route for route in routes if needs_consent(route, addresses, ()))]
 
@@ -40,8 +40,9 @@ def extension_code(file: RunFile) -> list[Code]:
 
 
 def code_files(file: RunFile, codes: list[Code]) -> list[CodeFile]:
+    """Return every file that running these `codes` of a stored run would execute, each once."""
     footprints = stored_footprints(file) if codes else {}
-    return list(dict.fromkeys(each for code in codes for each in code_stakes(code, footprints.get(code.key))))
+    return list(dict.fromkeys(each for code in codes for each in executed_files(code, footprints.get(code.key))))
 
 
 def key_routes(file: RunFile, base_url: str | None = None, *, without: Collection[str] = ()) -> list[KeyRoute]:
@@ -55,5 +56,5 @@ def key_routes(file: RunFile, base_url: str | None = None, *, without: Collectio
             raise damaged(file.path, "its scenario cannot be read at its models") from error
         shown = [alias for alias, m in models.items() if m.name or m.base_url or last_url or m.api_key_env != USUAL_KEY]
         models[DEFAULT] = models[DEFAULT].model_copy(update={"base_url": base_url} if base_url else {})
-        routes += [route_of(located(models, last_url)[alias]) for alias in shown if alias not in without]
+        routes += [route_of(with_addresses(models, last_url)[alias]) for alias in shown if alias not in without]
     return list(dict.fromkeys(routes))

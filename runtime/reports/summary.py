@@ -16,7 +16,7 @@ FINISHED = ("completed", "stopped")
 
 
 class ModelUsage(Usage):
-    """`calls` and the tokens are those of the replies. `cost_usd` is unknown if more may have been billed."""
+    """A run's use of models. `calls` and the tokens count replies. `cost_usd` is unknown if more may be billed."""
 
     attempts: int = 0
     unanswered: int = 0
@@ -43,7 +43,7 @@ class Origin(BaseModel):
 
 
 class RunSummary(BaseModel, extra="allow"):
-    """Where a run stands. Its workflow's `totals`, such as a market's `orders` and `trades`, are further fields."""
+    """Where a run stands. The measures that its workflow names as `totals` are further fields."""
 
     run: str
     """The run's folder."""
@@ -72,6 +72,8 @@ class RunSummary(BaseModel, extra="allow"):
 
 
 class Verification(BaseModel):
+    """The result of replaying a run and comparing it with what it stored."""
+
     run: str
     ok: bool
     status: Status
@@ -85,20 +87,24 @@ class Verification(BaseModel):
 
 
 def dollars(amount: float | None) -> str:
+    """Return an amount as text, such as `$1.50` or `$0.00420`, or `unknown` for None."""
     if amount is None:
         return "unknown"
     return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
 
 
 def price(amount: float) -> str:
+    """Return a price as text, with two decimals, or four if it is below 1."""
     return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
 
 
 def committed_ticks(file: RunFile) -> int:
+    """Return the number of the last tick that a run has committed, or 0."""
     return int(file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
 
 
 def model_usage(file: RunFile) -> ModelUsage:
+    """Return a whole run's use of models, with the number of model turns that failed."""
     failures = "select count(*) from events where kind = 'turn_failed' and json_extract(data, '$.decider') = 'model'"
     return journal_usage(file).model_copy(update={"failed_turns": file.rows(failures)[0][0]})
 
@@ -128,7 +134,7 @@ def journal_usage(file: RunFile, turn: tuple[int, str] | None = None) -> ModelUs
 
 
 def _is_unmetered(file: RunFile) -> bool:
-    """An own agent that never asked the run's model may have a client whose connections we cannot see."""
+    """Return whether the user's code may have a model client of its own, as an agent that never asks ours may."""
     has_own_agents = file.rows("""select 1 from run where key = 'scenario' and instr(value, '"factory"')""")
     silent = "select 1 from trace where route = 'own agent' and actor not in (select agent from model_calls) limit 1"
     return bool(file.fact(UNMETERED) or (has_own_agents and file.rows(silent)))
@@ -177,6 +183,7 @@ def _measured(file: RunFile) -> dict[str, Any]:
 
 
 def status_of(file: RunFile, pending: Question | None) -> Status:
+    """Return a run's status, given the question that it is waiting on, if any."""
     state: Status = file.fact("state")
     if state in FINISHED:
         return state

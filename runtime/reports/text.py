@@ -9,7 +9,7 @@ _BLOCK_MARK = re.compile(r"^ *(?:(?=>|#+(?: |$)|[-+](?: |$)|--|==*$)|\d+(?=[.)](
 
 
 def as_text(text: object) -> str:
-    """Words from a user or a model, with nothing left in them that Markdown, HTML or a terminal would act on."""
+    """Return words from a user or a model with nothing left that Markdown, HTML or a terminal would act on."""
     printable = "".join(char if char.isprintable() else " " for char in str(text))
     escaped = re.sub(r"[\\`*\[\]|~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable)
     escaped = _BLOCK_MARK.sub(r"\g<0>\\", escaped)
@@ -17,11 +17,12 @@ def as_text(text: object) -> str:
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:
+    """Return a number with its noun, such as `1 tick` or `1,200 ticks`."""
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
 def grounds(reason: str) -> str:
-    """The risk gate's reason, as it reads after "rejected for"."""
+    """Return the code of a reason in words, as it reads after "rejected for"."""
     return _GROUNDS.get(reason, reason.replace("_", " "))
 
 

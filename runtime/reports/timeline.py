@@ -13,6 +13,7 @@ Line = dict[str, JsonValue]
 
 
 def timeline(file: RunFile) -> Iterator[Line]:
+    """Yield a run's events and answered questions by tick. Within a tick, the answers come first."""
     answers: list[Line] = [
         {
             "tick": asked.tick,

@@ -32,7 +32,7 @@ _CHANGES = TypeAdapter(list[Change])
 
 
 def stored_changes(file: RunFile) -> list[Change]:
-    """Earliest first."""
+    """Return the changes of settings that forks have made in a run's past, earliest first."""
     try:
         return _CHANGES.validate_python(file.fact("changes") or [])
     except ValidationError as error:
@@ -40,24 +40,25 @@ def stored_changes(file: RunFile) -> list[Change]:
 
 
 def eras(latest: Stored, changes: Sequence[Change]) -> dict[int, Stored]:
-    """The scenario from each tick at which it changes, starting with tick 1."""
+    """Return each version of the scenario by the first tick in which it holds, starting with tick 1."""
     firsts = [1, *(change.after + 1 for change in changes)]
     return dict(zip(firsts, [*(latest | change.before for change in changes), latest], strict=True))
 
 
 def stored_eras(file: RunFile) -> dict[int, Stored]:
+    """Return the `eras` of a stored run."""
     if not isinstance(latest := file.fact("scenario"), dict):
         raise damaged(file.path, "its scenario cannot be read")
     return eras({"workflow": DEFAULT_WORKFLOW} | latest, stored_changes(file))
 
 
 def era_of(tick: int, firsts: Mapping[int, object]) -> int:
-    """The first tick of the era that `tick` is in."""
+    """Return the first tick of the era that `tick` is in."""
     return max(first for first in firsts if first <= max(tick, 1))
 
 
 def differences(a: Any, b: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each dotted key at which two JSON values differ, with both values. What one of them lacks is None."""
+    """Yield each dotted key at which two JSON values differ, with both values. What one of them lacks is None."""
     if a == b:
         return
     if isinstance(a, list) and isinstance(b, list) and all(isinstance(item, dict) for item in (*a, *b)):

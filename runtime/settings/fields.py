@@ -12,6 +12,8 @@ MAX_TEXT = 2_000
 
 
 class Settings(BaseModel):
+    """The base of a section of a scenario. It is immutable, and refuses unknown keys, infinity and NaN."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
@@ -24,7 +26,7 @@ class SettingError(ValueError):
 
 
 def nearest(word: str, choices: list[str]) -> str:
-    """The end of an error message: the choice that was probably meant, or else all of them."""
+    """Return the end of an error message: the choice that was probably meant, or else all of them."""
     by_case = {choice.lower(): choice for choice in choices}
     if close := get_close_matches(word.lower(), by_case, n=1):
         return f"Did you mean {by_case[close[0]]!r}?"
@@ -58,7 +60,7 @@ Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
 
 
 def switch(otherwise: str) -> BeforeValidator:
-    """A feature that `true` turns on with its default settings, and a mapping with others. `false` leaves it None."""
+    """Return a validator for an optional section: `true` gives its defaults, a mapping others, and `false` None."""
     boolean = TypeAdapter(bool)
 
     def settle(value: object) -> object:
@@ -73,7 +75,7 @@ def switch(otherwise: str) -> BeforeValidator:
 
 
 def span(kind: type[int] | type[float], least: float, most: float) -> BeforeValidator:
-    """A setting in which members differ: one number for all, or `[low, high]` for each to draw its own from."""
+    """Return a validator for a setting that is one number for all members, or `[low, high]` for each to draw from."""
 
     def widen(value: Any) -> tuple[float, float]:
         ends = value if isinstance(value, list | tuple) else (value, value)

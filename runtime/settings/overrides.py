@@ -1,4 +1,4 @@
-"""Changes to a scenario by dotted key, as in `--set traders.0.count=40`."""
+"""Changes to a scenario by dotted key, as in `--set model.timeout=60`."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -24,7 +24,7 @@ def parse_assignments(items: Sequence[str]) -> dict[str, object]:
     for item in items:
         key, equals, text = (part.strip() for part in item.partition("="))
         if not (key and equals):
-            raise refusal(f"--set {shorten(item)!r}: expected KEY=VALUE, such as traders.0.count=40.")
+            raise refusal(f"--set {shorten(item)!r}: expected KEY=VALUE, such as model.timeout=60.")
         overrides.pop(key, None)
         overrides[key] = _value(key, text, "--set", tally)
     return overrides
@@ -39,7 +39,7 @@ def parse_variations(items: Sequence[str]) -> dict[str, list[object]]:
         values = _split(text)
         if not (key and equals and all(values)):
             raise refusal(
-                f"--vary {shorten(item)!r}: expected KEY=A,B with no empty value, such as traders.0.count=10,40."
+                f"--vary {shorten(item)!r}: expected KEY=A,B with no empty value, such as model.temperature=0,1."
             )
         if key in variations:
             raise refusal(f"--vary {shorten(key)} is given twice. List all its values in one.")
@@ -78,13 +78,13 @@ def _assign(model: type[BaseModel], data: dict[str, Any], key: str, value: objec
     where = f"override {shorten(key)}"
     parts = key.split(".")
     if not all(parts) or len(parts) > MAX_DEPTH or re.search(r"[\[\]]", key):
-        raise refusal(f"{where}: expected a dotted key, such as traders.0.count.")
+        raise refusal(f"{where}: expected a dotted key, such as faults.0.tick.")
     parent: Any = data
     path: KeyPath = ()
     for part in parts[:-1]:
         step = _step(parent, part, path, where)
         if isinstance(parent, dict) and _is_switch(parent.get(step)) and fields_at(model, data, (*path, step)):
-            parent[step] = None  # as in `breakers: true`, which stands for a section of defaults
+            parent[step] = None  # `true` stands for a section of defaults
         if isinstance(parent, dict) and parent.get(step) is None:
             fields = fields_at(model, data, path)
             if fields and part not in fields:

@@ -6,7 +6,7 @@ KeyPath = tuple[str | int, ...]
 
 
 def refusal(*lines: str) -> InputError:
-    """An error whose message cannot carry a file's control characters to the terminal."""
+    """Return an `InputError` of these lines, which cannot carry a file's control characters to the terminal."""
     return InputError("\n".join(map(visible, lines)))
 
 
@@ -16,14 +16,16 @@ def visible(text: str) -> str:
 
 
 def shorten(text: str, most: int = 60) -> str:
+    """Return the text, or its first `most` characters and an ellipsis."""
     return text if len(text) <= most else text[:most] + "..."
 
 
 def place(where: str, line: int | None, path: KeyPath) -> str:
-    """How every message begins: `demo.yaml, line 7: traders.0.count`."""
+    """Return the start of a message, which says where the problem is: `demo.yaml, line 7: model.timeout`."""
     start = where if line is None else f"{where}, line {line}"
     return f"{start}: {dotted(path)}" if path else start
 
 
 def dotted(path: KeyPath) -> str:
+    """Return a path as a dotted key, such as `faults.0.tick`."""
     return ".".join(shorten(str(part)) for part in path)
