@@ -60,7 +60,7 @@ def test_a_spoilt_file_is_reported_as_damaged_and_left_alone(paused, spoil, comm
         "drop table trade_rows",
     ],
 )
-def test_a_run_is_not_carried_on_from_tampered_rows(paused, change):
+def test_a_run_is_not_resumed_from_tampered_rows(paused, change):
     tamper(paused, change)
     result = cli_here("resume", paused, "--approve", "all")
     assert result.code == 1

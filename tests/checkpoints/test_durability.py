@@ -12,6 +12,8 @@ from support.models import desk, each_turn
 from support.runs import saved, shock, tiny
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
+pytestmark = pytest.mark.ci
+
 
 @pytest.fixture(autouse=True)
 def strace():

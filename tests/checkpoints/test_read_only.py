@@ -97,6 +97,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
+@pytest.mark.ci
 def test_every_command_sees_the_ticks_in_a_log_that_has_no_index(killed):
     before = contents(copied(killed, "runs/killed"))
     found = unprivileged(EVERY_READER)
@@ -109,6 +110,7 @@ def test_every_command_sees_the_ticks_in_a_log_that_has_no_index(killed):
     assert contents("runs/killed") == before
 
 
+@pytest.mark.ci
 def test_the_viewer_shows_the_last_tick_in_a_log_that_has_no_index(killed):
     copied(killed, "runs/killed")
     with started("view", "runs", "--port", 0, "--no-browser", before=obey_permissions) as viewer:

@@ -18,6 +18,7 @@ def files_up_to(kilobytes):
     return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (kilobytes * 1024, kilobytes * 1024))
 
 
+@pytest.mark.ci
 def test_a_full_disk_stops_the_run_and_it_resumes_to_the_same_market():
     scenario = saved(tiny(ticks=20))
     result = cli("run", scenario, "--out", "full", "--json", before=files_up_to(1_000))

@@ -41,6 +41,7 @@ def test_no_policy_raises_a_budget_in_any_command(policy):
         assert (tickgraph.fork("run", at=0, fresh=True, **options).status, len(server.requests)) == ("waiting", 12)
 
 
+@pytest.mark.ci
 def test_a_sweep_waits_at_each_runs_budget_and_stops_at_its_own():
     with ScriptedServer(stand_in) as server:
         found = tickgraph.sweep(desk(ticks=4, budget={"calls": 4}), seeds=2, base_url=server.url)
@@ -142,7 +143,8 @@ def test_a_kill_does_not_renew_the_budget():
     assert len(server.requests) == 2, "the attempt that the kill cut off counts, since it may have been sent"
 
 
-def test_a_sweeps_budget_holds_for_a_run_that_is_carried_on_alone_or_deleted():
+@pytest.mark.ci
+def test_a_sweeps_budget_holds_for_a_run_that_is_resumed_alone_or_deleted():
     with ScriptedServer(SCRIPT) as server:
         options = {"seeds": 1, "out": "sweep", "approve": "pause", "budget": {"calls": 4}, "base_url": server.url}
         scenario = desk(ticks=9, events=[shock(2)])

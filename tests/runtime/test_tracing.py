@@ -70,6 +70,7 @@ def test_a_key_that_a_server_quotes_back_reaches_no_trace():
     assert not any(KEY.encode() in body for _, _, body in receiver.received)
 
 
+@pytest.mark.ci
 def test_a_run_completes_when_nothing_listens_for_its_traces():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -78,5 +78,5 @@ def test_a_text_with_too_many_calls_to_search_says_so():
 def test_the_cause_of_a_garbled_reply_shows_the_start_of_its_body(body, words):
     with ScriptedServer(lambda _: Reply(raw=body)) as server, pytest.raises(ValueError) as caught:  # noqa: PT011
         connect("scripted", server.url, None, 60).invoke("Hello")
-    trouble = diagnose(caught.value, set())
-    assert (trouble.kind, words in trouble.cause) == ("garbled", True), trouble.cause
+    diagnosis = diagnose(caught.value, set())
+    assert (diagnosis.kind, words in diagnosis.cause) == ("garbled", True), diagnosis.cause
