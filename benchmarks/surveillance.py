@@ -1,4 +1,4 @@
-"""The tables of docs/surveillance.md.
+"""The tables of docs/measurements.md.
 
 python benchmarks/surveillance.py SWEEP...   # detection in each arm of sweeps of `manipulation`, and harm
 python benchmarks/surveillance.py            # what surveillance adds to a tick, at about 1,000 agents

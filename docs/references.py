@@ -1,10 +1,12 @@
 """The generated parts of the manual. Pages call these from their cog blocks, and `make docs` runs those."""
 
-import importlib
 import inspect
 import json
+import pkgutil
 import sys
-from typing import get_args
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import NamedTuple, get_args
 
 from pydantic import BaseModel
 from typer.main import get_command
@@ -13,74 +15,217 @@ from tickgraph.cli.main import app
 from tickgraph.graph.wiring import tick_graph
 from tickgraph.runtime.code import Code
 from tickgraph.runtime.faults import FAULT_KINDS, Fault
-from tickgraph.scenarios import limits as totals
-from tickgraph.scenarios.schema import MarketScenario
+from tickgraph.runtime.installed import workflow_named
+from tickgraph.runtime.settings.limits import Limit
+from tickgraph.runtime.settings.scenario import Scenario
 from tickgraph.scenarios.traders import TRADER_SETTINGS, TraderSettings
 
-import tickgraph.agents.kinds  # isort: skip  # noqa: F401 - it registers the kinds
-
-_TYPES = {"integer": "whole number", "number": "number", "string": "text", "boolean": "true or false"}
+_BLUEPRINT = Path(__file__).parents[1] / "api" / "blueprint" / "workflow.py.template"
+_KINDS = {TraderSettings: TRADER_SETTINGS, Fault: FAULT_KINDS}
+_TYPES = {"integer": "integer", "number": "number", "string": "text", "boolean": "boolean"}
 _BOUNDS = {
     "≥": ("minimum", "ge"),
     ">": ("exclusiveMinimum", "gt"),
     "≤": ("maximum", "le"),
     "<": ("exclusiveMaximum", "lt"),
 }
+_SHARED_FROM = 4
+"""An option that so many commands have is described once."""
+_LIMITS = {
+    "scenarios": {
+        "runtime.settings.document:MAX_BYTES": "bytes in one scenario or event file",
+        "runtime.settings.document:MAX_VALUES": "values in one file or override",
+        "runtime.settings.document:MAX_DEPTH": "levels of nesting",
+        "runtime.fault_plan:MAX_FIRINGS": "faults in a run",
+        "scenarios.extensions:MAX_EXTENSIONS": "extensions",
+        "runtime.code:MAX_CODE_BYTES": "bytes in one file of code",
+        "scenarios.limits:READING": None,
+        "scenarios.traders:MAX_AGENTS": "agents in all groups",
+        "scenarios.schema:MAX_TOTAL_EQUITY": "in opening cash and shares of all accounts",
+    },
+    "ticks": {"scenarios.limits:PLAYING": None},
+    "turns": {
+        "market.units:MAX_PRICE": "for a price, on a grid no finer than 0.0001",
+        "market.units:MAX_QUANTITY": "shares in an order or a position",
+        "tools.trading:MAX_ORDERS_PER_TURN": "orders from an agent in a turn",
+        "runtime.models.guest:MAX_TOOL_CALLS": "tool calls in a turn of your own agent",
+        "tools.messaging:INBOX": "messages shown at once, with the rest counted in `older_left_out`",
+        "tools.messaging:COHORT_MESSAGES": "messages from one cohort in a tick",
+        "tools.messaging:COHORT_HEADLINES": "headlines from one cohort in a tick",
+        "tools.messaging:HEADLINE_CHARS": "characters in a published headline",
+    },
+    "models": {
+        "runtime.models.replies:MAX_REPLY_BYTES": "bytes in one reply",
+        "runtime.models.shortening:MAX_READ_CHARS": "characters of a reply's text or reasoning",
+        "runtime.models.shortening:MAX_KEPT_CHARS": "characters kept of the text beside a call or in a failed reply",
+        "runtime.models.replies:MAX_CALLS_PER_REPLY": "tool calls in one reply",
+        "runtime.models.replies:MAX_ARGUMENT_CHARS": "characters in one call's arguments",
+        "runtime.models.replies:MAX_ARGUMENT_BRACKETS": "opening brackets in one call's arguments",
+        "runtime.models.environment:MAX_ENV_BYTES": "bytes in `.env`",
+    },
+    "tables": {
+        "runtime.tables.reading:MAX_BYTES": "bytes in a price file or an oversight log",
+        "runtime.tables.reading:MAX_CELLS": "cells in either",
+        "scenarios.history:MAX_DAYS": "days in one asset's history",
+        "features.committee.study.steps:MAX_STEPS": "rows in an oversight log",
+        "features.committee.study.steps:MAX_ALLOCATORS": "allocators in an oversight log",
+    },
+    "sweeps": {
+        "evals.sweep.arms:MAX_ARMS": "arms in a sweep",
+        "evals.sweep.arms:MAX_RUNS": "runs in a sweep",
+        "runtime.settings.limits:STORED_VALUES": None,
+        "scenarios.limits:SWEPT_AGENTS": None,
+        "evals.batch.workers:MAX_WORKERS": "local workers",
+        "evals.cluster.parcels:MAX_RUN_BYTES": "bytes in a run file that travels to a cluster",
+    },
+    "review": {
+        "viewer.notes:MAX_NOTE_CHARS": "characters in a note",
+        "viewer.guard:MAX_FORM_BYTES": "bytes in a form of the viewer",
+        "evals.trajectories.langsmith_export:MAX_EXAMPLES": "turns in a LangSmith dataset",
+    },
+}
+"""By section, each constant with the words that follow its figure. A `Limit`, or a list of them, has its own words."""
 
 
 def graph() -> str:
+    """Return the market's compiled graph as a Mermaid diagram."""
     drawn = tick_graph().compile().get_graph().draw_mermaid(with_styles=False)
     return f"```mermaid\n{drawn.expandtabs(2).strip()}\n```"
 
 
+def blueprint(*beginnings: str) -> str:
+    """Return, as one block of code, the blueprint's top-level definitions that begin with these words."""
+    definitions = _BLUEPRINT.read_text(encoding="utf-8").strip().split("\n\n\n")
+    chosen = [next(each for each in definitions if each.startswith(words)) for words in beginnings]
+    return "```python\n{}\n```".format("\n\n\n".join(chosen))
+
+
 def commands() -> str:
-    return "\n\n".join(_helps(get_command(app), "tickgraph", None))
+    """Return a section for each command, after one for the options that many of them share."""
+    found = list(_contexts(get_command(app), "tickgraph", None))
+    uses = Counter(record for context in found for record in _parameters(context))
+    shared = [record for record, count in uses.items() if count >= _SHARED_FROM]
+    parts = ["## Shared arguments and options", _bullets(f"`{name}`: {text}" for name, text in shared)]
+    for context in found:
+        records = _parameters(context)
+        own = [f"`{name}`: {text}" for name, text in records if (name, text) not in shared]
+        if names := [f"`{name.split()[0]}`" for name, text in records if (name, text) in shared]:
+            own.append(f"Shared: {', '.join(names)}.")
+        parts += [f"## {context.command_path}", inspect.cleandoc(context.command.help), _bullets(own)]
+    return "\n\n".join(parts)
 
 
-def _helps(command, name, parent):
-    context = command.context_class(command, info_name=name, parent=parent, terminal_width=110)
-    yield f"## {context.command_path}\n\n```text\n{command.get_help(context)}\n```"
-    for inner_name in command.list_commands(context) if hasattr(command, "commands") else ():
-        yield from _helps(command.get_command(context, inner_name), inner_name, context)
+def _contexts(command, name, parent):
+    """Yield the context of each command that can be run, those within groups included."""
+    context = command.context_class(command, info_name=name, parent=parent)
+    if not hasattr(command, "commands"):
+        yield context
+        return
+    for inner in command.list_commands(context):
+        yield from _contexts(command.get_command(context, inner), inner, context)
 
 
-def limits(*rows) -> str:
-    """Return a table of limits. A row is a total, or some words and the dotted name of their constant."""
-    cells = ((row.what, row.most) if isinstance(row, totals.Limit) else (row[0], _constant(row[1])) for row in rows)
-    return "\n".join(["| what | at most |", "|---|--:|", *(f"| {what} | {_figure(most)} |" for what, most in cells)])
+def _parameters(context):
+    """Return the name and the help of each of a command's arguments and options."""
+    records = []
+    for parameter in context.command.params:
+        name, text = parameter.get_help_record(context)
+        is_argument = parameter.param_type_name == "argument"
+        records.append((name.split()[0] if is_argument else name, " ".join(text.split())))
+    return records
 
 
-def _constant(name: str):
-    """Return the value of a constant, given its dotted name below `tickgraph`."""
-    module, _, attribute = name.rpartition(".")
-    return getattr(importlib.import_module(f"tickgraph.{module}"), attribute)
+def limits(section: str) -> str:
+    """Return the list of limits under one of the headings in `_LIMITS`."""
+    lines = []
+    for name, what in _LIMITS[section].items():
+        found = pkgutil.resolve_name(f"tickgraph.{name}")
+        if what:
+            lines.append(f"{_figure(found)} {what}")
+        else:
+            lines += [f"{_figure(each.most)} {each.what}" for each in ([found] if isinstance(found, Limit) else found)]
+    return _bullets(lines)
+
+
+class Key(NamedTuple):
+    """A scenario key, in words."""
+
+    name: str
+    takes: str
+    meaning: str
+    default: str
+
+    def __str__(self) -> str:
+        default = self.default and (self.default if self.default == "required" else f"default {self.default}")
+        return f"`{self.name}` ({'; '.join(filter(None, [self.takes, default]))}): {self.meaning}".removesuffix(": ")
 
 
 def scenario() -> str:
-    """A section for each model, under the key that first leads to it, and one for each kind."""
-    sections = {}
-    _collect(MarketScenario, "", sections)
-    parts = []
-    for model, title in list(sections.items()):
-        parts += [f"## {title}", _table(model, sections)]
-        for name, kind in _built_in({TraderSettings: TRADER_SETTINGS, Fault: FAULT_KINDS}.get(model, {})):
-            own = dict(sections)
-            _collect(kind, name, own)
-            parts += [f"### kind: {name}", _summary(kind), _table(kind, own, base=model)]
-            for inner in [inner for inner in own if inner not in sections and inner is not kind]:
-                parts += [f"#### {own[inner]}", _table(inner, own)]
+    """Return the keys of every workflow, then the market's own and the laboratory's."""
+    market, lab = workflow_named("market").settings, workflow_named("lab").settings
+    titles, parts = {}, []
+    for model, title in ((Scenario, "Every workflow"), (market, "The market"), (lab, "The laboratory")):
+        inner = _collect(model, "", titles)
+        common = () if model is Scenario else _keys(Scenario, titles)
+        parts += [f"## {title}", _bullets(key for key in _keys(model, titles) if key not in common)]
+        if model.usual_points:
+            points = ", ".join(f"a `{kind}` at `{point}`" for kind, point in model.usual_points.items())
+            parts.append(f"Unless a fault names its point, it strikes as follows: {points}.")
+        for each in inner:
+            parts += [f"### {titles[each]}", _bullets(_keys(each, titles))]
+            if each in _KINDS:
+                parts += _kinds(each, titles)
     return "\n\n".join(filter(None, parts))
 
 
-def _built_in(kinds):
-    return sorted((name, kind) for name, kind in kinds.items() if kind.__module__.startswith("tickgraph."))
+def _kinds(base, titles):
+    """Yield a section for each kind. A key that several kinds have alike is described once, before them."""
+    kinds = {name: kind for name, kind in sorted(_KINDS[base].items()) if kind.__module__.startswith("tickgraph.")}
+    inner = {name: _collect(kind, name, titles) for name, kind in kinds.items()}
+    inherited = {key.name: key for key in _keys(base, titles)}
+    keys = {name: [key for key in _keys(kind, titles, base) if key.name != "kind"] for name, kind in kinds.items()}
+    alike = defaultdict(list)
+    for key in (key for own in keys.values() for key in own if key.name not in inherited):
+        alike[key._replace(default="")].append(key)
+    shared = {}
+    for group in sorted(alike.values(), key=len, reverse=True):
+        if len(group) > 1:
+            shared.setdefault(group[0].name, Counter(group).most_common(1)[0][0])
+    if shared:
+        yield from ("Several kinds also take these:", _bullets(shared.values()))
+    described = inherited | shared
+    for name, kind in kinds.items():
+        also, defaults, own = [], [], []
+        for key in keys[name]:
+            usual = described.get(key.name)
+            if not usual or not _is_alike(key, usual, in_meaning=key.name in shared):
+                own.append(key)
+                continue
+            if key.name in shared:
+                also.append(f"`{key.name}`")
+            if key.default != usual.default:
+                defaults.append(f"`{key.name}: {key.default.strip('`')}`")
+        listed = {"It takes": also, "It defaults to": defaults}
+        notes = [f"{words} {', '.join(each)}." for words, each in listed.items() if each]
+        yield from (f"#### kind: {name}", " ".join([_summary(kind), *notes]), _bullets(own))
+        for model in inner[name]:
+            yield from (f"##### {titles[model]}", _bullets(_keys(model, titles)))
 
 
-def _collect(model, path, sections):
-    sections[model] = path or "Top level"
+def _is_alike(key, usual, in_meaning):
+    """Return whether a kind's key needs no description of its own, since at most its default value differs."""
+    loses_default = usual.default and not key.default
+    return key.takes == usual.takes and not loses_default and not (in_meaning and key.meaning != usual.meaning)
+
+
+def _collect(model, path, titles):
+    """Return the models within a model that have no title yet, and title each by the key that first leads to it."""
+    found = []
     for key, field in model.model_fields.items():
-        if (inner := _model_in(field.annotation)) and inner not in sections:
-            _collect(inner, f"{path}.{key}".lstrip("."), sections)
+        if (inner := _model_in(field.annotation)) and inner not in titles:
+            titles[inner] = f"{path}.{key}".lstrip(".")
+            found += [inner, *_collect(inner, titles[inner], titles)]
+    return found
 
 
 def _model_in(annotation):
@@ -93,44 +238,39 @@ def _summary(kind):
     return (kind.__doc__ or inspect.getdoc(sys.modules[kind.__module__])).split("\n\n")[0]
 
 
-def _table(model, sections, base=None):
-    """Of a kind, only what it adds to its `base` or changes there."""
-    shapes, rows = model.model_json_schema()["properties"], []
-    for key, field in model.model_fields.items():
-        usual = base and base.model_fields.get(key)
-        if usual and (key == "kind" or usual.default == field.default):
-            continue
-        shape, inner = shapes[key], _model_in(field.annotation)
-        link = inner and f"[keys](#{sections[inner].replace('.', '')})"
+def _keys(model, titles, base=None):
+    shapes, keys = model.model_json_schema()["properties"], []
+    for name, field in model.model_fields.items():
+        inner, usual = _model_in(field.annotation), base and base.model_fields.get(name)
+        link = inner and f"[keys](#{titles[inner].replace('.', '')})"
         default = "required" if field.is_required() else _literal(field.get_default(call_default_factory=True))
-        meaning = (
-            field.description or (usual and usual.description) or ("One of the kinds below." if key == "kind" else "")
-        )
-        rows.append(f"| `{key}` | {_takes(shape, link)} | {default} | {meaning} |")
-    return "\n".join(["| key | takes | default | meaning |", "|---|---|---|---|", *rows]) if rows else ""
+        meaning = field.description or (usual and usual.description) or ("One of those below." * (name == "kind"))
+        keys.append(Key(name, _takes(shapes[name], link), meaning, default))
+    return keys
 
 
 def _takes(shape, link):
     if "anyOf" in shape:
         rest = {key: value for key, value in shape.items() if key != "anyOf"}
-        return ", or ".join(_takes(rest | each, link) for each in shape["anyOf"] if each.get("type") != "null")
+        return " or ".join(_takes(rest | each, link) for each in shape["anyOf"] if each.get("type") != "null")
     if choices := shape.get("enum", [shape["const"]] if "const" in shape else []):
-        return ", ".join(f"`{choice}`" for choice in choices)
+        return ", ".join(map(_literal, choices))
     if "$ref" in shape:
         return link or "path"
     if "prefixItems" in shape:
-        return "`[low, high]`"
+        return "range"
     if shape.get("type") == "array":
-        return f"list{_at_most(shape.get('maxItems'))}: {_takes(shape['items'], link)}"
+        return f"list{_at_most(shape.get('maxItems'))} of {_takes(shape['items'], link)}"
     if shape.get("type") == "object":
-        return f"mapping{_at_most(shape.get('maxProperties'))}" + (f": {link}" if link else "")
+        return f"mapping{_at_most(shape.get('maxProperties'))}" + (f" to {link}" if link else "")
     name = shape.get("format") or _TYPES.get(shape.get("type"), "any")
-    bounds = [f"{sign} {_figure(shape[key])}" for sign, keys in _BOUNDS.items() for key in keys if key in shape]
-    return f"{name}{_at_most(shape.get('maxLength'))} {', '.join(bounds)}".strip()
+    bounds = {sign: _figure(shape[key]) for sign, keys in _BOUNDS.items() for key in keys if key in shape}
+    span = "..".join(bounds.values()) if bounds.keys() == {"≥", "≤"} else ", ".join(map("".join, bounds.items()))
+    return f"{name}{_at_most(shape.get('maxLength'))} {span}".strip()
 
 
 def _at_most(length):
-    return f" (up to {length:,})" if length else ""
+    return f" ≤{length:,}" if length else ""
 
 
 def _figure(number):
@@ -141,3 +281,7 @@ def _literal(value):
     if value is None or isinstance(value, BaseModel) or value in ("", [], {}):
         return ""
     return f"`{value if isinstance(value, str) else json.dumps(value)}`"
+
+
+def _bullets(items):
+    return "\n".join(f"- {item}" for item in items)

@@ -6,7 +6,9 @@ from cogapp import Cog
 
 from support.runs import cli_here
 from tickgraph.graph import wiring
+from tickgraph.runtime.installed import workflow_named
 from tickgraph.scenarios import limits
+from tickgraph.scenarios.traders import TRADER_SETTINGS, TraderSettings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -52,3 +54,21 @@ def test_the_page_of_limits_has_every_total():
 def test_no_commands_summary_is_cut_short():
     for group in ([], ["oversight"]):
         assert "..." not in cli_here(*group, "--help").out.partition("Commands:")[2]
+
+
+def test_the_reference_names_every_key_of_every_kind_of_trader():
+    sections = re.split(r"^#{2,4} ", prose(ROOT / "docs" / "scenario-keys.md"), flags=re.MULTILINE)
+    by_heading = dict(section.split("\n", 1) for section in sections)
+    assert workflow_named("market").settings  # loading it registers the kinds
+    for name, kind in TRADER_SETTINGS.items():
+        if kind.__module__.startswith("tickgraph."):
+            added = kind.model_fields.keys() - TraderSettings.model_fields.keys()
+            assert [key for key in added if f"`{key}`" not in by_heading[f"kind: {name}"]] == [], name
+
+
+def test_every_page_that_the_source_names_exists():
+    folders = [folder for folder in ROOT.iterdir() if not folder.name.startswith(".") and folder.name != "build"]
+    sources = [path.read_text(encoding="utf-8") for folder in folders for path in folder.glob("**/*.py")]
+    named = {page for source in sources for page in re.findall(r"docs/[\w-]+\.md", source)}
+    assert named
+    assert [page for page in named if not (ROOT / page).exists()] == []

@@ -1,1 +1,1 @@
-"""How the market as a whole behaved. docs/diagnostics.md has the definitions."""
+"""How the market as a whole behaved. docs/run-folder.md has the definitions."""
