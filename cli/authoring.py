@@ -21,7 +21,7 @@ def new(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Write a small package with a workflow of your own, to install and change."""
+    """Write a small package with a workflow of your own."""
     with reporting_errors(as_json, debug):
         package = tickgraph.new(name, out=folder)
         if as_json:
