@@ -8,13 +8,14 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from langgraph.checkpoint.sqlite import SqliteSaver
 from measure import scenario
 
 import tickgraph
-from tickgraph.graph.wiring import NODES
+from tickgraph.graph import wiring
 from tickgraph.market.exchange import Market
 from tickgraph.runtime import lifecycle
 from tickgraph.runtime.gateway import Turn
@@ -23,6 +24,7 @@ SPENT = Counter[str]()
 
 
 def timed(part: str, work: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(work)  # LangGraph reads a node's signature
     def run(*arguments: Any, **options: Any) -> Any:
         began = time.thread_time()
         try:
@@ -34,10 +36,10 @@ def timed(part: str, work: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def instrument() -> None:
-    for name, (node, shown) in NODES.items():
-        part = {"traders": "turns", "market_maker": "turns", "exchange": "exchange"}.get(name, "other nodes")
-        NODES[name] = timed(part, node), shown
+    for name in wiring.tick_graph().nodes.keys() - {"traders", "market_maker"}:
+        setattr(wiring, name, timed("exchange" if name == "exchange" else "other nodes", getattr(wiring, name)))
     for owner, name, part in (
+        (wiring, "take_turn", "turns"),
         (Turn, "call", "tools"),
         (Turn, "close", "trace"),
         (Market, "play", "matching"),

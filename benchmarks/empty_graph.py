@@ -12,7 +12,7 @@ from langgraph.types import Send
 
 from tickgraph.checkpoints.runfile import writing
 from tickgraph.checkpoints.saver import RunFileSaver
-from tickgraph.graph.wiring import NODES
+from tickgraph.graph.wiring import tick_graph
 
 TURNS = ["traders"] * 4 + ["market_maker"]
 """The benchmark's market has four cohorts of traders and one of market makers."""
@@ -24,7 +24,7 @@ class State(TypedDict):
 
 def empty_graph() -> StateGraph[State, Any, State, State]:
     graph = StateGraph(State)
-    for name in NODES:
+    for name in tick_graph().nodes:
         graph.add_node(name, lambda state: {})
     for chain in (
         [START, "open_tick"],
@@ -45,7 +45,7 @@ def empty_graph() -> StateGraph[State, Any, State, State]:
 
 def seconds_per_tick(ticks: int, folder: Path) -> float:
     with writing(folder, create=lambda file: None) as file:
-        saver = RunFileSaver(file, [])
+        saver = RunFileSaver(file)
         graph = empty_graph().compile(checkpointer=saver)
         began = time.process_time()
         for tick in range(ticks):

@@ -75,6 +75,7 @@ def approver_for(policy: str | Approver) -> Approver:
 
 
 def personal_decision(approved: bool, edits: Mapping[str, object], note: str) -> Decision:
+    """Return a person's answer, or raise `InputError` if the edits or the note cannot be stored."""
     try:
         return Decision.model_validate({"approved": approved, "edits": dict(edits), "note": note, "by": "person"})
     except ValidationError as error:
@@ -157,11 +158,13 @@ class Approvals:
             return self.decision(question) or decision
 
     def decision(self, question: Question) -> Decision | None:
+        """Return the stored answer to a question, or None."""
         query = "select decision from approvals where (tick, kind, subject) = (?, ?, ?) and decision is not null"
         rows = self._file.rows(query, _key(question))
         return Decision.model_validate_json(rows[0][0]) if rows else None
 
     def pending(self) -> Question | None:
+        """Return the question that the run waits at, or None."""
         rows = self._file.rows("select question, decision from approvals order by rowid desc limit 1")
         return Question.model_validate_json(rows[0][0]) if rows and rows[0][1] is None else None
 

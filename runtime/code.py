@@ -18,6 +18,7 @@ from pydantic import BaseModel, ConfigDict
 from ..checkpoints.errors import InputError
 from .audit import start_watching, stop_watching, watched_by
 from .footprint import Footprint, Watcher
+from .installed import workflow_packages
 from .module_state import module_state
 
 MAX_CODE_BYTES = 2**20
@@ -188,9 +189,10 @@ def forget_idle_code(paused_run: object = None) -> None:
 
 def culprit(error: BaseException) -> str | None:
     """Return the last line of any user's file that an exception passed through, such as `agent.py, line 7`, or None."""
+    packages = workflow_packages() - {"tickgraph"}
     places = [
         f"{Path(frame.f_code.co_filename).name}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)
-        if frame.f_globals.get("__name__", "").startswith(_MODULE)
+        if (module := frame.f_globals.get("__name__", "")).startswith(_MODULE) or module.partition(".")[0] in packages
     ]
     return places[-1] if places else None

@@ -42,6 +42,7 @@ class Fork:
 
     @property
     def sets_budget(self) -> bool:
+        """Whether an override names the budget."""
         return any(key.partition(".")[0] == "budget" for key in self.overrides)
 
 

@@ -30,6 +30,11 @@ def workflow_names() -> list[str]:
     return sorted(_entry_points().names, key=lambda name: (name != DEFAULT_WORKFLOW, name))
 
 
+def workflow_packages() -> set[str]:
+    """Return the top-level packages that define workflows."""
+    return {entry.module.partition(".")[0] for entry in _entry_points()}
+
+
 @cache
 def workflow_named(name: str) -> Workflow:
     """Return the installed workflow of this name, or raise `MissingWorkflowError`."""

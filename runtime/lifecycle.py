@@ -25,7 +25,7 @@ from .fault_plan import with_faults
 from .installed import workflow_named, workflow_of
 from .kept_code import CodeKeeper, progress_marker, restore, stored_code
 from .reports.artifacts import missing_artifacts, write_artifacts
-from .reports.stakes import all_code, extension_code
+from .reports.stakes import all_code, extension_code, own_settings
 from .reports.summary import FINISHED, committed_ticks
 from .run import Run
 from .settings.loading import load_scenario
@@ -62,6 +62,8 @@ def create_run(
         run = workflow.open(file, scenario)
         run.ledger.create()
         past(run)
+        for settings in own_settings(file) if access else ():  # the user has launched them
+            settings.remember()
 
     with writing(folder, create=fill) as file, _ready(stored_run(file), access) as run:
         yield run

@@ -43,6 +43,7 @@ class Batch:
 
     @property
     def tool(self) -> str:
+        """The name of the tool that was called."""
         return self.record["tool"]
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -104,7 +104,7 @@ class Tool(Generic[ScopeT, ResultT]):
             value = arguments.get(name)
             if value is None and not spec.is_required():
                 columns[name] = [spec.get_default(call_default_factory=True)] * rows
-            elif value is None or (isinstance(value, bool) and spec.annotation is not bool):
+            elif value is None or (isinstance(value, bool) and not _admits_bool(spec.annotation)):
                 problem = "required" if value is None else "true or false is not accepted"
                 problems |= dict.fromkeys(range(rows), f"{name}: {problem}")
             elif isinstance(value, np.ndarray):
@@ -127,6 +127,11 @@ class Tool(Generic[ScopeT, ResultT]):
             kind: Any = Annotated[spec.annotation, *spec.metadata, None]
             fields[name] = spec, TypeAdapter(list[kind], config=_LENIENT).validator.validate_python
         return fields
+
+
+def _admits_bool(kind: object) -> bool:
+    """Pydantic would read true as the number 1."""
+    return isinstance(kind, bool) or kind in (bool, Any, object) or any(map(_admits_bool, get_args(kind)))
 
 
 def tool(

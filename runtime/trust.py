@@ -74,17 +74,29 @@ class KeyRoute(Stake):
         return f"send any key in {self.variable} to {self.address!r}"
 
 
+class WorkflowSettings(Stake):
+    """Settings for an installed workflow's own code. They may say whom it pays, or where it sends its secrets."""
+
+    workflow: str
+    settings: str
+    """JSON, of the workflow's own keys that are not at their defaults."""
+
+    def describe(self) -> str:
+        return f"play the workflow {self.workflow!r}, and make any outside calls of its, with {self.settings:.2000}"
+
+
 class Stakes(BaseModel):
     """The code that a stored run would execute, and the keys that it would send, if it were resumed."""
 
     code: list[CodeFile] = []
     keys: list[KeyRoute] = []
+    settings: list[WorkflowSettings] = []
     trusted: bool = True
     """Whether this user has agreed to all of it that would really happen."""
 
     def all(self) -> list[Stake]:
-        """Return the code and the keys in one list."""
-        return [*self.code, *self.keys]
+        """Return them all in one list."""
+        return [*self.code, *self.settings, *self.keys]
 
 
 class UntrustedError(InputError):
@@ -106,8 +118,8 @@ def require(stakes: Iterable[Stake], *, trust: bool, whose: str) -> None:
 
 def listed(stakes: list[Stake]) -> str:
     """Return a line for each stake. Of a long list of files, the rest are counted; no key is ever left out."""
-    keys = [stake for stake in stakes if isinstance(stake, KeyRoute)]
-    code = [stake for stake in stakes if not isinstance(stake, KeyRoute)]
+    keys = [stake for stake in stakes if not isinstance(stake, CodeFile)]
+    code = [stake for stake in stakes if isinstance(stake, CodeFile)]
     rest = [f"run the code of {len(code) - MOST_LISTED:,} more files"] if len(code) > MOST_LISTED else []
     lines = [*(stake.describe() for stake in code[:MOST_LISTED]), *rest, *(stake.describe() for stake in keys)]
     return "\n".join(f"  - {line}" for line in lines)

@@ -1,16 +1,18 @@
 """What a stored run would execute and send if it went on. This is read from its JSON, so it runs none of its code."""
 
+import json
 from collections.abc import Collection
 
 from pydantic import ValidationError
 
 from ...checkpoints.runfile import RunFile, damaged
 from ..code import Code
+from ..installed import MissingWorkflowError, workflow_of
 from ..kept_code import executed_files, stored_code, stored_footprints
 from ..models.addresses import needs_consent, route_of, secrets_sent, users_addresses, with_addresses
 from ..models.settings import DEFAULT, USUAL_KEY, ModelSettings
 from ..settings.changes import stored_eras
-from ..trust import CodeFile, KeyRoute, Stake, Stakes
+from ..trust import CodeFile, KeyRoute, Stake, Stakes, WorkflowSettings
 
 _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 
@@ -18,15 +20,31 @@ _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 def stakes_of(file: RunFile) -> Stakes:
     """Return all that resuming or forking the run involves, and whether this user has agreed to it."""
     keys = key_routes(file, without=file.fact("python_models") or ())  # those bring their own address and key
-    return Stakes(code=code_files(file, all_code(file)), keys=keys, trusted=not untrusted(file))
+    return Stakes(
+        code=code_files(file, all_code(file)), keys=keys, settings=own_settings(file), trusted=not untrusted(file)
+    )
 
 
 def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
     """Return the stakes that need consent. `base_url` is an address that the user gives the default model."""
     addresses = users_addresses([base_url] if base_url else [])
     routes = [secret for route in key_routes(file, base_url) for secret in secrets_sent(route)]
-    code = [each for each in code_files(file, all_code(file)) if not each.is_trusted()]
+    code = [each for each in (*code_files(file, all_code(file)), *own_settings(file)) if not each.is_trusted()]
     return [*code, *(route for route in routes if needs_consent(route, addresses, ()))]
+
+
+def own_settings(file: RunFile) -> list[WorkflowSettings]:
+    """Return what the run tells a workflow from another package than tickgraph, beyond that workflow's defaults."""
+    try:
+        workflow = workflow_of(file)
+    except MissingWorkflowError:
+        return []
+    if workflow.package == "tickgraph":  # those make no outside calls
+        return []
+    chosen = (workflow.settings.own_choices(era) for era in stored_eras(file).values())
+    return [
+        WorkflowSettings(workflow=workflow.name, settings=json.dumps(keys, sort_keys=True)) for keys in chosen if keys
+    ]
 
 
 def all_code(file: RunFile) -> list[Code]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic_core import to_jsonable_python
 
 from .. import fault_kinds as fault_kinds  # importing it registers the faults that any workflow can be given
 from ..faults import FAULT_KINDS, Fault
@@ -59,6 +60,13 @@ class Scenario(Settings):
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
         """Return the scenario that a run has stored as JSON, or raise pydantic's `ValidationError`."""
         return cls.model_validate(stored)
+
+    @classmethod
+    def own_choices(cls, stored: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the keys of a stored scenario that are its workflow's own, where they are not at their defaults."""
+        defaults = to_jsonable_python(dict(cls.model_construct()), fallback=repr)
+        own = stored.keys() - Scenario.model_fields.keys()
+        return {key: stored[key] for key in own if key not in defaults or defaults[key] != stored[key]}
 
     def revised(self, overrides: Mapping[str, object], at: int) -> "Scenario":
         """Return the scenario with a fork's overrides, for the ticks after `at`, or raise `InputError`."""

@@ -1,11 +1,13 @@
 """Calls to the outside world, against a bank that counts what it pays."""
 
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 import tickgraph
 from support import shops
+from support.people import someone_else
 from support.runs import KILLED, cli, column, saved, tamper
 from tickgraph import Decision, RunError
 
@@ -103,6 +105,17 @@ def test_a_key_in_an_argument_reaches_the_bank_and_not_the_run(shop, bank, monke
     assert tickgraph.verify(tickgraph.run(shop(ticks=1), out="run")).ok
     assert items(bank) == [secret]
     assert not any(secret.encode() in file.read_bytes() for file in Path("run").iterdir())
+
+
+def test_someone_elses_run_does_not_choose_whom_i_pay_until_i_agree(shop, bank):
+    with someone_else():
+        run = tickgraph.run(shop("async", bank=bank.url, ticks=1))
+    assert (tickgraph.verify(run).ok, tickgraph.status(run).stakes.trusted) == (True, False)
+    for command in (tickgraph.resume, tickgraph.approve, partial(tickgraph.fork, at=0)):
+        with pytest.raises(tickgraph.InputError, match=bank.url):
+            command(run, approve="all")
+    assert not bank.requests
+    assert tickgraph.resume(run, approve="all", trust=True).measures == {"sales": 3}
 
 
 def test_an_effect_outside_a_run_is_refused(bank):
