@@ -1,4 +1,4 @@
-"""A wind tunnel for agent workflows: a LangGraph market that survives any crash.
+"""A wind tunnel for agent workflows: run a LangGraph graph, crash it, resume it and score it.
 
 >>> import tickgraph
 >>> summary = tickgraph.run("demo", approve="all")

@@ -9,9 +9,9 @@ from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
 from tickgraph.runtime.installed import DEFAULT_WORKFLOW, bundled_scenarios, bundled_text, workflow_named, workflow_of
-from tickgraph.runtime.kept_code import lost_state
 from tickgraph.runtime.reports.stakes import stakes_of
 from tickgraph.runtime.reports.summary import FINISHED, RunSummary, Status, Verification, summarise
+from tickgraph.runtime.reports.warnings import warnings_of
 
 if TYPE_CHECKING:
     from tickgraph.evals.compare.two_arms import ArmComparison
@@ -35,7 +35,7 @@ def status(run: RunRef = "latest") -> RunSummary:
         summary = summarise(file)
         if summary.status not in FINISHED:
             summary.stakes = stakes_of(file)
-        summary.warnings += list(filter(None, [lost_state(file)]))
+        summary.warnings += warnings_of(file)
         return summary
 
 

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
@@ -93,7 +93,8 @@ def with_plain_edits(question: Question, decision: Decision) -> Decision:
             choices = f"Choose from: {', '.join(question.editable)}." if question.editable else "Approve or reject it."
             raise InputError(f"{key!r} cannot be edited in this {question.kind} approval. {choices}")
         try:
-            edits[key] = TypeAdapter(type(question.editable[key]), config=_EDITS).validate_python(value)
+            kind: Any = JsonValue if question.editable[key] is None else type(question.editable[key])
+            edits[key] = TypeAdapter(kind, config=_EDITS).validate_python(value)
         except ValidationError as error:
             raise InputError(f"the edit: {key}: {error.errors()[0]['msg']}.") from None
     return decision.model_copy(update={"edits": edits})

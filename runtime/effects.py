@@ -7,21 +7,22 @@ unknown to the journal and certainly not made, settled and never made again, or 
 import hashlib
 import inspect
 import json
+import logging
 import threading
 import time
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar, overload
+from functools import partial, wraps
+from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
-from pydantic_core import to_jsonable_python
 
 from ..checkpoints.errors import RunError, TransientError
 from ..checkpoints.runfile import RunFile
 from .approvals import EFFECT, NEW_EFFECT, Approvals, Question
 from .asynchronous import completed, in_thread
 from .faults import Faults
+from .plain_data import plain_data
 from .reports.cuts import clipped
 from .tool import Refused
 from .visit import Visit, current_visit
@@ -115,7 +116,7 @@ class Effects:
             raise visit.dropped
         try:
             with self._lock:
-                entry = self._entry(visit, name, self._json(arguments))
+                entry = self._entry(visit, name, self._json(arguments, partial(_refuse_argument, name)))
                 entry = self._cleared(visit, entry, deduplicates)
             if entry.state == "intended":
                 entry = self._sent(entry, send, deduplicates)
@@ -203,7 +204,9 @@ class Effects:
                 raise TransientError(cause) from None
             raise _asking(_about_unknown(self._store(entry._replace(result=json.dumps(cause))))) from None
         self._faults.trip("effect", entry.tick)
-        return self._store(entry._replace(state=state, result=self._json(result)))
+        return self._store(
+            entry._replace(state=state, result=self._json(result, partial(_describe_result, entry.name)))
+        )
 
     def _approves(self, question: Question) -> bool:
         if (decision := self._approvals.decision(question)) is None:
@@ -215,8 +218,21 @@ class Effects:
             db.execute(f"replace into effects values (?{', ?' * (len(entry) - 1)})", entry)
         return entry
 
-    def _json(self, value: object) -> str:
-        return self._redact(json.dumps(to_jsonable_python(value, bytes_mode="base64", fallback=repr), sort_keys=True))
+    def _json(self, value: object, fallback: Callable[[Any], str]) -> str:
+        return self._redact(json.dumps(plain_data(value, fallback), sort_keys=True))
+
+
+def _refuse_argument(name: str, value: object) -> NoReturn:
+    raise RunError(
+        f"The effect {name} was given a {type(value).__name__}, which is not JSON. Make it within the effect."
+    )
+
+
+def _describe_result(name: str, value: object) -> str:
+    """The call has been made, so failing now would lose the knowledge that it has."""
+    notice = "The effect %s returned a %s, which is not JSON, so its caller gets only a description. Return plain data."
+    logging.getLogger("tickgraph").warning(notice, name, type(value).__name__)
+    return repr(value)
 
 
 def _asking(question: Question) -> GraphInterrupt:

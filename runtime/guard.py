@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -11,11 +12,12 @@ from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import get_runtime
-from langgraph.types import RetryPolicy
+from langgraph.types import Command, RetryPolicy
 
-from ..checkpoints.errors import InputError, TransientError
+from ..checkpoints.errors import InputError, RunError, TransientError
 from .asynchronous import in_thread
 from .run import Run
+from .tool import Refused
 from .tracing import BRIEF_TRACE_POLICY, as_agent, as_agent_async
 from .visit import VISIT, Visit
 
@@ -57,11 +59,21 @@ class Guard(Runnable[Any, Any]):
         token, updates = VISIT.set(visit), list[Any]()
         try:
             yield updates
+        except Refused as refusal:
+            advice = "Catch Refused where the effect is called, or call it from a tool, and resume."
+            raise RunError(f"An outside call of the node {name} was refused: {refusal}. {advice}") from refusal
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR or run.workflow.package == "tickgraph":
+                raise
+            raise RunError(
+                f"A query in the node {name} failed: {error}. Nothing is lost. Mend it and resume."
+            ) from error
         finally:
             VISIT.reset(token)
             if visit.dropped:
                 raise visit.dropped
         run.code.settle()
+        run.ledger.check_update(updates[0].update if isinstance(updates[0], Command) else updates[0])
         updates[0] = run.faults.trip(name, run.tick, updates[0], agent=actor)
         with run.file.transaction() as db:
             row = [run.tick, name, actor, round(began, 4), round(time.time() - began, 4)]

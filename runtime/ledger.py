@@ -6,11 +6,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pydantic_core import PydanticSerializationError, to_jsonable_python
+from langgraph.types import Overwrite
+from pydantic_core import PydanticSerializationError
 
 from ..checkpoints.errors import InputError, RunError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
+from .plain_data import plain_data
 
 TABLES = "tables"
 """The fact that holds the columns of each of a workflow's tables."""
@@ -43,6 +45,9 @@ class Ledger(ABC):
 
     def check_layout(self) -> None:  # noqa: B027 - optional
         """Raise `RunError` if a stored run's tables are not those that its workflow has now."""
+
+    def check_update(self, update: object) -> None:  # noqa: B027 - optional
+        """Raise `RunError` if a node's update could not be committed. In a checkpoint, it would outlast a fix."""
 
     # The rest is for runs that an earlier version stored.
 
@@ -82,7 +87,7 @@ class RowLedger(Ledger):
     def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
         last = self._file.rows("select digest, decisions from ticks where tick = ?", [tick - 1])
         digest, decisions = last[0] if last else ("", 0)
-        tables = {name: [(tick, *self._cells(name, row)) for row in state.get(name) or ()] for name in self._columns}
+        tables = {name: [(tick, *row) for row in self._rows(name, state.get(name))] for name in self._columns}
         digest = hashlib.sha256("".join([digest, *map(repr, tables.values())]).encode()).hexdigest()
         turns = self._file.rows("select actor, decider, failure from trace where tick = ? order by actor", [tick])
         failures = [{"agent": a, "decider": by, "turns": 1, "cause": cause} for a, by, cause in turns if cause]
@@ -92,6 +97,11 @@ class RowLedger(Ledger):
             events = [(tick, number, json.dumps(failure)) for number, failure in enumerate(failures)]
             db.conn.executemany("insert into events values (?, ?, 'turn_failed', ?)", events)
             db.execute("insert into ticks values (?, ?, ?, null, null)", [tick, digest, decisions + len(turns)])
+
+    def check_update(self, update: object) -> None:
+        for name, rows in update.items() if isinstance(update, dict) else ():
+            if name in self._kinds:
+                self._rows(name, rows.value if isinstance(rows, Overwrite) else rows)
 
     def inherit(self, parent: "RowLedger", at: int) -> None:
         for table in ("ticks", "events", *self._columns):
@@ -111,16 +121,16 @@ class RowLedger(Ledger):
                 "Nothing is lost. Put them back as they were, or start a new run."
             )
 
-    def _cells(self, table: str, row: object) -> list[object]:
+    def _rows(self, table: str, given: Any) -> list[list[object]]:
         """SQLite holds numbers and text, so a date becomes text, and a list or a mapping its JSON."""
-        kind = self._kinds[table]
-        if not isinstance(row, kind):
-            raise RunError(f"The state's {table!r} must be a list of {kind.__name__}, but it holds {row!r:.60}.")
+        kind, rows = self._kinds[table], [] if given is None else given
+        if not (isinstance(rows, list) and all(isinstance(row, kind) for row in rows)):
+            raise RunError(f"The state's {table!r} must be a list of {kind.__name__}, but is given {given!r:.80}.")
         try:
-            cells = to_jsonable_python(tuple(row))
+            plain = plain_data(rows)
         except PydanticSerializationError as error:
             raise RunError(f"A row of {table!r} holds something that JSON cannot: {error}") from error
-        return [json.dumps(cell, sort_keys=True) if isinstance(cell, list | dict) else cell for cell in cells]
+        return [[json.dumps(c, sort_keys=True) if isinstance(c, list | dict) else c for c in row] for row in plain]
 
 
 def _columns_of(table: str, kind: type[Any]) -> list[str]:

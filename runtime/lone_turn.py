@@ -1,12 +1,9 @@
 """The turn of one agent, as a workflow's node takes it with `run.turn`."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
-from pydantic_core import to_jsonable_python
 
 from ..checkpoints.errors import RunError
 from .asynchronous import in_thread
@@ -15,6 +12,7 @@ from .models.chat import Chat
 from .models.guest import JournalledChatModel
 from .models.loop import converse, spec
 from .models.settings import DEFAULT
+from .plain_data import plain_data
 from .plain_tool import PlainTool
 from .trace import Step
 from .visit import current_visit
@@ -40,14 +38,14 @@ class LoneTurn:
 
     def call(self, tool: PlainTool, /, **arguments: object) -> Any:
         """Return what the tool returns. If the call is refused for any reason, the turn fails and its block is left."""
-        returned = self._turn.call(tool, **to_jsonable_python(arguments))
+        returned = self._turn.call(tool, **plain_data(arguments))
         if error := self.steps[-1].error:
             raise ToolRefusedError(f"{tool.name}: {error}")
         return returned.value
 
     def attempt(self, name: str, /, **arguments: object) -> Step:
         """Call any name with any arguments, as a model might, and return the step, whatever its outcome."""
-        return self._turn.call_by_name(name, to_jsonable_python(arguments))
+        return self._turn.call_by_name(name, plain_data(arguments))
 
     def converse(self, instructions: str, task: str, *, model: str = DEFAULT, max_calls: int = MAX_MODEL_CALLS) -> None:
         """Let the scenario's model call the role's tools, until one ends the turn or it stops calling them.
@@ -85,24 +83,32 @@ class LoneTurn:
         return self._chats[alias]
 
 
-@contextlib.contextmanager
-def taking_turn(run: "Run[Any]", role: Role, agent: str, scope: object) -> Iterator[LoneTurn]:
-    """Yield a new turn, and write its trace when the block ends, unless the node is interrupted or fails."""
-    visit = current_visit("run.turn")
-    if role not in run.workflow.roles:
-        raise RunError(f"The role {role.name!r} is not in the workflow's `roles`, so it could not be scored. Add it.")
-    earlier = run.turn_takers.setdefault(agent, visit.place)
-    if earlier != visit.place or agent in visit.agents:
-        raise RunError(
-            f"{agent!r} has had its turn in tick {run.tick}. Give each further turn an agent of another name."
-        )
-    visit.agents.add(agent)
-    traced = Turn(run.gateway, scope, role, run.tick, agent, [agent])
-    turn, failure = LoneTurn(run, traced), None
-    try:
-        yield turn
-    except TurnFailedError as error:
-        failure = error
-    for chat in turn._chats.values():
-        chat.raise_if_dropped()
-    traced.close(failure)
+class TurnBlock:
+    """The `with` or `async with` block of a turn. The trace is written as it ends, unless its node is cut short."""
+
+    def __init__(self, run: "Run[Any]", role: Role, agent: str, scope: object) -> None:
+        visit = current_visit("run.turn")
+        if role not in run.workflow.roles:
+            raise RunError(f"The role {role.name!r} is not in the workflow's `roles`, so it cannot be scored. Add it.")
+        if run.turn_takers.setdefault(agent, visit.place) != visit.place or agent in visit.agents:
+            raise RunError(f"{agent!r} has had its turn in tick {run.tick}. Give a further turn to another name.")
+        visit.agents.add(agent)
+        self._traced = Turn(run.gateway, scope, role, run.tick, agent, [agent])
+        self._turn = LoneTurn(run, self._traced)
+
+    def __enter__(self) -> LoneTurn:
+        return self._turn
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        if error is not None and not isinstance(error, TurnFailedError):
+            return False
+        for chat in self._turn._chats.values():
+            chat.raise_if_dropped()
+        self._traced.close(error)
+        return True
+
+    async def __aenter__(self) -> LoneTurn:
+        return self._turn
+
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        return self.__exit__(kind, error, traceback)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, get_type_hints, overload
 
 from pydantic import create_model
-from pydantic_core import to_jsonable_python
 
 from .asynchronous import completed
+from .plain_data import plain_data
 from .tool import Call, Outcome, Refused, Result, Tool
 
 
@@ -19,7 +19,7 @@ class Returned(Result):
     value: Any
 
     def columns(self) -> Mapping[str, Any]:
-        plain = to_jsonable_python(self.value, bytes_mode="base64")
+        plain = plain_data(self.value)
         return plain if isinstance(plain, dict) else {"result": plain}
 
 

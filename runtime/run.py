@@ -1,11 +1,11 @@
 """A run as its nodes see it, through `runtime.context`."""
 
-import contextlib
 import random
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from langgraph.errors import GraphInterrupt
 from langgraph.graph import StateGraph
 from langgraph.types import interrupt
 
@@ -20,12 +20,13 @@ from .faults import Faults
 from .gateway import Gateway, Role
 from .kept_code import CodeKeeper
 from .ledger import Ledger, RowLedger
-from .lone_turn import LoneTurn, taking_turn
+from .lone_turn import TurnBlock
 from .models.pool import Models
 from .settings.changes import era_of, eras, stored_changes
 from .settings.scenario import Scenario
 from .trace import Trace
 from .tracing import tool_spans
+from .visit import current_visit
 from .workflow import Workflow
 
 if TYPE_CHECKING:
@@ -76,12 +77,12 @@ class Run(Generic[ScenarioT]):
         """Return a generator that depends only on the seed, the tick and `purpose`, such as an agent's name."""
         return random.Random("/".join(map(str, (self.scenario.seed, self.tick, *purpose))))
 
-    def turn(self, role: Role, agent: str, scope: object = None) -> contextlib.AbstractContextManager[LoneTurn]:
+    def turn(self, role: Role, agent: str, scope: object = None) -> TurnBlock:
         """Give an agent its one turn of this tick. Every call in it is authorised, validated and traced.
 
         `scope` is passed to the tools that take one. If the turn fails, that is recorded and the node goes on.
         """
-        return taking_turn(self, role, agent, scope)
+        return TurnBlock(self, role, agent, scope)
 
     def ask(self, question: Question) -> Decision:
         """Return the answer of a person or a policy. Until there is one, the graph is interrupted.
@@ -93,9 +94,14 @@ class Run(Generic[ScenarioT]):
             return self.approvals.decide(question, checked_answer(self.workflow, question, answer))
         if question.tick != self.tick:
             raise RunError(f"A question about tick {question.tick} was asked in tick {self.tick}. Give it run.tick.")
+        visit = current_visit("run.ask")
         while True:  # an answer that was delivered to another question is passed over
             asked = self.approvals.distinct(question)
-            interrupt(asked.model_dump(), response_schema=Decision)
+            try:
+                interrupt(asked.model_dump(), response_schema=Decision)
+            except GraphInterrupt as pause:
+                visit.dropped = visit.dropped or pause  # a node that caught this would go on unasked
+                raise
             if decision := self.approvals.decision(asked):
                 return decision
 

@@ -10,10 +10,12 @@ from typing import Any
 from urllib.parse import quote, urljoin
 from urllib.request import ProxyHandler, build_opener
 
+from ...runtime.approvals import EFFECT
 from .trial import KILLED, NothingToCheckError, Trial, expect
 
 WAITING = 3
 MOST_ANSWERS = 3
+MOST_RESENT = 50
 
 
 def run(trial: Trial) -> None:
@@ -63,15 +65,18 @@ def resume(trial: Trial) -> None:
     firsts = _first_visits(trial)
     faults = [f"kill:{point}@{tick}" for point, tick in {**firsts, "commit": 1, "artifacts": 1}.items()]
     flags = [flag for fault in [*faults, f"crash:{[*firsts][-1]}@1"] for flag in ("--fault", fault)]
-    summary, kills = trial.run("killed", *flags, exits=(0, KILLED)), 0
-    while not summary:
-        expect((kills := kills + 1) <= len(faults), "it was killed more often than it was told to be")
-        summary = trial.command("resume", trial.folder / "killed", "--approve", "all", exits=(0, KILLED, WAITING))
-    if summary["pending"]:
-        raise NothingToCheckError(f"a person must answer: {summary['pending']['summary']}")
+    summary, kills, answers = trial.run("killed", *flags, exits=(0, KILLED)), 0, 0
+    while not summary or summary["pending"]:
+        if summary:  # a kill in one node has cut off an outside call of another, and the server is a test's
+            expect(summary["pending"]["kind"] == EFFECT, f"it waits at: {summary['pending']['summary']}")
+            expect((answers := answers + 1) <= MOST_RESENT, "it keeps asking whether to send an outside call again")
+        else:
+            expect((kills := kills + 1) <= len(faults), "it was killed more often than it was told to be")
+        arguments = ("approve" if summary else "resume", trial.folder / "killed", "--approve", "all")
+        summary = trial.command(*arguments, exits=(0, KILLED, WAITING))
     expect(kills == len(faults), f"only {kills} of {len(faults)} kills struck")
     trial.expect_same_end(summary, "A run that was killed")
-    calls = "select tick, name, arguments, attempts from effects order by 1, 2, 3"
+    calls = "select tick, name, arguments from effects order by 1, 2, 3"
     expect(trial.rows("killed", calls) == trial.rows(trial.whole.name, calls), "its outside calls are not the same")
 
 

@@ -12,9 +12,10 @@ from pydantic import BaseModel, computed_field
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import Progress, new_folder
 from ...runtime.fault_plan import with_faults
-from ...runtime.models.scripted import Reply, ScriptedServer
+from ...runtime.models.scripted import ScriptedServer
 from ...runtime.settings.loading import load_scenario
 from .checks import CHECKS
+from .stand_in import reply_to
 from .trial import BrokenContractError, NothingToCheckError, Trial
 
 USUAL_TICKS = 10
@@ -63,7 +64,7 @@ def check(
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. The checks need a folder of their own.")
     results: list[CheckResult] = []
-    with ScriptedServer(lambda request: Reply(text="I will do nothing today.")) as server:
+    with ScriptedServer(reply_to) as server:
         settings = {**(overrides or {}), "ticks": min(loaded.ticks, USUAL_TICKS) if ticks is None else ticks}
         settings |= {"faults": [], "budget": {}, "model.api_key_env": _NO_KEY}
         for alias in loaded.models:

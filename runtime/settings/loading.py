@@ -77,6 +77,8 @@ def _read(where: str) -> tuple[dict[str, Any], Source]:
     if is_bare_name and not (exists or bundled):
         choices = [*bundled_scenarios(), *sorted(file.name for file in Path().glob("*.y*ml"))[:20]]
         raise refusal(f"{shorten(where)!r} is neither a file nor a bundled scenario. {nearest(where, choices)}")
+    if not bundled and exists and not is_file and Path(where, "pyproject.toml").is_file():
+        raise refusal(f"{where} is a package. Install it with pip, and then name one of its scenarios.")
     file = bundled[1] if bundled and not is_file else Path(where)
     raw = read_bytes(file, where)
     root = parse_bytes(raw, where)

@@ -1,6 +1,7 @@
 """Small workflows, each in a style that an author might choose. A scenario's `style` picks the graph."""
 
 import asyncio
+import contextlib
 import json
 import operator
 import uuid
@@ -46,7 +47,7 @@ class Model(BaseModel):
 
 
 def post(key, bank, item, cents):
-    body = json.dumps({"item": item, "cents": cents}).encode()
+    body = json.dumps({"item": item, "cents": cents}, default=list).encode()
     try:
         return request.urlopen(request.Request(bank, body, {"Idempotency-Key": key})).read().decode()
     except error.HTTPError as failure:
@@ -97,7 +98,7 @@ def random_item(state, runtime):
 
 async def shopper(state, runtime):
     run, agent = runtime.context, state["actor"]
-    with run.turn(BUYER, agent, run) as turn:
+    async with run.turn(BUYER, agent, run) as turn:
         if run.scenario.model.name:
             await turn.acall(buy, item=(await turn.chat_model().ainvoke(f"{agent}: what shall I buy?")).text)
         elif asked(run, agent).approved:
@@ -114,6 +115,12 @@ def modelled(state: Model, runtime):
     return {"sales": [Sale(f"tick {state.tick}", str(asked(runtime.context, "ann").approved))]}
 
 
+def careless(state, runtime):
+    with contextlib.suppress(Exception):
+        asked(runtime.context, "ann")
+    return {"sales": [Sale("careless", None)]}
+
+
 def second_turn(state, runtime):
     for _ in range(2):
         with runtime.context.turn(BUYER, "ann"):
@@ -121,9 +128,11 @@ def second_turn(state, runtime):
 
 
 NODES = {
-    **{node.__name__: [node] for node in (plain, twice, random_item, haggle, modelled, second_turn)},
+    **{node.__name__: [node] for node in (plain, twice, random_item, haggle, modelled, careless, second_turn)},
     "interrupt": [lambda state: interrupt("well?")],
     "closing": [lambda state, runtime: {"sales": [Sale("last", None)], "stopped": runtime.context.tick == 2}],
+    "typo": [lambda state, runtime: runtime.context.file.rows("select * from sale")],
+    "basket": [lambda state, runtime: pay(runtime.context.scenario.bank, set("abcdefgh"), 1) and None],
     "bad_rows": [lambda state: {"sales": [{"item": "x"}]}],
     "unlisted": [lambda state: {"anything": Unlisted()}, haggle],
 }

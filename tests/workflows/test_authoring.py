@@ -70,6 +70,7 @@ def test_a_pydantic_state_is_given_the_tick(shop):
     [
         ("interrupt", r"Use run\.ask"),
         ("bad_rows", "must be a list of Sale"),
+        ("typo", "query in the node node_0 failed: no such table: sale"),
         ("second_turn", "has had its turn in tick 1"),
         ("unlisted", "Unlisted.*state_types"),
     ],
@@ -78,6 +79,28 @@ def test_a_mistake_stops_the_run_with_the_fix(shop, style, advice):
     with pytest.raises(RunError, match=advice):
         tickgraph.run(shop(style), out="run", approve="all")
     assert (tickgraph.status("run").status, tickgraph.status("run").ticks) == ("failed", 0)
+
+
+def test_a_node_that_catches_every_exception_still_waits_for_its_answer(shop):
+    assert tickgraph.run(shop("careless")).status == "waiting"
+
+
+def test_a_run_goes_on_once_the_node_that_gave_bad_rows_is_mended(shop, monkeypatch):
+    with pytest.raises(RunError):
+        tickgraph.run(shop("bad_rows"), out="run")
+    monkeypatch.setitem(shops.NODES, "bad_rows", [lambda state: {"sales": [shops.Sale("x", None)]}])
+    assert tickgraph.resume("run").measures == {"sales": 3}
+
+
+def test_failed_turns_and_a_refused_budget_are_told_in_the_summary(shop, bank):
+    with ScriptedServer(lambda request: Reply(text="milk")) as server:
+        options = {"model": "scripted", "base_url": server.url, "approve": "none"}
+        (warning,) = tickgraph.run(shop("async", bank=bank.url, budget={"calls": 1}), **options).warnings
+    assert "its budget" in warning
+    bank.statuses = [402]
+    (warning,) = tickgraph.run(shop("async", bank=bank.url), approve="all").warnings
+    assert "1 turn" in warning
+    assert "no funds" in warning
 
 
 def test_a_run_goes_on_once_its_state_type_is_listed_and_not_under_other_tables(shop, monkeypatch):

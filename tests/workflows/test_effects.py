@@ -118,6 +118,17 @@ def test_someone_elses_run_does_not_choose_whom_i_pay_until_i_agree(shop, bank):
     assert tickgraph.resume(run, approve="all", trust=True).measures == {"sales": 3}
 
 
+def test_a_set_is_the_same_argument_in_another_process(shop, bank):
+    cli("run", saved(shop("basket", bank=bank.url)), "--out", "run", env={"PYTHONHASHSEED": "1"})
+    assert (tickgraph.fork("run", at=0, approve="all").status, len(bank.payments)) == ("completed", 3)
+
+
+def test_a_refusal_that_no_node_catches_says_what_to_do(shop, bank):
+    bank.statuses = [402]
+    with pytest.raises(RunError, match=r"node_0 was refused: no funds\. Catch Refused"):
+        tickgraph.run(shop("twice", bank=bank.url))
+
+
 def test_an_effect_outside_a_run_is_refused(bank):
     with pytest.raises(RunError, match="outside a node"):
         shops.pay(bank.url, "item", 1)
