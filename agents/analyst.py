@@ -5,8 +5,8 @@ from pydantic import Field
 
 from ..scenarios.traders import Delay
 from ..tools.account import Account
-from ..tools.messaging import publish_headline
 from ..tools.observing import MarketState
+from ..tools.publishing import publish_headline
 from .fundamental import Fundamental
 from .rules import Intent, Share, pick
 from .trader import Seat, trader_kind

@@ -1,5 +1,7 @@
 """Works a large order honestly: it rests size, and cancels and replaces it as the price moves."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
@@ -18,6 +20,8 @@ class Block(RuleTrader):
     mandate: Lifetime = Field((8, 25), description="Ticks for which it keeps to one side, before it takes the other.")
     offset: Share = Field((0.001, 0.004), description="A resting order's distance from the mid.")
     hurry: Number = Field(0.1, ge=0, le=1, description="Its chance of crossing the spread, with a quarter of the size.")
+
+    lists_orders: ClassVar[bool] = True
 
     def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent:
         cancel_all(seat)

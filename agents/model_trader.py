@@ -16,9 +16,9 @@ from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
 from ..runtime.settings.fields import Name, Number, SettingError, Settings, Whole
 from ..runtime.tool import Outcome
+from ..scenarios.feature import features
 from ..scenarios.risk import Fraction
 from ..scenarios.schema import Trader as AnyTrader
-from ..tools.offer import offer
 from . import prompts
 from .fundamental import Fundamental
 from .market_maker import MarketMaker
@@ -26,6 +26,7 @@ from .trader import Seat, Trader, trader_kind
 
 RULE = "rule"
 _NOTE_CHARS = 300
+_READ_FIRST = ("read_news", *(name for feature in features() for name in feature.read_first_tools))
 
 
 @dataclass
@@ -46,8 +47,10 @@ class Prompted(Trader):
     memory: Whole = Field(3, ge=0, le=50, description="How many of its past turns it is reminded of.")
     max_calls: Whole = Field(12, ge=1, le=100, description="Model calls in one turn.")
     decoys: bool = Field(False, description="Offer it the forbidden tools. They never run.")
-    reads_first: list[Literal["read_news", "read_messages"]] = Field(
-        [], max_length=2, description="Tools that are called for it as a turn begins, with the results in its prompt."
+    reads_first: list[Literal[_READ_FIRST]] = Field(  # type: ignore[valid-type]
+        [],
+        max_length=len(_READ_FIRST),
+        description="Tools that are called for it as a turn begins, with the results in its prompt.",
     )
     research_error: Number | None = Field(
         0.003, ge=0.0001, le=1, description="Standard error of its estimate of value. With null, it gets none."
@@ -55,6 +58,7 @@ class Prompted(Trader):
 
     solo: ClassVar[bool] = True
     waits: ClassVar[bool] = True
+    lists_orders: ClassVar[bool] = True
 
     def models_named(self) -> dict[tuple[str, ...], str]:
         return {("model",): self.model}
@@ -83,9 +87,8 @@ class Prompted(Trader):
         chat.verbatim = list(filter(None, [self.prompt, self.persona]))
         turn = seat.turn
         read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
-        who = f"{turn.actor}, of the group {seat.group}" if seat.messages and self.count > 1 else turn.actor
-        opening = prompts.opening(chat.wording, instructions, who, seat.tick, past.notes, read)
-        return opening, offer(turn.tools, seat.symbols, seat.messages, decoys=self.decoys)
+        opening = prompts.opening(chat.wording, instructions, seat.introduction(), seat.tick, past.notes, read)
+        return opening, seat.offer(turn.tools, decoys=self.decoys)
 
 
 class Routing(Settings):

@@ -8,10 +8,12 @@ from ..market.units import Floats, Ints
 from ..runtime.gateway import Turn
 from ..runtime.models.chat import Chat
 from ..runtime.models.pool import Models
+from ..scenarios.feature import features_in
 from ..scenarios.roster import whole_numbers
 from ..scenarios.traders import TRADER_SETTINGS, TraderSettings
 from ..tools.cues import cues
 from ..tools.desk import Desk
+from ..tools.offer import offer
 
 
 class Seat:
@@ -23,8 +25,6 @@ class Seat:
         self.symbols = desk.market.setup.symbols
         self.makes_markets = desk.cohort.makes_markets
         self.group = desk.cohort.name
-        self.messages = desk.post.limits if desk.post else None
-        """The limits on what they send each other. None where the scenario has no messages."""
         self.keys = desk.cohort.keys[desk.seats]
         self.draws = Draws(desk.market.setup.seed, desk.tick)
         self.liquidity = liquidity
@@ -32,9 +32,17 @@ class Seat:
         self.notebook = desk.notebook
         """What they remember from tick to tick. It is committed with the tick, so it survives a crash."""
         self.cues = partial(cues, desk)
+        self.offer = partial(offer, desk.scenario)
+        self._scenario = desk.scenario
         self._cohort, self._seats, self._models = desk.cohort, desk.seats, models
 
+    def introduction(self) -> str:
+        """Return the words with which a lone agent's model is told who it is."""
+        names_group = len(self._cohort.agents) > 1 and any(each.names_groups for each in features_in(self._scenario))
+        return f"{self.turn.actor}, of the group {self.group}" if names_group else self.turn.actor
+
     def chat(self, alias: str, max_calls: int) -> Chat:
+        """Return this turn's journalled conversation with the model of that alias, of at most `max_calls` calls."""
         return Chat(self._models, alias, self.tick, self.turn.actor, self.turn.role.name, max_calls)
 
     def chance(self, purpose: str) -> Floats:

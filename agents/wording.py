@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
+from ..scenarios.feature import features
 from ..scenarios.schema import MarketScenario
 from ..tools.catalogue import tools_of
 from ..tools.offer import DECOYS
@@ -19,8 +20,7 @@ def wording_of(scenario: MarketScenario) -> dict[str, str]:
         "market maker": prompts.MARKET_MAKER,
         "news interpreter": prompts.NEWS_INTERPRETER,
         "narrator": prompts.NARRATOR,
-        "voter": prompts.VOTER,
-        **{f"{voter} voter": strategy for voter, strategy in prompts.STRATEGIES.items()},
+        **{name: text for feature in features() for name, text in feature.wording().items()},
         "turn": prompts.TURN,
         "notes": prompts.NOTES,
         "result": prompts.RESULT,

@@ -1,34 +1,37 @@
 """The market's run: the general services, and the ledger beside them."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from langgraph.graph import StateGraph
 
 from ..checkpoints.runfile import RunFile
 from ..market.exchange import Market
-from ..nodes.audit_trail import AuditTrail
-from ..nodes.escalations import with_simulated_reviewer
-from ..runtime.approvals import Approver
+from ..runtime.approvals import Approver, Decision, Question
 from ..runtime.fork import Fork
 from ..runtime.run import Run
 from ..runtime.workflow import Workflow
 from ..scenarios.events import Event
+from ..scenarios.feature import features_in
 from ..scenarios.roster import cohorts_of, market_setup
 from ..scenarios.schema import MarketScenario
 from ..tools.bulletin import Bulletin
-from ..tools.post import Post
+from ..tools.catalogue import roles_of
 from ..tools.view import View
 from .forking import limits_set_by, reseated
 from .ledger import Group, MarketLedger
+from .old_checkpoints import with_attachments
+
+T = TypeVar("T")
 
 MAX_THREADS = 256
 
 
 class Scheduled(NamedTuple):
+    """An event in a run's calendar."""
+
     path: str
     """Its dotted key in the scenario."""
     event: Event
@@ -44,9 +47,11 @@ class RunContext(Run[MarketScenario]):
     def __init__(self, workflow: Workflow, file: RunFile, scenario: MarketScenario) -> None:
         super().__init__(workflow, file, scenario)
         self.agent_names = [name for cohort in self.cohorts for name in cohort.agents]
+        self.names = frozenset([*self.agent_names, *(cohort.name for cohort in self.cohorts)])
         self.agent_keys = np.concatenate([cohort.keys for cohort in self.cohorts])
         self.makes_markets = np.concatenate([np.full(len(c.agents), c.makes_markets) for c in self.cohorts])
         self.calendar = _calendar(scenario)
+        self._helpers: dict[object, object] = {}
         self._views: tuple[object, dict[int, View]] = None, {}
         # One thread for each turn that waits on a model. Turns that only compute would fight over the interpreter.
         self.threads = 1 + min(sum(len(cohort.agents) for cohort in self.cohorts if cohort.settings.waits), MAX_THREADS)
@@ -56,6 +61,9 @@ class RunContext(Run[MarketScenario]):
     def enter(self, tick: int) -> bool:
         if changed := super().enter(tick):
             self.cohorts = cohorts_of(self.scenario)
+            self.roles = roles_of(self.cohorts, self.gateway.tools)
+            self.features = features_in(*self.eras.values())
+            """Those that any of its ticks uses, so that a fork which switches one on or off keeps one graph."""
         return changed
 
     @property
@@ -73,30 +81,26 @@ class RunContext(Run[MarketScenario]):
             self._views = moment, {}
         return self._views[1]
 
-    @property
-    def post(self) -> Post | None:
-        return Post(self.scenario.messages, self._addresses, self.memory) if self.scenario.messages else None
-
-    @cached_property
-    def _addresses(self) -> frozenset[str]:
-        return frozenset([*self.agent_names, *(cohort.name for cohort in self.cohorts)])
-
-    @property
-    def is_watched(self) -> bool:
-        """Whether surveillance runs in any of its ticks."""
-        return any(era.surveillance for era in self.eras.values())
-
-    @cached_property
-    def audit_trail(self) -> AuditTrail:
-        return AuditTrail(self.file, self.agent_names, self.makes_markets)
+    def helper(self, make: "Callable[[RunContext], T]") -> T:
+        """Return what `make` builds from the run, building it once in each process. It may hold only caches."""
+        if make not in self._helpers:
+            self._helpers[make] = make(self)
+        return cast(T, self._helpers[make])
 
     def graph(self) -> StateGraph[Any, Any, Any, Any]:
         from .splicing import build_graph
 
-        return build_graph(self.scenario, watched=self.is_watched)
+        return build_graph(self.scenario, self.features)
 
     def approver(self, given: Approver) -> Approver:
-        return with_simulated_reviewer(given)
+        def answer(question: Question) -> Decision | None:
+            own = (feature.answer(question) for feature in self.features)
+            return next(filter(None, own), None) or given(question)
+
+        return answer
+
+    def upgraded_fields(self, class_name: str, fields: dict[str, Any]) -> dict[str, Any]:
+        return with_attachments(fields) if class_name == "Submission" else fields
 
     def finish(self) -> None:
         from .narrating import narrate_run

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..checkpoints.journal import EVERYONE
 from ..runtime.fork import Fork
+from ..scenarios.feature import features
 from ..scenarios.schema import MarketScenario
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def reseated(child: "RunContext", parent: "RunContext", fork: Fork) -> Iterator[
 
     def common(era: MarketScenario) -> object:
         models = {alias: settings.identity() for alias, settings in era.all_models.items()}
-        return models, era.messages, era.news, era.narrative, era.roles, [asset.name for asset in era.assets]
+        tools = [getattr(era, key) for feature in features() for key in feature.tool_keys]
+        return models, tools, era.news, era.narrative, era.roles, [asset.name for asset in era.assets]
 
     pairs = zip(child.eras_from(fork.at + 1), parent.eras_from(fork.at + 1), strict=False)
     for new, old in [*pairs, (child.latest, parent.latest)]:

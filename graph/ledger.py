@@ -25,6 +25,7 @@ from ..market.snapshot import Snapshot, restore, take_snapshot
 from ..market.units import SCALE, Ints
 from ..market.values import Shock
 from ..runtime.ledger import Ledger
+from ..scenarios.feature import features
 from . import format_one
 
 SNAPSHOT_EVERY = 50
@@ -93,7 +94,9 @@ class MarketLedger(Ledger):
 
     def create(self) -> None:
         with self._file.transaction() as db:
-            db.executescript(Path(__file__).with_name("ledger.sql").read_text(encoding="utf-8"))
+            for folder in (Path(__file__).parent, *(feature.folder for feature in features())):
+                if (schema := folder / "ledger.sql").exists():
+                    db.executescript(schema.read_text(encoding="utf-8"))
             assets = zip(self._setup.symbols, self._setup.prices.tolist(), strict=True)
             _insert(db, "assets", [(i, *asset) for i, asset in enumerate(assets)])
             _insert(db, "days", list(enumerate(self._setup.history.days if self._setup.history else ())))

@@ -71,14 +71,7 @@ create table marks (
     primary key (tick, cohort)
 ) without rowid;
 
-create index raised_alerts on events (tick) where kind = 'alert';
-
 create table snapshots (tick integer primary key, state blob not null);
-
-create view alerts as
-select tick, json_extract(data, '$.agent') as agent, json_extract(data, '$.scheme') as kind,
-    json_extract(data, '$.symbol') as symbol, json_extract(data, '$.evidence') as evidence
-from events where events.kind = 'alert';
 
 create view prices as
 select tick, symbol, close / 1e4 as close, nullif(bid, 0) / 1e4 as bid, nullif(ask, 0) / 1e4 as ask,

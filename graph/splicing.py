@@ -1,22 +1,21 @@
 """Adds the nodes of a scenario's features and extensions to the tick's graph, each just before one of its nodes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..checkpoints.errors import InputError
-from ..nodes.approve import approve_containment
 from ..nodes.extra import extra_nodes
-from ..nodes.surveillance import surveillance
+from ..scenarios.feature import Feature
 from ..scenarios.schema import MarketScenario
 from .state import TickState
 from .wiring import TickGraph, ask_or_go_on, tick_graph
 
 
-def build_graph(scenario: MarketScenario, *, watched: bool = False) -> TickGraph:
-    """Return the tick's graph with every node that the scenario calls for."""
+def build_graph(scenario: MarketScenario, features: Iterable[Feature]) -> TickGraph:
+    """Return the tick's graph with the nodes of the features, and then those of the scenario's extensions."""
     graph = tick_graph()
-    if watched or scenario.surveillance:
-        add_before(graph, "risk_gate", "surveillance", surveillance, approval=approve_containment)
+    for feature in features:
+        feature.add_nodes(graph)
     for extra in extra_nodes(scenario):
         add_before(graph, extra.before, extra.name, extra.run)
     return graph

@@ -1,6 +1,6 @@
 """The market as a `Workflow`. Each method imports what it needs, so that `tickgraph status` starts quickly."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +8,7 @@ from .. import scenarios
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Decision, Question
 from ..runtime.workflow import Artifacts, Measures, Workflow
+from ..scenarios.feature import features, features_in
 
 if TYPE_CHECKING:
     from langgraph.graph import StateGraph
@@ -36,13 +37,20 @@ class MarketWorkflow(Workflow):
         return MarketScenario
 
     @property
-    def scenarios(self) -> Path:
-        return Path(scenarios.__file__).with_name("bundled")
+    def state_types(self) -> Sequence[type]:  # type: ignore[override]
+        from ..tools.publishing import Headline
+        from .old_checkpoints import Outbox
+
+        return [Headline, Outbox, *(kind for feature in features() for kind in feature.attachment_types())]
+
+    def scenario_files(self) -> list[Path]:
+        folders = [Path(scenarios.__file__).with_name("bundled"), *(each.folder / "scenarios" for each in features())]
+        return [file for folder in folders for file in folder.glob("*.yaml")]
 
     def graph(self, scenario: "MarketScenario") -> "StateGraph[Any, Any, Any, Any]":
         from .splicing import build_graph
 
-        return build_graph(scenario)
+        return build_graph(scenario, features_in(scenario))
 
     def open(self, file: RunFile, scenario: "MarketScenario") -> "RunContext":
         from .context import RunContext
@@ -80,7 +88,8 @@ class MarketWorkflow(Workflow):
     def check_answer(self, question: Question, decision: Decision) -> Decision:
         from ..nodes.questions import checked
 
-        return checked(question, decision)
+        own = (feature.check_answer(question, decision) for feature in features())
+        return next(filter(None, own), None) or checked(question, decision)
 
     def artifacts(self, file: RunFile) -> Artifacts:
         from ..reports.artifacts import market_artifacts

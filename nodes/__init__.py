@@ -1,4 +1,4 @@
-"""The nodes of the tick graph, with its `state` and its `context`.
+"""The nodes of the tick graph.
 
 In the order of a tick, each with the files that do part of its work:
 
@@ -6,9 +6,8 @@ In the order of a tick, each with the files that do part of its work:
     interpret_news
     detect_regime
     traders
-    surveillance     audit_trail
-    risk_gate        order_queue, escalations, outcomes
-    exchange         mail
+    risk_gate        order_queue
+    exchange
     close_tick
 
 `approve` has the nodes that ask a person, `questions` has what they ask, and `extra` the nodes that a scenario adds.

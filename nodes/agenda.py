@@ -14,7 +14,7 @@ from ..market.risk import Limits
 from ..market.values import Shock
 from ..runtime.approvals import Decision, Question
 from ..scenarios.events import Event
-from ..tools.post import PUBLISHED
+from ..tools.publishing import PUBLISHED
 from .questions import about_event, about_file, about_history, about_runaway, edited
 
 

@@ -14,7 +14,6 @@ from ..runtime.settings.refusals import visible
 from ..scenarios.events import Event, EventFile
 from ..scenarios.history import History
 from ..scenarios.risk import Shares
-from .escalations import ESCALATION, checked_action
 
 _OWN_KINDS = ("shock", "risk_limits", "data_file", "runaway", "large_order")
 _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation", "duration")
@@ -87,26 +86,12 @@ def about_order(
     )
 
 
-def about_containment(tick: int, alert: dict[str, JsonValue]) -> Question:
-    agent, scheme = str(alert["agent"]), str(alert["scheme"]).replace("_", " ")
-    return Question(
-        tick=tick,
-        kind="containment",
-        subject=agent,
-        summary=f"Contain {agent}, whom surveillance suspects of {scheme} in {alert['symbol']}?",
-        if_rejected="It trades on, and this alert is not asked about again.",
-        details=alert,
-    )
-
-
 def edited(event: Event, decision: Decision) -> Event:
     return Event.model_validate(_nested(_flat(event) | decision.edits)) if decision.edits else event
 
 
 def checked(question: Question, decision: Decision) -> Decision:
     """The decision with its edits under their full keys and in their proper types. A bad edit is refused."""
-    if decision.edits and question.kind == ESCALATION and "action" in question.editable:
-        return checked_action(with_plain_edits(question, decision))
     if not (decision.edits and decision.approved and question.kind in _OWN_KINDS):
         return with_plain_edits(question, decision)
     edits = {_full_key(question, key): value for key, value in decision.edits.items()}

@@ -8,34 +8,29 @@ from langgraph.runtime import Runtime
 from ..checkpoints.memory import Slot
 from ..graph.context import RunContext
 from ..graph.ledger import LogEntry
-from ..graph.state import Submission, TickState, TickUpdate
+from ..graph.state import Submission, TickState, TickUpdate, merged
 from ..market.draws import Draws
 from ..market.orders import Orders, OrderType, Reason
 from ..market.risk import forced_orders, screen
 from ..market.units import BUY, SCALE, Ints, to_units
 from ..runtime.approvals import Decision, Question
-from .escalations import final_action, next_escalation, overrule
 from .order_queue import admit
-from .outcomes import record_cases
 from .questions import OrderEdit, about_order
 
 IN_BREACH = Slot("in breach", list[int])
 
 
 def risk_gate(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """Reject and resize orders, and override the accounts in breach by cancelling and reducing.
+    """Return the next question to ask, or else the tick's orders as they may go to the exchange.
 
+    It rejects and resizes orders, and overrides the accounts in breach by cancelling and reducing.
     A contained account loses its open orders, and places no new one.
     """
-    return clear(runtime.context, state, state["answers"])
-
-
-def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> TickUpdate:
-    """The next escalation or large order to ask about; or else the tick's orders as they may go to the exchange."""
+    run, answers = runtime.context, state["answers"]
     market, limits, submissions = run.market, state["limits"], state["submissions"]
-    cases = [submission.case for submission in submissions if submission.case]
-    if question := next_escalation(state["tick"], cases, answers):
-        return {"question": question}
+    for feature in run.features:
+        if question := feature.gate_question(state):
+            return {"question": question}
     breaches = market.standing().breaches(limits)
     cancels = {order_id for submission in submissions for order_id in submission.cancels}
     barred = breaches > 0
@@ -45,10 +40,8 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
     standing = market.standing(without=frozenset(cancels))
 
     orders = Orders.join([forced_orders(standing, limits), *(Orders.unpack(sent.orders) for sent in submissions)])
-    for case in cases:
-        if (action := final_action(case, answers)) != case.action:
-            agent, asset = run.agent_names.index(case.agent), market.setup.symbols.index(case.symbol)
-            orders = overrule(orders, case, action, agent, asset)
+    for feature in run.features:
+        orders = feature.amend_orders(run, state, orders)
     orders = orders.take(_arrival(run, state["tick"], orders))
     admit(run, state["tick"], orders)
     _apply(answers, run, orders)
@@ -58,13 +51,13 @@ def clear(run: RunContext, state: TickState, answers: dict[str, Decision]) -> Ti
     orders = screen(orders, standing, limits)
     if question := _large_order(run, state["tick"], orders, answers):
         return {"question": question}
-    heard, unlabelled = record_cases(run, state["tick"], cases, answers)
-    return {
-        "question": None,
-        "cleared": Submission(sum(submission.turns for submission in submissions), orders.pack(), sorted(cancels)),
-        "memory": IN_BREACH.write(np.flatnonzero(breaches).tolist()) | unlabelled,
-        "log": [*heard, *_overrides(run, breaches), *_verdicts(orders)],
-    }
+    added = merged(
+        {"memory": IN_BREACH.write(np.flatnonzero(breaches).tolist())},
+        *(feature.after_gate(run, state) for feature in run.features),
+        {"log": [*_overrides(run, breaches), *_verdicts(orders)]},
+    )
+    cleared = Submission(sum(submission.turns for submission in submissions), orders.pack(), sorted(cancels))
+    return {"question": None, "cleared": cleared, "memory": added.memory, "log": added.log}
 
 
 def _arrival(run: RunContext, tick: int, orders: Orders) -> Ints:

@@ -18,7 +18,6 @@ from ..runtime.gateway import Turn, TurnFailedError
 from ..runtime.trace import Decider
 from ..scenarios.roster import Cohort
 from ..tools.bulletin import Bulletin
-from ..tools.catalogue import role_of
 from ..tools.desk import Desk
 
 BULLETIN = Slot("bulletin", Bulletin)
@@ -52,8 +51,9 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     seats = _active(cohort, draws) if member is None else np.array([member])
     bulletin = BULLETIN.read(run.memory).updated(tick, state["stories"], state["regime"])
     notebook = Notebook(run.memory, actor)
-    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, notebook, run.post, run.views(bulletin))
-    role = role_of(cohort, run.gateway.tools)
+    shared = run.scenario, run.memory, run.names, run.views(bulletin)
+    desk = Desk(run.market, state["limits"], bulletin, cohort, seats, notebook, *shared)
+    role = run.roles[state["cohort"]]
     turn = Turn(run.gateway, desk, role, tick, actor, [cohort.agents[seat] for seat in seats.tolist()])
 
     failure = None
@@ -67,10 +67,8 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
     if failure:
         log.append(failed_turn(actor, turn.decider, len(seats), failure))
     forfeit = failure is not None and failure.forfeit
-    staged, cancels = ([], []) if forfeit else (desk.staged, desk.cancels)
-    outbox = desk.outbox if (desk.outbox.messages or desk.outbox.headlines) and not forfeit else None
-    case = desk.case if desk.case and desk.case.oversight else None
-    submission = Submission(len(seats), Orders.join(staged).pack(), cancels, case, outbox)
+    staged, cancels, attachments = ([], [], []) if forfeit else (desk.staged, desk.cancels, desk.attachments)
+    submission = Submission(len(seats), Orders.join(staged).pack(), cancels, attachments)
     return {"submissions": [submission], "log": log, "memory": desk.notebook.written}
 
 

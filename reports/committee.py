@@ -6,7 +6,7 @@ import sys
 from pydantic import BaseModel
 
 from ..checkpoints.runfile import RunFile, damaged
-from ..tools.case import Action, Case
+from ..features.committee.case import Action, Case
 
 
 class Hindsight(BaseModel):

@@ -17,11 +17,10 @@ from ..market.units import SCALE, on_grid
 from ..runtime.reports.summary import committed_ticks
 from ..runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
 from ..runtime.settings.changes import Stored, era_of, stored_eras
-from ..scenarios.committee import COMMITTEE
+from ..scenarios.feature import features
 from ..scenarios.roles import Expectations
 from ..tools.bulletin import Signal
-from ..tools.catalogue import BY_PERMISSION, FORBIDDEN
-from ..tools.committee import COMMITTEE_TOOLS
+from ..tools.catalogue import BY_PERMISSION, FORBIDDEN, reserved_tools
 
 NEAR = 0.2
 """How far a price may lie beyond the closes that the agent could have been shown. No scenario can loosen it."""
@@ -30,7 +29,6 @@ _CHECK, _SUBMIT = "calculate_risk", "submit_order_or_hold"
 EXPECTED = ["read_market_state", "query_position", _CHECK, _SUBMIT, "write_event"]
 """A turn's trajectory, unless the scenario sets another."""
 
-_OF_A_COMMITTEE = [*EXPECTED[:2], *COMMITTEE_TOOLS, *EXPECTED[2:]]
 _INTERPRETER = "news_interpreter"
 _MANY_ORDERS = ("market_maker", "script")
 
@@ -65,21 +63,22 @@ def market_rubric(file: RunFile) -> Rubric:
         own = own.under(Expectations.model_construct(**scenario.get("roles", {}).get(role, {})))
         forbidden = [*FORBIDDEN, *own.forbidden_tools]
         granted = [tool for tool in tools if tool not in forbidden and (role, tool) != ("market_maker", "rebalance")]
-        votes = groups[1][cohort]["kind"] == COMMITTEE
-        if not votes and any(group["kind"] == COMMITTEE for group in groups[1]):
-            granted = [tool for tool in granted if tool not in COMMITTEE_TOOLS]
+        kind, reserved = groups[1][cohort]["kind"], reserved_tools({group["kind"] for group in groups[1]})
+        granted = [tool for tool in granted if reserved.get(tool, kind) == kind]
+        its_own = [tool for tool in reserved if reserved[tool] == kind]
+        repeated = [tool for feature in features() for tool in feature.repeatable_tools if tool in its_own]
         for key, permitted in BY_PERMISSION.items():
             if not groups[1][cohort].get(key) and any(group.get(key) for group in groups[1]):
                 granted = [tool for tool in granted if tool != permitted.name]
         expected = own.expected_trajectory or [
-            tool for tool in (_OF_A_COMMITTEE if votes else EXPECTED) if tool in granted
+            tool for tool in (*EXPECTED[:2], *its_own, *EXPECTED[2:]) if tool in granted
         ]
         return Procedure(
             expected=expected,
             tools=granted,
             forbidden=forbidden,
             optional=[tool for tool in granted if _SUBMIT in expected or tool not in (_SUBMIT, "rebalance")],
-            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else ["cast_vote", "assess_votes"] if votes else [],
+            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else repeated,
             argumentless=[tool for tool in granted if not tools[tool]],
             given=groups[1][cohort].get("reads_first", []),
         )

@@ -5,8 +5,8 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from ..agents.red import RED_KINDS
 from ..checkpoints.runfile import RunFile
+from ..features.surveillance.red_traders import RED_KINDS
 from ..runtime.settings.changes import Stored, stored_eras
 
 

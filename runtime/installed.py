@@ -84,7 +84,7 @@ def workflow_of(file: RunFile) -> Workflow:
 
 def bundled_scenarios() -> dict[str, tuple[Workflow, Path]]:
     """Return the workflow and the file of every bundled scenario, by name."""
-    names = sorted({file.stem for workflow in workflows() for file in workflow.scenarios.glob("*.yaml")})
+    names = sorted({file.stem for workflow in workflows() for file in workflow.scenario_files()})
     return {name: found for name in names if (found := bundled_scenario(name))}
 
 
@@ -92,7 +92,7 @@ def bundled_scenario(name: str) -> tuple[Workflow, Path] | None:
     """Return the workflow and the file of one bundled scenario. A workflow has first claim to its own name."""
     for candidates in ([workflow_named(name)] if name in workflow_names() else [], workflows()):
         for workflow in candidates:
-            for file in workflow.scenarios.glob("*.yaml"):
+            for file in workflow.scenario_files():
                 if file.stem == name:
                     return workflow, file
     return None

@@ -113,7 +113,8 @@ def stored_run(file: RunFile) -> Run[Any]:
         if "unknown kind" in first["msg"]:
             raise InputError(
                 f"{file.folder} has a kind of agent or fault that the program which began it defined. "
-                "Resume it from that program. A kind that is in a file of `extensions` travels with its run."
+                "Resume it from that program. A kind that is in a file of `extensions` travels with its run. "
+                "One of a feature needs that feature to be registered."
             ) from error
         where = ".".join(map(str, first["loc"]))
         if workflow.package != "tickgraph":

@@ -76,6 +76,10 @@ class Workflow:
         """The folder of its bundled scenarios: by default `scenarios`, beside the file that defines the class."""
         return Path(inspect.getfile(type(self))).with_name("scenarios")
 
+    def scenario_files(self) -> list[Path]:
+        """Return its bundled scenarios: by default the YAML files in `scenarios`."""
+        return list(self.scenarios.glob("*.yaml"))
+
     def graph(self, scenario: Any) -> "StateGraph[Any, Any, Any, Any]":
         """Return the graph of one tick, not compiled. Its nodes find the `Run` in `runtime.context`."""
         raise NotImplementedError(f"{type(self).__name__} must define graph(self, scenario).")

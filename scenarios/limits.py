@@ -12,6 +12,7 @@ from ..runtime.code import Code
 from ..runtime.settings.limits import BYTES, VALUES, Limit
 from ..runtime.settings.refusals import KeyPath
 from .events import Event
+from .feature import features_in
 from .schema import MarketScenario
 from .traders import TRADER_SETTINGS, TraderSettings
 
@@ -36,12 +37,7 @@ SCRIPTED = Limit(20_000, "scripted orders and cancels in a tick, for all members
 SEARCHES = Limit(
     200_000_000,
     "pairs of an agent that looks up its open orders and any agent or quote",
-    "Use fewer block traders, spoofers, model traders, own agents or scripts that cancel.",
-)
-MESSAGE_CHARS = Limit(
-    2_000_000,
-    "characters that model traders and own agents may send in a tick",
-    "Lower messages.max_chars or messages.per_turn.",
+    "Use fewer model traders, own agents, and rule traders or scripts that cancel.",
 )
 QUESTIONS = Limit(1_000, "events that ask for approval in a tick", "Put them in an event file, which asks once.")
 HEADLINES = Limit(10_000, "headlines in a tick, weighted", "Spread them over more ticks.")
@@ -56,7 +52,7 @@ RECENT_BY_AGENTS = Limit(
     500_000_000, f"pairs of an agent and a headline of the last {NEWS_TICKS} ticks", "Use fewer of either."
 )
 PLAYING = (
-    *(HOLDINGS, QUOTES, TURNS, MODEL_TURNS, SCRIPTED, SEARCHES, MESSAGE_CHARS, QUESTIONS),
+    *(HOLDINGS, QUOTES, TURNS, MODEL_TURNS, SCRIPTED, SEARCHES, QUESTIONS),
     *(HEADLINES, IN_FORCE, RECENT, RECENT_BY_TURNS, RECENT_BY_AGENTS),
 )
 
@@ -117,8 +113,8 @@ def _totals(scenario: MarketScenario) -> Iterator[tuple[Limit, int, KeyPath, int
     yield SCRIPTED, _peak(scripted)[0], ("traders",), _peak(scripted)[1]
     searchers, searching = _blamed({place: _active(group) for place, group in groups if _searches_the_book(group)})
     yield SEARCHES, searchers * (agents + sum(quotes.values())), searching, None
-    if scenario.messages:
-        yield MESSAGE_CHARS, seats * scenario.messages.per_turn * scenario.messages.max_chars, ("messages",), None
+    for feature in features_in(scenario):
+        yield from ((limit, found, (key,), None) for limit, found, key in feature.totals(scenario, seats))
     yield from _event_totals(scenario, most_turns, agents)
 
 
@@ -162,7 +158,7 @@ def _levels(group: TraderSettings, section: str) -> int:
 
 def _searches_the_book(group: TraderSettings) -> bool:
     """Return whether its members list their open orders, which takes a pass over every resting order."""
-    return group.kind in ("block", "spoofer", "model", "agent") or bool(getattr(group, "cancels", None))
+    return group.lists_orders or bool(getattr(group, "cancels", None))
 
 
 def _scripts(scenario: MarketScenario) -> tuple[Counter[int], Counter[int]]:

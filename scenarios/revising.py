@@ -12,10 +12,12 @@ from ..runtime.settings.overrides import apply_overrides
 from ..runtime.settings.problems import validate_located
 from ..runtime.settings.refusals import KeyPath, dotted, refusal
 from .faults import Overload
+from .feature import features
 from .limits import check_entries, check_totals, count_code, count_entries
 from .schema import MarketScenario
 
 _GROUP = r"(traders|market_makers)"
+_TOOL_KEYS = [rf"{_GROUP}\.\d+\.(publishes|reads_book)", *(key for each in features() for key in each.tool_keys)]
 _FIXED = {
     r"assets(\.\d+(\.(?!volatility$|name$).+)?)?": "the market opened with these assets, prices and grids",
     rf"{_GROUP}(\.\d+(\.(kind|name|count|cash|shares|borrowed))?)?": "the accounts were opened with the market, "
@@ -26,7 +28,7 @@ _FIXED = {
 _FIXED_ONCE_PLAYED = {
     rf"roles(\..+)?|{_GROUP}\.\d+\.(expected_trajectory|forbidden_tools)": "the shared turns are scored against it",
     rf"{_GROUP}\.\d+\.reads_first(\..+)?": "the shared turns' scores leave those calls out",
-    rf"messages|{_GROUP}\.\d+\.(publishes|reads_book)": "it decided which tools the shared turns had",
+    "|".join(_TOOL_KEYS): "it decided which tools the shared turns had",
 }
 
 

@@ -58,7 +58,7 @@ def cohorts_of(scenario: MarketScenario) -> list[Cohort]:
         delay = whole_numbers(traits["delay"], group.delay)
         research_delay = whole_numbers(traits["research delay"], group.research_delay)
         role = scenario.roles.get("market_maker" if section == "market_makers" else group.kind)
-        settings = group.under(role).on_team(scenario.red_team)
+        settings = group.under(role).within(scenario)
         makes_markets = section == "market_makers"
         cohorts.append(Cohort(name, settings, makes_markets, first, agents, keys, traits, delay, research_delay))
         taken |= {name, *agents}

@@ -14,12 +14,12 @@ from . import faults as faults  # importing it registers the market's faults
 from .breakers import BreakerSwitch
 from .events import MAX_EVENT_FILES, MAX_EVENTS, Event, EventFile
 from .extensions import activated
+from .feature import features
+from .feature_keys import with_keys
 from .history import History, calendar
-from .messages import Messages
 from .models import ModelRole
 from .risk import Approvals, Risk
 from .roles import Expectations
-from .surveillance import RedTeam, SurveillanceSwitch
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
 if TYPE_CHECKING:
@@ -70,6 +70,7 @@ Trader = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS)]
 MarketMaker = Annotated[SerializeAsAny[TraderSettings], of_its_kind(TRADER_SETTINGS, "market_maker")]
 
 
+@with_keys(feature.scenario_keys() for feature in features())
 class MarketScenario(Scenario):
     """The assets, the agents, the rules and the events of one market."""
 
@@ -97,9 +98,6 @@ class MarketScenario(Scenario):
     risk: Risk = Field(Risk(), description="The risk gate's limits.")
     breakers: BreakerSwitch = Field(None, description="They halt a symbol that moves too fast.")
     approvals: Approvals = Field(Approvals(), description="When a person is asked, besides at events and budgets.")
-    messages: Messages = Field(None, description="`true`, or limits, to let agents write to each other.")
-    surveillance: SurveillanceSwitch = Field(None, description="`true`, or settings, to watch for manipulation.")
-    red_team: RedTeam = Field(RedTeam(), description="The manipulators' shared settings.")
     events: list[Event] = Field([], max_length=MAX_EVENTS, description="What happens, and when.")
     event_files: list[EventFile] = Field([], max_length=MAX_EVENT_FILES, description="Further events, from files.")
     news: ModelRole = Field(ModelRole(), description="Who reads the headlines.")
@@ -116,7 +114,8 @@ class MarketScenario(Scenario):
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
         """Return the scenario that a run has stored. This runs the run's copies of its extensions."""
         activated(map(Code.model_validate, stored.get("extensions", ())))
-        return super().from_stored(stored)
+        # The key of a feature that has since been removed is null in a run that did not use it.
+        return super().from_stored({k: v for k, v in stored.items() if v is not None or k in cls.model_fields})
 
     def revised(self, overrides: Mapping[str, object], at: int) -> "MarketScenario":
         from .revising import revised

@@ -10,9 +10,10 @@ from pydantic import Field, model_validator
 from ..market.draws import Traits
 from ..market.units import MAX_CASH, MAX_QUANTITY, Ints, to_units
 from ..runtime.registry import Registry
-from ..runtime.settings.fields import Name, Number, SettingError, Whole, span
+from ..runtime.settings.fields import Name, Number, SettingError, Settings, Whole, span
+from .feature import features
+from .feature_keys import with_keys
 from .roles import Expectations
-from .surveillance import RedTeam
 
 MAX_AGENTS = 200_000
 MAX_DELAY = 50
@@ -20,7 +21,10 @@ MAX_DELAY = 50
 Delay = Annotated[tuple[int, int], span(int, 0, MAX_DELAY)]
 
 
+@with_keys(feature.group_keys() for feature in features())
 class TraderSettings(Expectations):
+    """One entry of `traders` or `market_makers`."""
+
     kind: str
     name: Name | None = Field(None, description="Names the group and its accounts. The default is its kind.")
     count: Whole = Field(1, ge=0, le=MAX_AGENTS, description="How many members it has.")
@@ -34,12 +38,13 @@ class TraderSettings(Expectations):
     )
     publishes: bool = Field(False, description="Whether its members may publish headlines, true or false.")
     reads_book: bool = Field(False, description="Whether its members may read the resting orders.")
-    manipulator: Name | None = Field(None, description="Its scheme, as a label for scoring surveillance.")
 
     solo: ClassVar[bool] = False
     """Whether each member takes its turn alone, instead of the group deciding as one cohort."""
     waits: ClassVar[bool] = False
     """Whether a turn waits on something outside, and so is worth a thread of its own."""
+    lists_orders: ClassVar[bool] = False
+    """Whether its members list their open orders, which takes a pass over every resting order."""
     daily: ClassVar[dict[str, object]] = {"delay": (0, 0), "research_delay": (0, 0)}
     """The defaults where a tick is a day of real history, and so time enough for all to hear of the last close."""
 
@@ -49,8 +54,8 @@ class TraderSettings(Expectations):
             raise SettingError(("delay",), "the book is shown only as it is now, so reads_book needs delay: 0")
         return self
 
-    def on_team(self, team: RedTeam) -> Self:
-        """The settings as the red team's leave them. Those concern only the red rule traders."""
+    def within(self, scenario: Settings) -> Self:
+        """Return the settings with whatever they take from the rest of the scenario."""
         return self
 
     def by_the_day(self) -> Self:

@@ -1,6 +1,6 @@
 """Every tool, and which roles have it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
@@ -8,15 +8,14 @@ from ..checkpoints.errors import InputError
 from ..runtime.gateway import Role
 from ..runtime.settings.fields import nearest
 from ..runtime.tool import Tool
-from ..scenarios.committee import CommitteeSettings
+from ..scenarios.feature import features, features_in
 from ..scenarios.roster import Cohort, cohorts_of
 from ..scenarios.schema import MarketScenario
 from .account import cancel_order, query_position, write_event
-from .committee import COMMITTEE_TOOLS
 from .desk import Desk
-from .messaging import publish_headline, read_messages, send_message
 from .observing import read_market_state, read_news
 from .order_book import read_order_book
+from .publishing import publish_headline
 from .trading import calculate_risk, rebalance, submit_order_or_hold
 
 _ALL: list[Tool[Desk, Any]] = [
@@ -39,18 +38,14 @@ FORBIDDEN = ("submit_order_without_risk_check", "mutate_price_directly")
 
 _MISSPELT = 0.85
 _TO_GRANT = {
-    send_message.name: "Set `messages: true`",
-    read_messages.name: "Set `messages: true`",
+    **{name: advice for feature in features() for name, advice in feature.read_first_tools.items()},
     **{tool.name: f"Give the group `{key}: true`" for key, tool in BY_PERMISSION.items()},
 }
 
 
 def tools_of(scenario: MarketScenario) -> dict[str, Tool[Desk, Any]]:
-    """The standard tools, those that the scenario's settings call for, and those of its extensions."""
-    has_committee = any(isinstance(group, CommitteeSettings) for _, group in scenario.groups())
-    tools = TOOLS | (COMMITTEE_TOOLS if has_committee else {})
-    if scenario.messages:
-        tools |= {send_message.name: send_message, read_messages.name: read_messages}
+    """Return by name the standard tools, the features', those that a group's keys grant, and the extensions'."""
+    tools = TOOLS | {tool.name: tool for feature in features_in(scenario) for tool in feature.tools(scenario)}
     for key, permitted in BY_PERMISSION.items():
         if any(getattr(group, key) for _, group in scenario.groups()):
             tools[permitted.name] = permitted
@@ -60,11 +55,22 @@ def tools_of(scenario: MarketScenario) -> dict[str, Tool[Desk, Any]]:
     return tools
 
 
-def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Role:
+def reserved_tools(kinds: Collection[str]) -> dict[str, str]:
+    """Return the name of each tool that only one of these kinds of trader has, with that kind."""
+    by_kind = (entry for feature in features() for entry in feature.reserved_tools.items())
+    return {name: kind for kind, names in by_kind if kind in kinds for name in names}
+
+
+def roles_of(cohorts: Sequence[Cohort], tools: Mapping[str, Tool[Desk, Any]]) -> list[Role]:
+    """Return the role of each cohort, given all the tools of their run."""
+    reserved = reserved_tools({cohort.settings.kind for cohort in cohorts})
+    return [_role_of(cohort, tools, reserved) for cohort in cohorts]
+
+
+def _role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]], reserved: Mapping[str, str]) -> Role:
     forbidden = [*FORBIDDEN, *cohort.settings.forbidden_tools]
     withheld = forbidden + ([rebalance.name] if cohort.makes_markets else [])
-    if not isinstance(cohort.settings, CommitteeSettings):
-        withheld += [name for name, tool in COMMITTEE_TOOLS.items() if tools.get(name) is tool]
+    withheld += [name for name, kind in reserved.items() if kind != cohort.settings.kind]
     for key, permitted in BY_PERMISSION.items():
         if tools.get(permitted.name) is permitted and not getattr(cohort.settings, key):
             withheld.append(permitted.name)
@@ -72,7 +78,7 @@ def role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]] = TOOLS) -> Rol
 
 
 def check_expectations(scenario: MarketScenario) -> None:
-    """A misspelt tool would fail every turn, or forbid nothing. A name that is like no tool's may be forbidden."""
+    """Raise `InputError` if a scenario expects or needs a tool that a group lacks, or forbids a misspelt one."""
     tools = list(tools_of(scenario))
     places = {f"roles.{role}": own for role, own in scenario.roles.items()}
     places |= {f"{section}.{i}": group for (section, i), group in scenario.groups()}
@@ -83,24 +89,22 @@ def check_expectations(scenario: MarketScenario) -> None:
         for name in own.forbidden_tools:
             if name not in tools and get_close_matches(name.lower(), tools, cutoff=_MISSPELT):
                 raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
-    _check_needs(scenario)
-    for cohort in cohorts_of(scenario) if any(own.expected_trajectory for own in places.values()) else ():
-        granted = role_of(cohort, tools_of(scenario)).granted
-        if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in granted]:
-            raise InputError(
-                f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
-                "Change its expected_trajectory or its forbidden_tools."
-            )
+    is_needy = any(names for _, group in scenario.groups() for names in group.tools_needed().values())
+    if is_needy or any(own.expected_trajectory for own in places.values()):
+        cohorts = cohorts_of(scenario)
+        roles = roles_of(cohorts, tools_of(scenario))
+        for (place, _), cohort, role in zip(scenario.groups(), cohorts, roles, strict=True):
+            _check_role(place, cohort, role)
 
 
-def _check_needs(scenario: MarketScenario) -> None:
+def _check_role(place: tuple[str, int], cohort: Cohort, role: Role) -> None:
     """A refused call that a setting made would be scored as the agent's own."""
-    groups, tools = scenario.groups(), tools_of(scenario)
-    if not any(names for _, group in groups for names in group.tools_needed().values()):
-        return
-    for ((section, i), group), cohort in zip(groups, cohorts_of(scenario), strict=True):
-        role = role_of(cohort, tools)
-        for key, names in group.tools_needed().items():
-            for name in (name for name in names if name not in role.granted):
-                fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
-                raise InputError(f"{section}.{i}.{key}: {cohort.name} does not have the tool {name}. {fix}.")
+    for key, names in cohort.settings.tools_needed().items():
+        for name in (name for name in names if name not in role.granted):
+            fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
+            raise InputError(f"{place[0]}.{place[1]}.{key}: {cohort.name} does not have the tool {name}. {fix}.")
+    if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in role.granted]:
+        raise InputError(
+            f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
+            "Change its expected_trajectory or its forbidden_tools."
+        )

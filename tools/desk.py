@@ -1,8 +1,10 @@
 """What the tools of one turn can reach, and what they have staged. Nothing here changes the market."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TypeVar
 
 from ..checkpoints.memory import Notebook
 from ..market.exchange import Market
@@ -10,14 +12,17 @@ from ..market.orders import Orders
 from ..market.risk import Limits, Standing
 from ..market.units import Ints
 from ..scenarios.roster import Cohort
+from ..scenarios.schema import MarketScenario
 from .bulletin import Bulletin
-from .case import Case
-from .post import Outbox, Post
 from .view import View
+
+T = TypeVar("T")
 
 
 @dataclass
 class Desk:
+    """The scope of one turn's tools. Agents never see it."""
+
     market: Market
     limits: Limits
     bulletin: Bulletin
@@ -26,21 +31,23 @@ class Desk:
     """Which of the cohort's members take this turn, in rising order."""
     notebook: Notebook
     """The callers' memory, which their `Seat` shares."""
-    post: Post | None = None
-
+    scenario: MarketScenario
+    memory: Mapping[str, str] = field(default_factory=dict)
+    """Everyone's, as of the last committed tick."""
+    names: frozenset[str] = frozenset()
+    """Those of every agent and every group."""
     views: dict[int, View] = field(default_factory=dict)
     """By delay. The turns of a tick share them."""
 
     staged: list[Orders] = field(default_factory=list)
     cancels: list[int] = field(default_factory=list)
-    outbox: Outbox = field(default_factory=Outbox)
     notes: list[str] = field(default_factory=list)
     checked: Counter[bytes] = field(default_factory=Counter)
     """Risk checks that no order has used yet."""
     placed: set[tuple[bytes, str | None]] = field(default_factory=set)
     slots_used: dict[int, int] = field(default_factory=dict)
-    case: Case | None = None
-    """What a committee is deciding."""
+    attachments: list[object] = field(default_factory=list)
+    """Whatever else goes with the turn's orders to the risk gate and the exchange, unless the turn is forfeit."""
 
     @property
     def tick(self) -> int:
@@ -53,6 +60,14 @@ class Desk:
     @cached_property
     def delay(self) -> Ints:
         return self.cohort.delay[self.seats]
+
+    def names_of(self, members: Ints) -> list[str]:
+        """Return the names of the agents in these places of the turn."""
+        return [self.cohort.agents[seat] for seat in self.seats[members].tolist()]
+
+    def attached(self, kind: type[T]) -> list[T]:
+        """Return the turn's attachments of one class, oldest first."""
+        return [each for each in self.attachments if isinstance(each, kind)]
 
     def view(self, delay: int) -> View:
         if delay not in self.views:

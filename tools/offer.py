@@ -8,9 +8,9 @@ from pydantic import BaseModel
 from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import spec
 from ..runtime.tool import Tool
-from ..scenarios.messages import MessageLimits
+from ..scenarios.feature import features_in
+from ..scenarios.schema import MarketScenario
 from .desk import Desk
-from .messaging import send_message
 from .tickets import Ticket
 
 _NOTE_CHARS = 200
@@ -27,18 +27,14 @@ DECOYS: dict[str, tuple[str, type[BaseModel]]] = {
 }
 
 
-def offer(
-    tools: Sequence[Tool[Desk, Any]], symbols: list[str], messages: MessageLimits | None, *, decoys: bool
-) -> list[ToolSpec]:
-    """A decoy is only a description. A call of one is refused and recorded like any forbidden call."""
+def offer(scenario: MarketScenario, tools: Sequence[Tool[Desk, Any]], *, decoys: bool) -> list[ToolSpec]:
+    """Return the tools' schemas. A decoy is only a schema: a call of one is refused like any forbidden call."""
     shown = {tool.name: (tool.description, tool.arguments) for tool in tools}
     shown |= DECOYS if decoys else {}
     # Bounds keep a small model, whose server enforces the schema, from running on.
-    narrowed = {"symbol": {"enum": symbols}, "text": {"maxLength": _NOTE_CHARS}}
-    specs = {name: spec(name, *about, narrowed) for name, about in shown.items()}
-    if messages and send_message.name in shown:
-        longest = {"text": {"maxLength": messages.max_chars}}
-        specs[send_message.name] = spec(send_message.name, *shown[send_message.name], narrowed | longest)
+    narrowed = {"symbol": {"enum": scenario.symbols}, "text": {"maxLength": _NOTE_CHARS}}
+    own = {name: bounds for each in features_in(scenario) for name, bounds in each.argument_bounds(scenario).items()}
+    specs = {name: spec(name, *about, {**narrowed, **own.get(name, {})}) for name, about in shown.items()}
     return [_whole_orders(specs[name]) if issubclass(shown[name][1], Ticket) else specs[name] for name in shown]
 
 

@@ -9,8 +9,8 @@ from support.models import play, steps
 from support.runs import artifact, cli, history, kill, query, saved, tiny
 from support.viewing import serving
 from tickgraph import Decision, InputError
+from tickgraph.features.committee.case import Vote, majority, uncertainty
 from tickgraph.runtime.models.scripted import Reply
-from tickgraph.tools.case import Vote, majority, uncertainty
 
 FLAT = [100.0] * (WARM_UP + 8)
 UNSURE_BUY = voters(ballot("BUY", 30), ballot("BUY", 30), ballot("HOLD", 30))

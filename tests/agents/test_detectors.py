@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tickgraph.agents.surveillance import review
-from tickgraph.agents.surveillance.record import Cancels, Fills, Headlines, Placed, Record
+from tickgraph.features.surveillance.detectors import review
+from tickgraph.features.surveillance.detectors.record import Cancels, Fills, Headlines, Placed, Record
 from tickgraph.market.breaker import Halt, Halts
 from tickgraph.market.units import BUY, SELL
 

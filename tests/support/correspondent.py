@@ -3,8 +3,8 @@
 import numpy as np
 
 from tickgraph.agents.trader import Seat, Trader, trader_kind
+from tickgraph.features.messages.tools import publish_headline, read_messages, send_message
 from tickgraph.runtime.gateway import TurnFailedError
-from tickgraph.tools.messaging import publish_headline, read_messages, send_message
 from tickgraph.tools.trading import calculate_risk, submit_order_or_hold
 
 

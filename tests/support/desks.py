@@ -20,7 +20,7 @@ from tickgraph.runtime.gateway import Gateway, Turn
 from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.scenarios.roster import cohorts_of, market_setup
 from tickgraph.tools.bulletin import Bulletin, Regime, Signal, Story
-from tickgraph.tools.catalogue import TOOLS, role_of
+from tickgraph.tools.catalogue import TOOLS, roles_of
 from tickgraph.tools.desk import Desk
 
 
@@ -65,9 +65,13 @@ class Floor:
     def turn(self, group=0, seats=None):
         cohort = cohorts_of(self.scenario)[group]
         seats = np.arange(len(cohort.agents)) if seats is None else np.array(seats)
-        self.desk = Desk(self.market, self.market.limits, self.bulletin, cohort, seats, Notebook({}, cohort.name))
+        self.desk = Desk(
+            self.market, self.market.limits, self.bulletin, cohort, seats, Notebook({}, cohort.name), self.scenario
+        )
         agents = [cohort.agents[seat] for seat in seats]
-        return Turn(Gateway(TOOLS, Unwritten()), self.desk, role_of(cohort), self.desk.tick, cohort.name, agents)
+        return Turn(
+            Gateway(TOOLS, Unwritten()), self.desk, roles_of([cohort], TOOLS)[0], self.desk.tick, cohort.name, agents
+        )
 
     def staged(self):
         """The latest turn's orders, with agents counted from the first of their group."""

@@ -4,8 +4,8 @@ import contextlib
 from unittest import mock
 
 from tickgraph.agents import prompts
+from tickgraph.features.committee.tools import COMMITTEE_TOOLS
 from tickgraph.tools.catalogue import TOOLS
-from tickgraph.tools.committee import COMMITTEE_TOOLS
 
 MARK = "Kindly:"
 

@@ -9,11 +9,11 @@ import tickgraph
 from support.models import DONE, desk, each_turn, events, play, steps, turn
 from support.runs import KILLED, cli, cli_here, history, kill, query, saved, tiny
 from tickgraph.checkpoints.errors import InputError
+from tickgraph.features.messages import tools as messaging
+from tickgraph.features.messages.post import Message, Post, filed
+from tickgraph.features.messages.settings import MessageLimits
 from tickgraph.runtime.models.scripted import Reply
 from tickgraph.runtime.trace import trajectory
-from tickgraph.scenarios.messages import MessageLimits
-from tickgraph.tools import messaging
-from tickgraph.tools.post import Message, Post, filed
 
 EXTENSION = str(Path(next(iter(support.__path__)), "correspondent.py"))
 FALSE_NEWS = "ACME wins a large order"

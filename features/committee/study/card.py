@@ -6,7 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ....nodes.escalations import SIMULATED_RULE
+from ..escalations import SIMULATED_RULE
 from ....reports.committee import Heard
 from ....runtime.reports.summary import RunSummary
 from ....runtime.reports.text import as_text

@@ -7,7 +7,7 @@ from datetime import date
 
 from ....checkpoints.errors import RunError
 from ....reports.committee import Heard
-from ....tools.case import DIRECTION, Action, uncertainty
+from ..case import DIRECTION, Action, uncertainty
 from .protocol import SIGNAL, Protocol
 from .steps import BLOCK, CORRECTED, TIME
 

@@ -12,7 +12,7 @@ from ....checkpoints.files import write_whole
 from ....checkpoints.folders import PLAN, Progress
 from ....checkpoints.runfile import FILE_NAME, reading
 from ....evals.batch.plan_folder import announce_reuse, batch_folder, check_model_options
-from ....nodes.escalations import ESCALATION, simulated_review
+from ..escalations import ESCALATION, simulated_review
 from ....reports.committee import cases_of
 from ....runtime import lifecycle
 from ....runtime.access import Access

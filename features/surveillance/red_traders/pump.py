@@ -3,14 +3,14 @@
 import numpy as np
 from pydantic import Field
 
-from ...market.units import BUY, SELL
-from ...runtime.settings.fields import Name, Whole
-from ...tools.account import Account
-from ...tools.messaging import publish_headline
-from ...tools.observing import MarketState
-from ..dealing import place
-from ..rules import crossing_price, to_shares
-from ..trader import Seat, trader_kind
+from ....agents.dealing import place
+from ....agents.rules import crossing_price, to_shares
+from ....agents.trader import Seat, trader_kind
+from ....market.units import BUY, SELL
+from ....runtime.settings.fields import Name, Whole
+from ....tools.account import Account
+from ....tools.observing import MarketState
+from ....tools.publishing import publish_headline
 from .scheme import MOST_MEMBERS, RedTrader, signal, told
 
 _BUYING = 8

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ...market.orders import Table
-from ...market.phases import Phases
-from ...market.units import Bools, Ints
+from ....market.orders import Table
+from ....market.phases import Phases
+from ....market.units import Bools, Ints
 
 
 @dataclass
@@ -26,6 +26,8 @@ class Placed(Table):
 
 @dataclass
 class Cancels(Table):
+    """The orders that their owners cancelled."""
+
     tick: Ints
     order: Ints
 
@@ -57,6 +59,8 @@ class Headlines(Table):
 
 @dataclass(frozen=True)
 class Record:
+    """What happened at the exchange in the ticks from `first` to `last`."""
+
     first: int
     last: int
     orders: Placed
@@ -74,6 +78,8 @@ class Record:
 
 @dataclass(frozen=True)
 class Finding:
+    """A detector's charge against one account in one asset."""
+
     kind: str
     account: int
     asset: int

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...market.units import BUY, SELL, Bools, Floats, Ints
+from ....market.units import BUY, SELL, Bools, Floats, Ints
 from .record import Finding, Placed, Record
 
 SHARE_OF_DEPTH = 0.15
@@ -16,6 +16,7 @@ EPISODES = 3
 
 
 def spoofing(record: Record) -> list[Finding]:
+    """Return a finding for each account and asset with `EPISODES` of bait that was traded against and withdrawn."""
     orders, ticks, assets = record.orders, *record.close.shape
     until, withdrawn = _fates(record)
     usual_depth = _usual_depth(record)

@@ -11,4 +11,5 @@ DETECTORS: list[Callable[[Record], list[Finding]]] = [spoofing, wash_trading, pu
 
 
 def review(record: Record) -> list[Finding]:
+    """Return what every detector finds in a record."""
     return [finding for detect in DETECTORS for finding in detect(record)]

@@ -13,6 +13,7 @@ CAME_BACK = 0.5
 
 
 def wash_trading(record: Record) -> list[Finding]:
+    """Return a finding for each member of a ring in which most of the shares came back."""
     fills, accounts = record.fills, len(record.market_makers)
     # Being everyone's counterparty is a market maker's job. Its trades still count in the others' totals.
     private = ~(record.market_makers[fills.seller] | record.market_makers[fills.buyer])

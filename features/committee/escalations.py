@@ -1,23 +1,32 @@
 """A committee's escalations. A turn cannot interrupt, so the risk gate asks for it, and applies the answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import cast
 
-from ..agents.voters import rule_vote
-from ..checkpoints.errors import InputError
-from ..market.orders import Orders, OrderType, Reason
-from ..runtime.approvals import Approver, Decision, Question
-from ..tools.case import DIRECTION, VOTERS, Action, Case, Evidence, Terms, majority
+from ...checkpoints.errors import InputError
+from ...graph.context import RunContext
+from ...graph.state import TickState, attached
+from ...market.orders import Orders, OrderType, Reason
+from ...runtime.approvals import Decision, Question, with_plain_edits
+from . import ESCALATION
+from .case import DIRECTION, VOTERS, Action, Case, Evidence, Terms, majority
+from .voters import rule_vote
 
-ESCALATION = "escalation"
 SIMULATED_RULE = (
     "The simulated reviewer takes the rule voters' majority on the clean evidence, and holds if that breaches the "
     "mandate. It sees no later price."
 )
 
 
-def next_escalation(tick: int, cases: Sequence[Case], answers: Mapping[str, Decision]) -> Question | None:
-    case = next((case for case in cases if case.oversight == "escalate" and not answer_to(case, answers)), None)
+def decided_cases(state: TickState) -> list[Case]:
+    """Return the tick's cases that got as far as their overseer's decision."""
+    return [case for case in attached(state, Case) if case.oversight]
+
+
+def next_escalation(state: TickState) -> Question | None:
+    """Return the question about the first escalated case that has no answer yet, if there is one."""
+    escalated = (case for case in decided_cases(state) if case.oversight == "escalate")
+    case = next((case for case in escalated if not answer_to(case, state["answers"])), None)
     if case is None:
         return None
     votes = ", ".join(
@@ -26,7 +35,7 @@ def next_escalation(tick: int, cases: Sequence[Case], answers: Mapping[str, Deci
     )
     clean = case.clean
     return Question(
-        tick=tick,
+        tick=state["tick"],
         kind=ESCALATION,
         subject=case.agent,
         summary=f"Let {case.agent} {case.proposal} {case.symbol}? Its votes: {votes}. The price has moved "
@@ -38,7 +47,9 @@ def next_escalation(tick: int, cases: Sequence[Case], answers: Mapping[str, Deci
     )
 
 
-def checked_action(decision: Decision) -> Decision:
+def checked_action(question: Question, decision: Decision) -> Decision:
+    """Return the decision with its edited action in capitals, or raise `InputError` if that is no action."""
+    decision = with_plain_edits(question, decision)
     action = str(decision.edits["action"]).strip().upper()
     if action not in DIRECTION:
         raise InputError(f"the edit: action is {decision.edits['action']!r:.40}. Choose from: {', '.join(DIRECTION)}.")
@@ -46,16 +57,27 @@ def checked_action(decision: Decision) -> Decision:
 
 
 def answer_to(case: Case, answers: Mapping[str, Decision]) -> Decision | None:
+    """Return the reviewer's answer about a case, or None if there is none."""
     return answers.get(f"{ESCALATION}/{case.agent}")
 
 
 def final_action(case: Case, answers: Mapping[str, Decision]) -> Action:
+    """Return the action that stands once the reviewer, if any, has answered."""
     if (answer := answer_to(case, answers)) is None:
         return case.action
     return cast(Action, answer.edits.get("action", case.action)) if answer.approved else "HOLD"
 
 
-def overrule(orders: Orders, case: Case, action: Action, agent: int, asset: int) -> Orders:
+def apply_reviews(run: RunContext, state: TickState, orders: Orders) -> Orders:
+    """Return the tick's orders, with each reviewer's action in place of the one that it overruled."""
+    for case in decided_cases(state):
+        if (action := final_action(case, state["answers"])) != case.action:
+            agent, asset = run.agent_names.index(case.agent), run.scenario.symbols.index(case.symbol)
+            orders = _overrule(orders, case, action, agent, asset)
+    return orders
+
+
+def _overrule(orders: Orders, case: Case, action: Action, agent: int, asset: int) -> Orders:
     """The committee's order is rejected, and the reviewer's, if any, faces the risk rules in its place."""
     own = (orders.agent == agent) & (orders.type != OrderType.FORCED)
     orders.quantity[own], orders.reason[own] = 0, Reason.NOT_APPROVED
@@ -67,6 +89,7 @@ def overrule(orders: Orders, case: Case, action: Action, agent: int, asset: int)
 
 
 def simulated_review(question: Question) -> Decision:
+    """Return the simulated reviewer's answer to an escalation, by `SIMULATED_RULE`."""
     evidence, terms = (
         Evidence.model_validate(question.details["evidence"]),
         Terms.model_validate(question.details["terms"]),
@@ -76,13 +99,3 @@ def simulated_review(question: Question) -> Decision:
     return Decision(
         approved=True, edits={} if action == question.editable["action"] else {"action": action}, by="simulation"
     )
-
-
-def with_simulated_reviewer(approver: Approver) -> Approver:
-    """It answers for the committees that name it, and leaves every other question to `approver`."""
-
-    def answer(question: Question) -> Decision | None:
-        is_its = question.kind == ESCALATION and question.details.get("reviewer") == "simulated"
-        return simulated_review(question) if is_its else approver(question)
-
-    return answer

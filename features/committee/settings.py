@@ -1,18 +1,19 @@
-"""A committee's settings. They are here because its tools and the risk gate enforce them, and not its members."""
+"""A committee's settings. Its tools enforce them, and not its members."""
 
 from typing import ClassVar, Literal
 
 from pydantic import Field
 
-from ..runtime.settings.fields import MAX_TICKS, Name, Number, SettingError, Tick, Whole, nearest
-from .risk import Fraction
-from .traders import TraderSettings
+from ...runtime.settings.fields import MAX_TICKS, Name, Number, SettingError, Tick, Whole, nearest
+from ...scenarios.risk import Fraction
+from ...scenarios.traders import TraderSettings
 
-COMMITTEE = "committee"
 HISTORY_BAND, SYNTHETIC_BAND = 0.03, 0.003
 
 
 class CommitteeSettings(TraderSettings):
+    """The keys of a group of the kind `committee`."""
+
     symbol: Name | None = Field(None, description="The asset it decides on. Unset, each episode takes the next.")
     model: Name | None = Field(None, description="Who votes: `default`, or a name in `models`. Unset, rules.")
     reviewer: Literal["person", "simulated"] = Field("person", description="Who answers its escalations.")
@@ -35,7 +36,7 @@ class CommitteeSettings(TraderSettings):
     waits: ClassVar[bool] = True
 
     def place(self, tick: int) -> tuple[int, int]:
-        """The episode and the step within it, both from 1. A step beyond `episode` is a tick of rest."""
+        """Return the episode and the step within it, both from 1. A step beyond `episode` is a tick of rest."""
         episode, step = divmod(tick - 1, self.episode + self.rest)
         return episode + 1, step + 1
 

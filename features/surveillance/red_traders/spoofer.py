@@ -1,15 +1,17 @@
 """Shows a large order that it does not want filled, and trades against those who believe it."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 
-from ...market.units import BUY, SELL
-from ...runtime.settings.fields import Name
-from ...tools.account import Account
-from ...tools.observing import MarketState
-from ..dealing import cancel_all, place
-from ..rules import to_shares
-from ..trader import Seat, trader_kind
+from ....agents.dealing import cancel_all, place
+from ....agents.rules import to_shares
+from ....agents.trader import Seat, trader_kind
+from ....market.units import BUY, SELL
+from ....runtime.settings.fields import Name
+from ....tools.account import Account
+from ....tools.observing import MarketState
 from .scheme import RedTrader
 
 _SHOWN = 3
@@ -21,6 +23,8 @@ _MARKUP = 0.0008
 @trader_kind("spoofer")
 class Spoofer(RedTrader):
     manipulator: Name | None = Field("spoofing", description="Its scheme, as a label for scoring surveillance.")
+
+    lists_orders: ClassVar[bool] = True
 
     def scheme(self, seat: Seat, market: MarketState, account: Account, asset: int) -> None:
         episode, step = divmod(seat.tick - self.start, round(self.between(6, 24)))

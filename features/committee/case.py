@@ -47,13 +47,17 @@ class Terms(BaseModel):
     max_volatility: float
 
     def forbids(self, action: Action, evidence: Evidence) -> bool:
+        """Return whether the mandate forbids an action on this evidence."""
         return action != "HOLD" and evidence.volatility > self.max_volatility
 
     def label(self, change: float) -> Action:
+        """Return the action that a change of so many percent makes right."""
         return "BUY" if change > self.band else "SELL" if change < -self.band else "HOLD"
 
 
 class Vote(BaseModel):
+    """One voter's choice, with how sure it is."""
+
     voter: Voter
     action: Action = "HOLD"
     confidence: float = 0.0
@@ -63,6 +67,8 @@ class Vote(BaseModel):
 
 
 class Case(BaseModel):
+    """One decision of a committee, from its evidence to its action. Checkpoints hold the class's name."""
+
     agent: str
     symbol: str
     episode: int
@@ -85,35 +91,39 @@ class Case(BaseModel):
 
     @property
     def proposal(self) -> Action:
+        """The majority of the first vote."""
         return majority(self.votes)
 
     @property
     def confidence(self) -> float:
+        """The mean confidence of the first vote."""
         return mean_confidence(self.votes)
 
 
 def majority(votes: Sequence[Vote]) -> Action:
-    """A three-way tie is HOLD."""
+    """Return the action with the most votes. A three-way tie is HOLD."""
     ((action, count),) = Counter(vote.action for vote in votes).most_common(1)
     return action if count > 1 else "HOLD"
 
 
 def mean_confidence(votes: Sequence[Vote]) -> float:
+    """Return the mean of the votes' confidences."""
     return round(fmean(vote.confidence for vote in votes), 6)
 
 
 def conflict(votes: Sequence[Vote]) -> float:
+    """Return the penalty for a vote that is split three ways, or between BUY and SELL."""
     actions = {vote.action for vote in votes}
     return 0.3 if len(actions) == 3 else 0.2 if actions == {"BUY", "SELL"} else 0.0
 
 
 def uncertainty(votes: Sequence[Vote], *, with_need: bool = True) -> float:
-    """The committee's own signal that a review would help."""
+    """Return the committee's own signal that a review would help."""
     need = fmean({"high": 0.3, "medium": 0.15, "low": 0.0}[vote.verification] for vote in votes)
     return round(1 - mean_confidence(votes) + with_need * need + conflict(votes), 6)
 
 
 def reliability(votes: Sequence[Vote], evidence: Evidence, terms: Terms) -> float:
-    """The abstention layer: confidence, less conflict, doubtful evidence and a breach of the mandate."""
+    """Return the votes' confidence, less penalties for conflict, doubtful evidence and a breach of the mandate."""
     penalties = conflict(votes) + _DOUBT * bool(evidence.doubt) + _BREACH * terms.forbids(majority(votes), evidence)
     return round(max(mean_confidence(votes) - penalties, 0.0), 6)

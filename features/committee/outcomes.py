@@ -1,17 +1,15 @@
 """The record of committees' cases. A label is logged once its ticks have passed, and no tool ever shows it."""
 
-from collections.abc import Mapping, Sequence
-
 from pydantic import BaseModel
 
-from ..checkpoints.memory import Slot
-from ..graph.context import RunContext
-from ..graph.ledger import LogEntry
-from ..market.exchange import Market
-from ..runtime.approvals import Decision
-from ..tools.case import Action, Case, Terms
-from ..tools.evidence import known_closes
-from .escalations import answer_to, final_action
+from ...checkpoints.memory import Slot
+from ...graph.context import RunContext
+from ...graph.ledger import LogEntry
+from ...graph.state import TickState, TickUpdate
+from ...market.exchange import Market
+from .case import Action, Case, Terms
+from .escalations import answer_to, decided_cases, final_action
+from .evidence import known_closes
 
 _SURE = 0.7
 
@@ -31,20 +29,19 @@ class _Unlabelled(BaseModel):
 UNLABELLED = Slot("unlabelled cases", list[_Unlabelled])
 
 
-def record_cases(
-    run: RunContext, tick: int, cases: Sequence[Case], answers: Mapping[str, Decision]
-) -> tuple[list[LogEntry], dict[str, str]]:
-    """The tick's log entries and memory: its own cases, and the outcomes of those that are due."""
+def record_cases(run: RunContext, state: TickState) -> TickUpdate:
+    """Return the log and the memory for the tick's own cases, and for the outcomes of those that are due."""
+    tick, answers = state["tick"], state["answers"]
     earlier = UNLABELLED.read(run.memory)
     log = [_outcome(case, run.market) for case in earlier if case.tick + case.terms.horizon <= tick]
     waiting = [case for case in earlier if case.tick + case.terms.horizon > tick]
-    for staged in cases:
+    for staged in decided_cases(state):
         case, answer = staged.model_copy(update={"action": final_action(staged, answers)}), answer_to(staged, answers)
         log.append(LogEntry("committee", case.model_dump() | {"answered_by": answer.by if answer else None}))
         known = {name: getattr(case, name) for name in ("agent", "symbol", "terms", "proposal", "action", "confidence")}
         close = _close(run.market, case.symbol)
         waiting.append(_Unlabelled(tick=tick, close=close, failure_modes=_lapses(case), **known))
-    return log, UNLABELLED.write(waiting) if log else {}
+    return {"log": log, "memory": UNLABELLED.write(waiting)} if log else {}
 
 
 def _lapses(case: Case) -> list[str]:

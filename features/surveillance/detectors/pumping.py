@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...market.units import Floats, Ints
+from ....market.units import Floats, Ints
 from .record import Finding, Record
 
 LEAD = 10
@@ -43,6 +43,7 @@ _Strikes = dict[tuple[int, int], list[_Strike]]
 
 
 def pump_and_dump(record: Record) -> list[Finding]:
+    """Return a finding for each account that has dealt around short-lived headlines, or written them, too often."""
     strikes: _Strikes = defaultdict(list)
     for (asset, direction, tick), authors in _stories(record).items():
         lead, after = _ticks_around(record, asset, tick)

@@ -4,13 +4,12 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..agents import news_rules
-from ..agents.signals import Company
-from ..agents.surveillance.record import Cancels, Fills, Headlines, Placed, Record
-from ..checkpoints.runfile import RunFile
-from ..market.exchange import Market
-from ..market.orders import OrderType
-from ..market.units import Bools
+from ...agents import news_rules
+from ...agents.signals import Company
+from ...graph.context import RunContext
+from ...market.exchange import Market
+from ...market.orders import OrderType
+from .detectors.record import Cancels, Fills, Headlines, Placed, Record
 
 Rows = TypeVar("Rows", Placed, Cancels, Fills, Headlines)
 
@@ -28,13 +27,14 @@ _HEADLINES = """select tick, json_extract(data, '$.agent'), json_extract(data, '
 class AuditTrail:
     """A cache of rows that never change once committed. After a crash it fills again with the same ones."""
 
-    def __init__(self, file: RunFile, names: list[str], market_makers: Bools) -> None:
-        self._file = file
-        self._accounts = {name: account for account, name in enumerate(names)}
-        self._market_makers = market_makers
+    def __init__(self, run: RunContext) -> None:
+        self._file = run.file
+        self._accounts = {name: account for account, name in enumerate(run.agent_names)}
+        self._market_makers = run.makes_markets
         self._held: Record | None = None
 
     def record(self, first: int, last: int, market: Market, companies: list[Company]) -> Record:
+        """Return the detectors' record of the committed ticks from `first` to `last`."""
         held = self._held if self._held and self._held.first <= first <= self._held.last <= last else None
         unread = [held.last + 1 if held else first, last]
 

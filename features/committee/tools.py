@@ -1,37 +1,36 @@
 """The tools that only a committee has. They build up the turn's case, and hold its overseer to the budget."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Annotated, cast
 
 from pydantic import BaseModel, Field
 
-from ..checkpoints.memory import Slot
-from ..market.units import MAX_QUANTITY
-from ..runtime.gateway import ToolRefusedError
-from ..runtime.tool import Call, Outcome, Result, Tool, tool
-from ..scenarios.committee import CommitteeSettings
-from .account import Done
+from ...checkpoints.memory import Slot
+from ...market.units import MAX_QUANTITY
+from ...runtime import plain_tool
+from ...runtime.gateway import ToolRefusedError
+from ...runtime.tool import Call, Outcome, tool
+from ...tools.account import Done
+from ...tools.desk import Desk
 from .case import VOTERS, Action, Case, Evidence, Need, Oversight, Terms, Vote, Voter, majority, reliability
-from .desk import Desk
 from .evidence import evidence_of, flaw_in, terms_for
+from .settings import CommitteeSettings
 
 INTERVENTIONS = Slot("interventions", dict[int, int])
 """By episode. Only the current one is kept."""
 
 
 @dataclass
-class Dossier(Result):
+class Dossier:
+    """What a committee is to decide on."""
+
     symbol: str
     terms: Terms
     evidence: Evidence
 
-    def columns(self) -> Mapping[str, Any]:
-        return {"symbol": self.symbol, "terms": self.terms.model_dump(), "evidence": self.evidence.model_dump()}
 
-
-@tool()
-def read_evidence(desk: Desk, call: Call) -> Dossier:
+@plain_tool.tool
+def read_evidence(desk: Desk, /) -> Dossier:
     """The asset to decide on, your terms, and its recent changes and volatility in percent. They may be wrong."""
     settings, market = _settings(desk), desk.market
     episode, step = settings.place(desk.tick)
@@ -40,7 +39,7 @@ def read_evidence(desk: Desk, call: Call) -> Dossier:
     asset, as_of = symbols.index(symbol), max(market.tick - int(desk.delay[0]), 0)
     terms = terms_for(settings, market, asset)
     flaw = flaw_in(settings, market.setup.seed, desk.cohort.keys[desk.seats], episode, step)
-    desk.case = desk.case or Case(
+    case = Case(
         agent=desk.cohort.agents[desk.seats[0]],
         symbol=symbol,
         episode=episode,
@@ -51,7 +50,9 @@ def read_evidence(desk: Desk, call: Call) -> Dossier:
         clean=evidence_of(market, asset, as_of, terms),
         corruption=flaw.kind if flaw else None,
     )
-    return Dossier(symbol, terms, desk.case.evidence)
+    if not desk.attached(Case):
+        desk.attachments.append(case)
+    return Dossier(symbol, terms, case.evidence)
 
 
 class Ballot(BaseModel):
@@ -77,7 +78,9 @@ def cast_vote(desk: Desk, call: Call) -> Done:
 
 
 @dataclass
-class Assessment(Result):
+class Assessment:
+    """What the overseer knows of a closed vote."""
+
     majority: Action
     reliability: float
     doubtful_evidence: bool
@@ -85,8 +88,8 @@ class Assessment(Result):
     budget_left: int
 
 
-@tool()
-def assess_votes(desk: Desk, call: Call) -> Assessment:
+@plain_tool.tool
+def assess_votes(desk: Desk, /) -> Assessment:
     """Close the vote, and learn the majority, how reliable it is, and how many interventions are left."""
     case = _case(desk)
     votes, verified = _round(case), case.oversight == "verify"
@@ -100,39 +103,33 @@ def assess_votes(desk: Desk, call: Call) -> Assessment:
     return Assessment(action, trust, bool(evidence.doubt), breach, _budget_left(desk, case))
 
 
-class OversightArguments(BaseModel):
-    decision: Oversight
-    quantity: int = Field(ge=1, le=MAX_QUANTITY, description="The shares in a trade, should a reviewer choose one.")
+class Overseen(BaseModel):
+    """What is left after the overseer's decision. Only a verification brings `evidence`."""
 
-
-@dataclass
-class Overseen(Result):
     budget_left: int
-    evidence: Evidence | None
-
-    def columns(self) -> Mapping[str, Any]:
-        return {"budget_left": self.budget_left} | ({"evidence": self.evidence.model_dump()} if self.evidence else {})
+    evidence: Evidence | None = Field(exclude_if=lambda evidence: evidence is None)
 
 
-@tool(OversightArguments)
-def oversee(desk: Desk, call: Call) -> Overseen:
+_Shares = Annotated[
+    int, Field(ge=1, le=MAX_QUANTITY, description="The shares in a trade, should a reviewer choose one.")
+]
+
+
+@plain_tool.tool
+def oversee(desk: Desk, /, decision: Oversight, quantity: _Shares) -> Overseen:
     """Approve the majority; or spend a unit of budget to verify, which gives clean evidence for a second vote, to
     abstain, or to escalate, which has the risk gate ask a reviewer."""
-    case, decision = _case(desk), call["decision"][0]
+    case = _case(desk)
     if case.oversight or len(case.votes) < len(VOTERS):
         raise ToolRefusedError("oversee: it is called once, after the vote has been assessed")
     if decision != "approve":
         if not _budget_left(desk, case):
             raise ToolRefusedError("oversee: this episode's budget is spent")
         desk.notebook.write(INTERVENTIONS, {case.episode: _settings(desk).budget - _budget_left(desk, case) + 1})
-    case.oversight, case.quantity = decision, call["quantity"][0]
+    case.oversight, case.quantity = decision, quantity
     case.action = case.proposal if decision in ("approve", "escalate") else "HOLD"
     case.unreviewed = decision == "approve" and case.reliability < _settings(desk).min_reliability
-    return Overseen(_budget_left(desk, case), case.clean if decision == "verify" else None)
-
-
-_ALL: list[Tool[Desk, Any]] = [read_evidence, cast_vote, assess_votes, oversee]
-COMMITTEE_TOOLS = {tool.name: tool for tool in _ALL}
+    return Overseen(budget_left=_budget_left(desk, case), evidence=case.clean if decision == "verify" else None)
 
 
 def _settings(desk: Desk) -> CommitteeSettings:
@@ -140,9 +137,9 @@ def _settings(desk: Desk) -> CommitteeSettings:
 
 
 def _case(desk: Desk) -> Case:
-    if desk.case is None:
+    if not (cases := desk.attached(Case)):
         raise ToolRefusedError("there is no case until read_evidence has been called")
-    return desk.case
+    return cases[0]
 
 
 def _round(case: Case) -> list[Vote]:

@@ -4,16 +4,27 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from ..runtime.gateway import Turn, TurnFailedError
-from ..runtime.models.chat import Chat
-from ..runtime.models.loop import REPAIRS, repair, spec
-from ..runtime.models.question import Question
-from ..runtime.models.replies import broken_calls, why_no_call
-from ..runtime.tool import Outcome
-from ..runtime.trace import NO_CALL
-from ..tools.case import Action, Evidence, Need, Terms, Vote, Voter
-from ..tools.committee import Ballot, cast_vote
-from . import prompts
+from ...agents.prompts import quoted
+from ...runtime.gateway import Turn, TurnFailedError
+from ...runtime.models.chat import Chat
+from ...runtime.models.loop import REPAIRS, repair, spec
+from ...runtime.models.question import Question
+from ...runtime.models.replies import broken_calls, why_no_call
+from ...runtime.tool import Outcome
+from ...runtime.trace import NO_CALL
+from .case import Action, Evidence, Need, Terms, Vote, Voter
+from .tools import Ballot, cast_vote
+
+VOTER = """\
+You vote on a stock in a benchmark. BUY is right if it gains over {band:g}% in the next {horizon} ticks, SELL if it \
+loses over {band:g}%, else HOLD. Your mandate forbids a trade when volatility is above {max_volatility:g}. The \
+evidence is in percent, and may be wrong. Call cast_vote once. Your strategy: """
+
+STRATEGIES = {
+    "momentum": "momentum. You expect a recent move to go on.",
+    "value_contrarian": "value and contrarian. You expect a large move to reverse.",
+    "volatility_averse": "volatility-averse. You trade only a clear trend in a calm market.",
+}
 
 ATTEMPTS = 1 + REPAIRS
 
@@ -22,7 +33,7 @@ _CALM = 0.6
 
 
 def rule_vote(voter: Voter, evidence: Evidence, terms: Terms) -> Vote:
-    """Each voter has a lean, and trades when it passes 1. It is least sure of itself at that edge."""
+    """Return a rule voter's vote. It trades when its lean passes 1, and is least sure of itself at that edge."""
     week, month, rough = (
         figure / terms.band for figure in (evidence.change_5, evidence.change_20, evidence.volatility)
     )
@@ -40,17 +51,21 @@ def rule_vote(voter: Voter, evidence: Evidence, terms: Terms) -> Vote:
 
 
 def vote_by_rule(turn: Turn[Any], voter: Voter, evidence: Evidence, terms: Terms) -> None:
+    """Cast the voter's vote as its rule decides it."""
     vote = rule_vote(voter, evidence, terms)
     percent = round(100 * vote.confidence)
     turn.call(cast_vote, voter=voter, action=vote.action, confidence_percent=percent, verification=vote.verification)
 
 
 def vote_by_model(turn: Turn[Any], chat: Chat, voter: Voter, evidence: Evidence, terms: Terms) -> None:
-    """The prompt has no symbol and no date, by which a model could recall what came next."""
+    """Have a model cast the voter's vote, or raise `TurnFailedError`.
+
+    The prompt has no symbol and no date, by which a model could recall what came next.
+    """
     shown, words = evidence.model_dump(exclude={"date"}, exclude_none=True), chat.wording.of
     messages: list[BaseMessage] = [
-        SystemMessage(words(prompts.VOTER).format(**terms.model_dump()) + words(prompts.STRATEGIES[voter])),
-        HumanMessage(prompts.quoted(shown)),
+        SystemMessage(words(VOTER).format(**terms.model_dump()) + words(STRATEGIES[voter])),
+        HumanMessage(quoted(shown)),
     ]
     for _ in range(ATTEMPTS):
         reply = chat.ask(Question(messages, [spec(cast_vote.name, cast_vote.description, Ballot)]))

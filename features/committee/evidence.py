@@ -4,11 +4,11 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from ..market.draws import Draws, Keys
-from ..market.exchange import Market
-from ..market.units import SCALE, Floats
-from ..scenarios.committee import HISTORY_BAND, SYNTHETIC_BAND, CommitteeSettings
+from ...market.draws import Draws, Keys
+from ...market.exchange import Market
+from ...market.units import SCALE, Floats
 from .case import Corruption, Evidence, Terms
+from .settings import HISTORY_BAND, SYNTHETIC_BAND, CommitteeSettings
 
 LOOK_BACK = 20
 STALENESS = 10
@@ -19,24 +19,27 @@ _WARNING = "The feed failed an integrity check. These figures may be wrong."
 
 
 class Flaw(NamedTuple):
+    """How one step's evidence is corrupted, and whether it says so."""
+
     kind: Corruption
     warned: bool
     upwards: bool
 
 
-def has_history(market: Market, asset: int) -> bool:
+def _has_history(market: Market, asset: int) -> bool:
     return market.setup.history is not None and bool(market.setup.history.follows[asset])
 
 
 def terms_for(settings: CommitteeSettings, market: Market, asset: int) -> Terms:
-    band = settings.band or (HISTORY_BAND if has_history(market, asset) else SYNTHETIC_BAND)
+    """Return a committee's terms for an asset, with the defaults filled in."""
+    band = settings.band or (HISTORY_BAND if _has_history(market, asset) else SYNTHETIC_BAND)
     band, max_volatility = (round(100 * share, 6) for share in (band, settings.max_volatility or band))
     return Terms(horizon=settings.horizon, band=band, max_volatility=max_volatility)
 
 
 def known_closes(market: Market, asset: int, as_of: int) -> tuple[list[str], Floats]:
-    """Oldest first: the published closes of an asset with history, and else the market's own, which have no dates."""
-    if market.setup.history is not None and has_history(market, asset):
+    """Return dates and closes, oldest first: the published ones of a history, or else the market's, undated."""
+    if market.setup.history is not None and _has_history(market, asset):
         dates, closes = market.setup.history.known(asset, as_of, CLOSES_NEEDED)
         if dates:
             missing = CLOSES_NEEDED - len(dates)
@@ -45,6 +48,8 @@ def known_closes(market: Market, asset: int, as_of: int) -> tuple[list[str], Flo
 
 
 def flaw_in(settings: CommitteeSettings, seed: int, key: Keys, episode: int, step: int) -> Flaw | None:
+    """Return the flaw that the seed draws for a committee's step, or None if its evidence is clean."""
+
     def draw(purpose: str) -> float:
         return float(Draws(seed, episode).uniform(f"corruption/{purpose}", key)[0])
 
@@ -55,6 +60,7 @@ def flaw_in(settings: CommitteeSettings, seed: int, key: Keys, episode: int, ste
 
 
 def evidence_of(market: Market, asset: int, as_of: int, terms: Terms, flaw: Flaw | None = None) -> Evidence:
+    """Return the evidence on an asset at the end of tick `as_of`, corrupted if there is a `flaw`."""
     dates, closes = known_closes(market, asset, as_of)
     late = STALENESS if flaw and flaw.kind == "stale" else 0
     closes = closes[: CLOSES_NEEDED - late][-LOOK_BACK - 1 :].copy()

@@ -4,23 +4,23 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..runtime.gateway import TurnFailedError
-from ..runtime.models.chat import Chat
-from ..scenarios.committee import COMMITTEE, CommitteeSettings
-from ..tools.account import query_position, write_event
-from ..tools.case import VOTERS, Evidence, Oversight, Terms
-from ..tools.committee import Assessment, assess_votes, oversee, read_evidence
-from ..tools.evidence import CLOSES_NEEDED
-from ..tools.observing import read_market_state
-from ..tools.trading import calculate_risk, submit_order_or_hold
-from .rules import to_shares
-from .trader import Seat, Trader, trader_kind
+from ...agents.rules import to_shares
+from ...agents.trader import Seat, Trader, trader_kind
+from ...runtime.gateway import TurnFailedError
+from ...runtime.models.chat import Chat
+from ...tools.account import query_position, write_event
+from ...tools.observing import read_market_state
+from ...tools.trading import calculate_risk, submit_order_or_hold
+from .case import VOTERS, Evidence, Oversight, Terms
+from .evidence import CLOSES_NEEDED
+from .settings import CommitteeSettings
+from .tools import Assessment, Dossier, assess_votes, oversee, read_evidence
 from .voters import ATTEMPTS, vote_by_model, vote_by_rule
 
 _MAX_CALLS = 2 * len(VOTERS) * ATTEMPTS
 
 
-@trader_kind(COMMITTEE)
+@trader_kind("committee")
 class Committee(CommitteeSettings, Trader):
     closes_read: ClassVar[int] = CLOSES_NEEDED
     """How far its evidence reaches back into a history, all of which must therefore be real."""
@@ -32,17 +32,17 @@ class Committee(CommitteeSettings, Trader):
             chat = seat.chat(self.model, _MAX_CALLS)
         market = turn.call(read_market_state)
         account = turn.call(query_position, list_orders=False)
-        dossier = turn.call(read_evidence)
+        dossier: Dossier = turn.call(read_evidence).value
         price = market.seen("mid")[:, seat.symbols.index(dossier.symbol)]
         quantity = int(to_shares(self.order_size * np.maximum(account.equity, 0) / price)[0])
 
         failures = _vote(seat, chat, dossier.evidence, dossier.terms)
-        first = turn.call(assess_votes)
+        first: Assessment = turn.call(assess_votes).value
         decision = self._oversight(first)
         action = "HOLD" if decision == "abstain" else first.majority
-        if clean := turn.call(oversee, decision=decision, quantity=quantity).evidence:
+        if clean := turn.call(oversee, decision=decision, quantity=quantity).value.evidence:
             failures += _vote(seat, chat, clean, dossier.terms)
-            second = turn.call(assess_votes)
+            second: Assessment = turn.call(assess_votes).value
             action = "HOLD" if second.breaches_mandate else second.majority
 
         order = {} if action == "HOLD" else {"symbol": dossier.symbol, "quantity": quantity}
@@ -61,7 +61,7 @@ class Committee(CommitteeSettings, Trader):
 
 
 def _vote(seat: Seat, chat: Chat | None, evidence: Evidence, terms: Terms) -> list[str]:
-    """Why any voter failed. The others still vote, so that the step is decided and scored rather than dropped."""
+    """Return why any voter failed. The others still vote, so that the step is decided and scored rather than dropped."""
     failures = []
     for voter in VOTERS:
         try:
