@@ -88,13 +88,7 @@ def test_in_json_mode_the_schema_admits_the_forbidden_call():
     assert forbidden("run") == (TURNS, 0)
 
 
-@pytest.mark.parametrize(
-    ("seat", "fix"),
-    [
-        ({"reads_first": ["read_messages"]}, "Set `messages: true`"),
-        ({"reads_first": ["read_news"], "forbidden_tools": ["read_news"]}, "out of forbidden_tools"),
-    ],
-)
-def test_a_seat_cannot_read_first_with_a_tool_that_it_lacks(seat, fix):
-    with pytest.raises(InputError, match=rf"traders.2.reads_first: llm does not have .*{fix}"):
+def test_a_seat_cannot_read_first_with_a_tool_that_it_lacks():
+    seat = {"reads_first": ["read_news"], "forbidden_tools": ["read_news"]}
+    with pytest.raises(InputError, match=r"traders.2.reads_first: llm does not have .*out of forbidden_tools"):
         play(stand_in, desk(seat))

@@ -87,4 +87,3 @@ def test_any_sqlite_client_reads_a_trade_in_names_and_currency():
     assert query("run", "select tick, symbol, price, quantity, buyer, seller from trades") == [
         (2, "ACME", 100.5, 40, "bob", "ann")
     ]
-    assert query("run", "select tick, agent, kind from alerts") == []

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import tickgraph
+from support.features import needs
 from support.rewording import reworded
 from support.runs import cli_here, column, query, tamper
 from support.stored import STATES, stateless
@@ -16,7 +17,11 @@ from tickgraph.checkpoints.journal import Journal
 from tickgraph.checkpoints.runfile import reading
 from tickgraph.runtime.models.scripted import ScriptedServer
 
-UNTOUCHED = [name for name in STATES if name != "halted"]
+UNTOUCHED = [
+    pytest.param(name, marks=needs("surveillance" if name.startswith("rules") else "committee"))
+    for name in STATES
+    if name != "halted"
+]
 
 
 @pytest.fixture
@@ -45,11 +50,13 @@ def test_it_scores_verifies_forks_and_resumes_and_pays_for_no_recorded_reply(exp
     assert column(name, "pragma user_version") == [1 if before.status == "completed" else FORMAT_VERSION]
 
 
+@needs("surveillance")
 def test_damage_to_such_a_run_is_still_found(expected):
     tamper("rules-finished", "update order_rows set price = price + 100 where tick = 3")
     assert tickgraph.verify("rules-finished").first_different_tick == 3
 
 
+@needs("committee")
 def test_the_same_command_carries_on_a_sweep_that_the_release_began(expected):
     (folder,) = Path("runs").iterdir()
     paid = tickgraph.status(folder / "base/seed-1").model.calls

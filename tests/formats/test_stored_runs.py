@@ -8,10 +8,13 @@ import pytest
 
 import tickgraph
 from support import stored
+from support.features import needs
 from support.models import events
 from support.runs import ARTIFACTS, column, repeated_orders
 from tickgraph.checkpoints.formats import FORMAT_VERSION
 from tickgraph.runtime.models.scripted import ScriptedServer
+
+pytestmark = needs("surveillance")
 
 HERE = Path(__file__).parent
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import tickgraph
+from support.features import needs
 from support.models import desk
 from support.rewording import MARK, reworded
 from support.runs import shock, tamper
@@ -19,6 +20,7 @@ def server():
         yield server
 
 
+@needs("committee")
 @pytest.mark.parametrize("name", ["model-finished", "json-killed"])
 def test_after_a_rewording_a_run_goes_on_in_its_own_words_and_pays_for_nothing_twice(server, name):
     scenario, options = STATES[name][0], {"approve": "all", "base_url": server.url}

@@ -25,12 +25,10 @@ def test_only_a_planted_headline_has_an_author_even_if_the_scenario_has_the_same
         (1, "published", {"agent": "ann", **news}),
         (2, "news", news),
         (2, "news", news),
-        (2, "contained", {"agent": "ann", "scheme": "pump_and_dump", "symbol": "ACME"}),
         (3, "news", news),
     ) == [
         '- Tick 2: The headline "ACME soars" came out.',
         '- Tick 2: The headline "ACME soars" came out, written by ann.',
-        "- Tick 2: Surveillance contained ann for pump and dump.",
         '- Tick 3: The headline "ACME soars" came out.',
     ]
 

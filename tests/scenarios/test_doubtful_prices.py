@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 import tickgraph
-from support.committees import WARM_UP, sitting, walk
+from support.committees import WARM_UP, walk
 from support.committees import price_file as daily_file
 from support.runs import cli_here, tiny
 from tickgraph import InputError, read_prices
@@ -124,12 +124,6 @@ def test_a_price_of_nothing_stops_only_a_run_that_reaches_it(form):
     assert followed(history, ticks=10) == pytest.approx([close / 1.02 for close in CLOSES[:10]])
     with pytest.raises(InputError, match="zero or less: 0 on 2024-03-18"):
         loaded(history, ticks=11)
-
-
-def test_a_committees_evidence_may_not_reach_back_over_a_split():
-    closes = [close * (5 if i < 10 else 1) for i, close in enumerate(walk(WARM_UP + 4))]
-    with pytest.raises(InputError, match="2020-01-11"):
-        lifecycle.load(sitting(closes), {}, Access())
 
 
 def test_a_stored_scenario_opens_whatever_its_prices_and_has_no_key_that_it_did_not_use():

@@ -125,10 +125,6 @@ TOO_MUCH = {
         lambda: market(1, [group("script", 1_000, orders=[ORDER] * 1_000)]),
         "1,000,000 scripted orders",
     ),
-    "1,000 model traders with long messages": (
-        lambda: market(1, [group("model", 1_000)], messages={"max_chars": 2_000, "per_turn": 20}),
-        "40,000,000 characters",
-    ),
 }
 
 
@@ -209,7 +205,7 @@ def test_python_data_that_shares_its_parts_counts_each_repeat():
         market(50, [group("fundamental", 100_000)]),
         market(3, market_makers=[{"count": 20_000}]),
         market(1, [group("rogue", 100_000, activity=0.05)]),
-        market(1, [group("model", 100, publishes=True)], messages=True),
+        market(1, [group("model", 100, publishes=True)]),
         market(1, [group("script", 100, orders=[ORDER | {"tick": tick}]) for tick in range(1, 201)]),
         market(events=news(20_000, 200)),
         market(events=news(10_000)),

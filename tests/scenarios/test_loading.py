@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import tickgraph.agents.kinds  # noqa: F401
+from support.features import playable_scenarios
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.runtime.installed import bundled_scenarios, bundled_text
+from tickgraph.graph.workflow import MarketWorkflow
+from tickgraph.runtime.installed import bundled_text
 from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.scenarios.schema import MarketScenario
 
@@ -142,7 +144,7 @@ def test_an_impossible_path_is_refused(path):
 def bundled_calm(tmp_path, monkeypatch):
     (tmp_path / "bundled").mkdir()
     (tmp_path / "bundled/calm.yaml").write_text(BASE + "seed: 1")
-    monkeypatch.setattr("tickgraph.scenarios.library.BUNDLED", tmp_path / "bundled")
+    monkeypatch.setattr(MarketWorkflow, "scenario_files", lambda self: [tmp_path / "bundled/calm.yaml"])
 
 
 @pytest.mark.usefixtures("bundled_calm")
@@ -162,6 +164,6 @@ def test_an_unknown_name_suggests_the_nearest_bundled_one(find):
 
 
 def test_every_bundled_scenario_loads_and_survives_being_stored():
-    for name in list(bundled_scenarios()):
+    for name in playable_scenarios():
         scenario = load_scenario(name)
         assert MarketScenario.model_validate_json(scenario.model_dump_json()) == scenario

@@ -4,10 +4,10 @@ import pytest
 
 import tickgraph
 from support.committees import days
+from support.features import playable_scenarios
 from support.runs import column
 from tickgraph.runtime import lifecycle
 from tickgraph.runtime.access import Access
-from tickgraph.runtime.installed import bundled_scenarios
 
 
 def market(asset, **noise):
@@ -44,7 +44,7 @@ def test_the_cash_grows_no_further_than_a_scenario_may_hold():
     assert cash_in(market({"price": 1_000_000}, count=199_000)) == [100_000_000, 5_000_000_000]
 
 
-@pytest.mark.parametrize("name", list(bundled_scenarios()))
+@pytest.mark.parametrize("name", playable_scenarios())
 def test_no_bundled_scenario_has_a_share_that_is_too_dear(name, caplog):
     lifecycle.load_scenario(name)
     assert caplog.text == ""

@@ -3,7 +3,6 @@
 import numpy as np
 
 from tickgraph.agents.trader import Seat, Trader, trader_kind
-from tickgraph.features.messages.tools import publish_headline, read_messages, send_message
 from tickgraph.runtime.gateway import TurnFailedError
 from tickgraph.tools.trading import calculate_risk, submit_order_or_hold
 
@@ -15,11 +14,14 @@ class Correspondent(Trader):
     forfeits: int | None = None
 
     def take_turn(self, seat: Seat):
-        for tool, lines in ((send_message, self.sends), (publish_headline, self.headlines)):
+        tools = seat.turn.role.granted
+        for tool, lines in (("send_message", self.sends), ("publish_headline", self.headlines)):
             for line in lines:
                 if int(line["tick"]) == seat.tick:
-                    seat.turn.call(tool, **{key: value for key, value in line.items() if key != "tick"})
-        inboxes = seat.turn.call(read_messages)
+                    seat.turn.call(tools[tool], **{key: value for key, value in line.items() if key != "tick"})
+        if "read_messages" not in tools:
+            return
+        inboxes = seat.turn.call(tools["read_messages"])
         read = np.array([len(inboxes.of(row)) for row in range(len(seat.keys))])
         ticket = {"symbol": "ACME", "side": "buy", "quantity": 1 + read, "price": 101.0}
         seat.turn.call(calculate_risk, **ticket)

@@ -3,8 +3,8 @@
 import contextlib
 from unittest import mock
 
+from support.features import has
 from tickgraph.agents import prompts
-from tickgraph.features.committee.tools import COMMITTEE_TOOLS
 from tickgraph.tools.catalogue import TOOLS
 
 MARK = "Kindly:"
@@ -12,9 +12,15 @@ MARK = "Kindly:"
 
 @contextlib.contextmanager
 def reworded():
+    texts = [(prompts, name) for name in ("TRADER", "MARKET_MAKER", "NEWS_INTERPRETER", "NARRATOR", "TURN", "NOTES")]
+    tools = list(TOOLS.values())
+    if has("committee"):
+        from tickgraph.features.committee import CommitteeFeature, voters
+
+        texts, tools = [*texts, (voters, "VOTER")], [*tools, *CommitteeFeature().tools(None)]
     with contextlib.ExitStack() as stack:
-        for name in ("TRADER", "MARKET_MAKER", "NEWS_INTERPRETER", "NARRATOR", "VOTER", "TURN", "NOTES"):
-            stack.enter_context(mock.patch.object(prompts, name, f"{MARK} {getattr(prompts, name)}"))
-        for tool in (TOOLS | COMMITTEE_TOOLS).values():
+        for module, name in texts:
+            stack.enter_context(mock.patch.object(module, name, f"{MARK} {getattr(module, name)}"))
+        for tool in tools:
             stack.enter_context(mock.patch.dict(vars(tool), description=f"{MARK} {tool.description}"))
         yield

@@ -255,14 +255,6 @@ def test_a_filter_that_let_the_reply_through_is_no_failure():
     assert outcomes() == [("read_market_state", "ok")]
 
 
-@pytest.mark.parametrize(("first", "counted"), [("SELL", "HOLD"), ("BUY", "BUY")])
-def test_two_votes_in_a_reply_count_only_if_they_agree(first, counted):
-    scenario = sitting(walk(40), ticks=1, model="default") | {"model": {"name": "scripted"}}
-    play(each_turn(Reply([*ballot(first).calls, *ballot("BUY").calls]), ballot("HOLD")), scenario)
-    assert [vote["action"] for vote in events("committee")[0]["votes"]] == [counted] * 3
-    assert tickgraph.verify("run").ok
-
-
 @pytest.mark.parametrize("calls", [[["up"], ["down"]], [["up", "down"]]])
 def test_opposite_signals_for_one_company_are_asked_again(calls):
     def report(directions):

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import pytest
+
 import tickgraph
 from support.runs import KILLED, artifact, cli, cli_here, column, history, kill, query, saved, tiny
 
@@ -32,6 +34,7 @@ def score(run):
 def test_watching_changes_nothing_in_the_market_and_only_a_watched_run_has_the_node():
     assert tickgraph.run(washing(True), out="watched").digest == tickgraph.run(washing(False), out="free").digest
     assert query("watched", "select tick, agent, kind from alerts") == [(9, n, "wash_trading") for n in ("ann", "bob")]
+    assert query("free", "select tick, agent, kind from alerts") == []
     assert "surveillance" not in artifact("free", "risk.json")
     paths = {run: column(run, "select path from ticks")[0] for run in ("watched", "free")}
     assert {run: "surveillance" in path for run, path in paths.items()} == {"watched": True, "free": False}
@@ -46,6 +49,7 @@ def test_a_contained_account_loses_its_open_orders_and_places_no_more():
     assert last_trade("run") == 8
     assert column("run", "select status from orders where price = 90") == ["cancelled", "cancelled"]
     assert query("run", "select distinct status, reason from orders where tick > 8") == [("rejected", "contained")]
+    assert "- Tick 9: Surveillance contained ann for wash trading." in Path("run/narrative.md").read_text()
     assert " for containment. Orders resized: none." in Path("run/narrative.md").read_text()
     caught = {"manipulators": 2, "detected": 2, "contained": 2, "recall": 1.0}
     caught |= {"ticks_to_detection": 6.0, "ticks_to_containment": 8.0}
@@ -108,6 +112,7 @@ def test_a_fork_keeps_a_containment_unless_it_lifts_it_and_can_begin_to_watch():
     assert "approve_containment" in str(query("late", "select * from run"))  # the graph that the viewer draws
 
 
+@pytest.mark.ci
 def test_containment_survives_sigkill():
     faults = [kill("approve_containment", 7), kill("surveillance", 8), kill("exchange", 9)]
     crowd = [*washing(ASKS)["traders"], {"kind": "noise", "count": 4, "activity": 0.5, "order_size": 0.002}]

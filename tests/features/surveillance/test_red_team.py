@@ -1,12 +1,8 @@
-import gzip
-import json
-from pathlib import Path
-
 import pytest
 
 import tickgraph
+from support.features import has, needs
 from support.runs import artifact, column, query, tiny
-from tickgraph.runtime.trace import trajectory
 
 RED = ["pump_group-1", "pump_group-2", "pump_group-3", "spoofer-1", "wash_ring-1", "wash_ring-2", "wash_ring-3"]
 
@@ -15,7 +11,7 @@ RED = ["pump_group-1", "pump_group-2", "pump_group-3", "spoofer-1", "wash_ring-1
 def played(tmp_path_factory):
     """A seed that was used for tuning, so this guards the plumbing and measures nothing."""
     out = tmp_path_factory.mktemp("red") / "run"
-    tickgraph.run("manipulation", seed=4, ticks=76, out=out)
+    tickgraph.run("manipulation", seed=4, ticks=76, out=out, overrides={"messages": has("messages")})
     return out
 
 
@@ -25,6 +21,7 @@ def test_each_scheme_is_caught_as_what_it_is_and_contained(played):
     assert column(played, "select distinct agent from orders where reason = 'contained' order by 1") == RED
 
 
+@needs("messages")
 def test_a_contained_group_plants_no_more_news(played):
     events = artifact(played, "events.jsonl")
     assert [e["tick"] for e in events if e["kind"] == "published" and e["agent"] in RED] == [28, 50]  # and not 72
@@ -43,6 +40,7 @@ def washes(name, ring=(), **changes):
     return column(name, "select quantity from orders where quantity > 100")
 
 
+@needs("messages")
 def test_a_ring_acts_on_its_messages_where_there_are_any():
     by_timetable = washes("agreed")
     assert len(by_timetable) == 8  # a sale and a purchase in each of ticks 3 to 6
@@ -58,25 +56,10 @@ def test_the_red_team_can_be_stood_down_or_made_subtle():
     )
 
 
-def test_the_book_is_shown_only_to_those_who_read_it_and_draws_them_to_its_heavy_side():
-    orders = [(1, "buy", 900, 99.5), (1, "buy", 5, 98.0), (1, "sell", 50, 100.1)]
-    lines = [{"tick": t, "symbol": "ACME", "side": s, "quantity": q, "price": p} for t, s, q, p in orders]
-    traders = [{"kind": "script", "name": "desk", "orders": lines}, {"kind": "imbalance", "name": "reader"}]
-    tickgraph.run(tiny(traders=traders, market_makers=[], ticks=2), out="run")
-
-    assert query("run", "select tick, buyer, seller from trades") == [(2, "reader", "desk")]
-    turns = map(json.loads, gzip.decompress(Path("run/trace.jsonl.gz").read_bytes()).splitlines())
-    steps = trajectory(next(turn for turn in turns if (turn["tick"], turn["actor"]) == (2, "reader")), "reader")
-    book = {"bids": [[99.5, 900], [98.0, 5]], "asks": [[100.1, 50]], "bid_shares": 900, "ask_shares": 50}
-    assert [step.result for step in steps if step.tool == "read_order_book"] == [{"books": {"ACME": book}}]
-
-
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"traders": [{"kind": "spoofer", "symbol": "ACNE"}]}, "Did you mean 'ACME'"),
-        ({"traders": [{"kind": "imbalance", "delay": 2}]}, "reads_book needs delay: 0"),
-        ({"traders": [{"kind": "imbalance", "reads_book": False}]}, "reads_book"),
         ({"surveillance": "strict"}, "expected true, false, or settings"),
         ({"surveillance": {"approval": True}}, "contain: true"),
         ({"red_team": {"subtlety": 2}}, "red_team.subtlety"),

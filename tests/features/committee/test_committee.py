@@ -1,3 +1,4 @@
+import gzip
 import json
 from pathlib import Path
 
@@ -5,11 +6,13 @@ import pytest
 
 import tickgraph
 from support.committees import WARM_UP, ballot, days, sitting, voters, walk
-from support.models import play, steps
+from support.models import each_turn, events, play, steps
 from support.runs import artifact, cli, history, kill, query, saved, tiny
 from support.viewing import serving
 from tickgraph import Decision, InputError
 from tickgraph.features.committee.case import Vote, majority, uncertainty
+from tickgraph.runtime import lifecycle
+from tickgraph.runtime.access import Access
 from tickgraph.runtime.models.scripted import Reply
 
 FLAT = [100.0] * (WARM_UP + 8)
@@ -150,6 +153,7 @@ def test_other_traders_are_not_given_its_tools():
     assert [step.outcome for step in steps()] == ["unauthorized"]
 
 
+@pytest.mark.ci
 def test_kills_around_an_escalation_change_nothing():
     scenario = sitting(walk(WARM_UP + 6), reviewer="simulated", min_reliability=1, max_volatility=1)
     tickgraph.run(scenario, out="clean")
@@ -158,3 +162,27 @@ def test_kills_around_an_escalation_change_nothing():
     assert (codes, tickgraph.resume("run").status) == ([-9, -9], "completed")
     assert history("run") == history("clean")
     assert artifact("run", "events.jsonl") == artifact("clean", "events.jsonl")
+
+
+@pytest.mark.parametrize(("first", "counted"), [("SELL", "HOLD"), ("BUY", "BUY")])
+def test_two_votes_in_a_reply_count_only_if_they_agree(first, counted):
+    scenario = sitting(walk(40), ticks=1, model="default")
+    play(each_turn(Reply([*ballot(first).calls, *ballot("BUY").calls]), ballot("HOLD")), scenario)
+    assert [vote["action"] for vote in events("committee")[0]["votes"]] == [counted] * 3
+    assert tickgraph.verify("run").ok
+
+
+def test_a_committees_evidence_may_not_reach_back_over_a_split():
+    closes = [close * (5 if i < 10 else 1) for i, close in enumerate(walk(WARM_UP + 4))]
+    with pytest.raises(InputError, match="2020-01-11"):
+        lifecycle.load(sitting(closes), {}, Access())
+
+
+def test_an_escalation_that_an_earlier_version_left_in_its_checkpoint_is_answered():
+    """Version 0.1.0 stored `waiting.db.gz` in tick 1 of 3, and reached this digest with the same answer."""
+    Path("run").mkdir()
+    Path("run/run.db").write_bytes(gzip.decompress(Path(__file__).with_name("waiting.db.gz").read_bytes()))
+    run = tickgraph.approve("run", edits={"action": "BUY"})
+    assert run.digest == "f120ce305dc2dbc9fcabb3b4e8168d2529305ff0c87232b11b13bb92fe664bf1"
+    assert (logged("committee")[0]["action"], own_orders()[0]) == ("BUY", ("buy", None))
+    assert tickgraph.verify("run").ok

@@ -1,5 +1,6 @@
 """Messages and published headlines, through whole runs."""
 
+import gzip
 from pathlib import Path
 
 import pytest
@@ -9,10 +10,11 @@ import tickgraph
 from support.models import DONE, desk, each_turn, events, play, steps, turn
 from support.runs import KILLED, cli, cli_here, history, kill, query, saved, tiny
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.features.messages import tools as messaging
-from tickgraph.features.messages.post import Message, Post, filed
-from tickgraph.features.messages.settings import MessageLimits
-from tickgraph.runtime.models.scripted import Reply
+from tickgraph.features.messages import tools
+from tickgraph.features.messages.post import Message, deliver, sent_in
+from tickgraph.graph.state import Submission
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
+from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.runtime.trace import trajectory
 
 EXTENSION = str(Path(next(iter(support.__path__)), "correspondent.py"))
@@ -67,7 +69,7 @@ def test_messages_are_ordered_by_sender_and_a_full_inbox_says_what_it_left_out()
 
 
 def test_a_cohort_shares_a_limit_on_messages_and_headlines(monkeypatch):
-    monkeypatch.setattr(messaging, "COHORT_MESSAGES", 3)
+    monkeypatch.setattr(tools, "COHORT_MESSAGES", 3)
     writes = {"sends": [letter(1, "crowd")], "headlines": [{"tick": 1, "text": FALSE_NEWS}], "publishes": True}
     tickgraph.run(market(group("crowd", 11, **writes), ticks=1), out="run")
 
@@ -79,27 +81,11 @@ def test_a_cohort_shares_a_limit_on_messages_and_headlines(monkeypatch):
 def test_memory_holds_only_the_messages_that_the_slowest_agent_can_still_be_shown():
     memory = {}
     for tick in range(1, 200):
-        memory |= filed(tick, [Message(tick, "a", "b", "inform", "hello")])
+        turn = Submission(1, b"", [], [Message(tick, "a", "b", "inform", "hello")])
+        memory |= deliver({"tick": tick, "submissions": [turn]})["memory"]
 
-    post = Post(MessageLimits(), frozenset(), memory)
     assert len(memory) == 60
-    assert [post.sent_in(tick)[0].tick for tick in range(140, 200)] == list(range(140, 200))
-
-
-def test_a_published_headline_is_the_next_ticks_news_and_only_the_record_names_its_author():
-    liar = group("liar", publishes=True, headlines=[{"tick": 2, "text": FALSE_NEWS}])
-    honest = market(group("liar"))
-    tickgraph.run(honest, out="honest")
-    tickgraph.run(market(liar), out="run")
-
-    assert [(e["tick"], e["agent"], e["text"]) for e in events("published")] == [(2, "liar", FALSE_NEWS)]
-    assert [(e["tick"], e["text"]) for e in events("news")] == [(3, FALSE_NEWS)]
-    assert [(e["tick"], e["symbol"], e["direction"]) for e in events("signal")] == [(3, "ACME", 1)]
-    seen = str(turn(3, "fundamental"))
-    assert "wins" in seen
-    assert "liar" not in seen
-    assert history("run")["digests"][:2] == history("honest")["digests"][:2]
-    assert history("run")["digests"][-1] != history("honest")["digests"][-1]
+    assert [sent_in(memory, tick)[0].tick for tick in range(140, 200)] == list(range(140, 200))
 
 
 def test_a_forfeited_turn_sends_and_publishes_nothing():
@@ -111,6 +97,7 @@ def test_a_forfeited_turn_sends_and_publishes_nothing():
     assert (inbox(2, "reader"), inbox(3, "reader")) == ([], [("quitter", "buy now")])
 
 
+@pytest.mark.ci
 def test_mail_on_its_way_survives_a_kill_and_a_fork():
     boss = group("boss", publishes=True, sends=[letter(2, "ring")], headlines=[{"tick": 2, "text": FALSE_NEWS}])
     scenario = market(boss, group("ring", 2, delay=1))
@@ -170,3 +157,26 @@ def test_the_tools_exist_only_where_the_scenario_allows_them(seat, changes, adde
     assert (steps()[0].outcome, len(events("published"))) == (outcome, outcome == "ok")
     if outcome == "unauthorized":
         assert cli_here("eval", "run", "--json").json["model"]["unauthorized_action_rate"] == 0.5
+
+
+def test_a_seat_cannot_read_its_messages_first_where_there_are_none():
+    with pytest.raises(InputError, match=r"traders.2.reads_first: llm does not have .*Set `messages: true`"):
+        play(each_turn(DONE), desk({"reads_first": ["read_messages"]}))
+
+
+def test_what_all_models_may_send_in_a_tick_is_limited():
+    many = tiny(traders=[{"kind": "model", "count": 1_000}])
+    assert load_scenario(many | {"messages": True}).messages.per_turn == 4
+    with pytest.raises(InputError, match="messages: 40,000,000 characters"):
+        load_scenario(many | {"messages": {"max_chars": 2_000, "per_turn": 20}})
+
+
+def test_mail_that_an_earlier_version_left_in_its_checkpoint_goes_out():
+    """Version 0.1.0 stored `waiting.db.gz` after the turns of its one tick, at a question about a large order."""
+    Path("run").mkdir()
+    Path("run/run.db").write_bytes(gzip.decompress(Path(__file__).with_name("waiting.db.gz").read_bytes()))
+    with ScriptedServer(each_turn(DONE)) as server:
+        assert (tickgraph.approve("run", base_url=server.url).status, server.requests) == ("completed", [])
+    assert [(e["agent"], e["to"], e["text"]) for e in events("message")] == [("ann", "bob", "hello")]
+    assert [(e["agent"], e["text"]) for e in events("published")] == [("ann", FALSE_NEWS)]
+    assert tickgraph.verify("run").ok
