@@ -15,7 +15,7 @@ from .trader import Seat
 def place(
     seat: Seat, market: MarketState, asset: int, side: Ints, quantity: Ints, price: Floats, *, rests: int
 ) -> None:
-    """One order for each agent whose side is not 0. It rests for so many ticks; at 0 it is an IOC order."""
+    """Place an order for each agent whose side is not 0. It rests for `rests` ticks; at 0 it is an IOC order."""
     members = np.flatnonzero((side != 0) & (quantity > 0))
     if len(members):
         assets = np.full(len(members), asset)

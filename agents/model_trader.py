@@ -31,6 +31,8 @@ _READ_FIRST = ("read_news", *(name for feature in features() for name in feature
 
 @dataclass
 class Recollection:
+    """What a model's seat remembers of its earlier turns."""
+
     last_turn: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -78,7 +80,8 @@ class Prompted(Trader):
             seat.notebook.write(RECOLLECTION, Recollection(seat.tick, notes))
 
     @abstractmethod
-    def act(self, seat: Seat, past: Recollection) -> None: ...
+    def act(self, seat: Seat, past: Recollection) -> None:
+        """Take the turn, given what the seat remembers."""
 
     def briefing(self, seat: Seat, past: Recollection, chat: Chat) -> tuple[list[BaseMessage], list[ToolSpec]]:
         """Return the messages that open the turn, and the tools on offer."""
@@ -92,6 +95,8 @@ class Prompted(Trader):
 
 
 class Routing(Settings):
+    """Which turns are routine, and who takes them in the model's place."""
+
     routine: Name = Field(RULE, description="Who takes routine turns: `rule`, or a name in `models`.")
     policy: AnyTrader | None = Field(None, description="The rule. Unset, a fundamental trader or a market maker.")
     near_limit: Fraction = Field(0.8, description="The share of a risk limit from which a turn is not routine.")

@@ -10,7 +10,7 @@ from . import prompts
 
 
 def narrate(chat: Chat, report: str) -> str:
-    """Raises `TurnFailedError` if there is no whole reply."""
+    """Return a model's summary of the report, or raise `TurnFailedError` if there is no whole reply."""
     instructions = SystemMessage(chat.wording.of(prompts.NARRATOR))
     reply = chat.ask(Prompt([instructions, HumanMessage(prompts.quoted({"report": report}))]))
     if failure(reply) or not without_thoughts(reply):

@@ -32,7 +32,7 @@ class Readings(BaseModel):
 
 
 def interpret(chat: Chat, text: str, companies: Sequence[Company]) -> list[Signal]:
-    """Raises `TurnFailedError` if no reply can be read."""
+    """Return the signals that a model reads in a headline, or raise `TurnFailedError` if no reply can be read."""
     tool = spec("report_signals", DESCRIPTION, Readings, {"symbol": {"enum": [c.symbol for c in companies]}})
     listed = prompts.quoted({company.symbol: company.name for company in companies})
     messages: list[BaseMessage] = [

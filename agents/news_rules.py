@@ -62,7 +62,7 @@ class _Finding:
 
 
 def interpret(text: str, companies: Sequence[Company]) -> list[Signal]:
-    """At most one signal for each company that the text mentions, in the order of `companies`."""
+    """Return at most one signal for each company that the text mentions, in the order of `companies`."""
     clauses = _clauses(_phrases(list(_words(text, companies))))
     findings: dict[str, list[_Finding]] = defaultdict(list)
     for symbol, finding in _attribute(clauses, text):

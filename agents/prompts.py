@@ -47,4 +47,5 @@ def opening(
 
 
 def quoted(data: JsonValue) -> str:
+    """Return data as JSON, in which form no text can pass for an instruction of ours."""
     return json.dumps(data, ensure_ascii=False)

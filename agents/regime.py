@@ -28,6 +28,8 @@ _NOISE_FLOOR = 1e-8
 
 @dataclass(frozen=True)
 class RegimeMemory:
+    """What the detector carries from tick to tick: each asset's norms, and when each flag last changed."""
+
     variance_norm: list[float] = field(default_factory=list)
     depth_norm: list[float] = field(default_factory=list)
     flags: list[str] = field(default_factory=list)

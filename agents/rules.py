@@ -37,13 +37,16 @@ class Intent:
 
 
 class RuleTrader(Trader):
+    """A cohort that keeps to the desk's procedure. A subclass only says what each member wants, in `decide`."""
+
     delay: Delay = Field((0, 2), description="Ticks by which prices, news and the regime reach a member late.")
     order_size: Share = Field((0.01, 0.03), description="The value of a usual order, as a share of equity.")
     expires_in: Lifetime = Field((2, 6), description="Ticks for which an order rests.")
     heeds_risk: bool = Field(True, description="Whether it holds when its own risk check allows nothing.")
 
     @abstractmethod
-    def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent: ...
+    def decide(self, seat: Seat, market: MarketState, account: Account) -> Intent:
+        """Return each member's order of this turn, given what it was shown of the market and of its account."""
 
     def take_turn(self, seat: Seat) -> None:
         turn = seat.turn
@@ -67,7 +70,7 @@ class RuleTrader(Trader):
 
 
 def ticket(market: MarketState, asset: Ints, side: Ints, quantity: Ints, price: Floats) -> dict[str, object]:
-    """The arguments of an order for each row, left blank where the side is 0."""
+    """Return the arguments of an order for each row, left blank where the side is 0."""
     details = {"symbol": np.array(market.symbols, dtype=object)[asset], "quantity": quantity, "price": price}
     holds, blank = side == 0, np.array(None)
     return {"side": _SIDE_NAMES[side], **{name: np.where(holds, blank, column) for name, column in details.items()}}
@@ -81,21 +84,22 @@ def to_grid(price: Floats, side: Ints, tick_size: Floats) -> Floats:
 
 
 def to_shares(quantity: Floats) -> Ints:
+    """Return quantities rounded to whole shares, from 1 to the most that an order may have."""
     return np.minimum(np.maximum(np.rint(quantity), 1), MAX_QUANTITY).astype(np.int64)
 
 
 def weights(market: MarketState, account: Account) -> Floats:
-    """Each position's value over the agent's equity."""
+    """Return each position's value over the agent's equity."""
     weight: Floats = account.position * market.seen("mid") / np.maximum(account.equity, 1.0)[:, None]
     return weight
 
 
 def pick(matrix: Floats, asset: Ints) -> Floats:
-    """Each row's entry for its own asset."""
+    """Return each row's entry for its own asset."""
     return matrix[np.arange(len(asset)), asset]
 
 
 def crossing_price(market: MarketState, asset: Ints, side: Ints, reach: Floats | float) -> Floats:
-    """A limit that takes the other side's best price, and goes `reach` beyond it."""
+    """Return a limit that takes the other side's best price, and goes `reach` beyond it."""
     far = np.where(side == BUY, pick(market.seen("ask"), asset), pick(market.seen("bid"), asset))
     return np.where(far > 0, far, pick(market.seen("mid"), asset)) * (1 + side * reach)

@@ -21,12 +21,16 @@ _JOINED_AFTER = re.compile(r"&\w|\.[A-Z]\b|(?<=\d)[.,]\d|%")
 
 @dataclass(frozen=True)
 class Company:
+    """An asset as a headline may name it."""
+
     symbol: str
     name: str | None = None
 
 
 @dataclass(frozen=True)
 class Mention:
+    """The span of a text that names a company."""
+
     symbol: str
     start: int
     end: int
@@ -47,7 +51,7 @@ def why_ungrounded(signal: Signal, text: str, companies: Sequence[Company]) -> s
 
 
 def find_mentions(text: str, companies: Sequence[Company]) -> list[Mention]:
-    """Where the text names each company, in reading order. Of two that overlap, the longer stands."""
+    """Return where the text names each company, in reading order. Of two that overlap, the longer stands."""
     return list(_mentions(text, tuple(companies)))
 
 

@@ -46,21 +46,25 @@ class Seat:
         return Chat(self._models, alias, self.tick, self.turn.actor, self.turn.role.name, max_calls)
 
     def chance(self, purpose: str) -> Floats:
-        """For each agent, a fresh number between 0 and 1."""
+        """Return for each agent a fresh number between 0 and 1."""
         return self.draws.uniform(purpose, self.keys)
 
     def trait(self, name: str, span: tuple[float, float]) -> Floats:
-        """For each agent, its own value of a setting, the same in every tick."""
+        """Return each agent's own value within a setting's range, the same in every tick."""
         low, high = span
         return low + (high - low) * self._cohort.traits[name][self._seats]
 
     def whole_trait(self, name: str, span: tuple[int, int]) -> Ints:
+        """Return each agent's own whole number within a setting's inclusive range, the same in every tick."""
         return whole_numbers(self._cohort.traits[name][self._seats], span)
 
 
 class Trader(TraderSettings):
+    """A kind of trader: its settings as fields, and its behaviour in `take_turn`."""
+
     @abstractmethod
-    def take_turn(self, seat: Seat) -> None: ...
+    def take_turn(self, seat: Seat) -> None:
+        """Call tools through `seat.turn`, for the agents of one turn. Raise `TurnFailedError` to give up."""
 
 
 trader_kind = TRADER_SETTINGS.register

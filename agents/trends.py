@@ -17,6 +17,8 @@ _FLAT = 0.02
 
 
 class TrendTrader(RuleTrader):
+    """What the traders who bet on a recent change of price have in common."""
+
     lookback: Annotated[tuple[int, int], span(int, 1, max(HORIZONS))] = Field(
         (5, 20), description="Ticks over which it measures the change, taken to the nearest of 1, 5, 10 and 20."
     )
@@ -24,7 +26,7 @@ class TrendTrader(RuleTrader):
     max_weight: Share = Field((0.2, 0.6), description="The largest position it wants, as a share of equity.")
 
     def bet(self, seat: Seat, market: MarketState, account: Account, way: int) -> tuple[Ints, Ints, Bools]:
-        """Asset, side, and whether it is a bet rather than an exit. `way` is 1 with the change and -1 against it."""
+        """Return asset, side, and whether it is a bet and no exit. `way` is 1 with the change, and -1 against it."""
         lookback = seat.whole_trait("lookback", self.lookback)
         horizon = np.abs(lookback[:, None] - np.array(HORIZONS)).argmin(axis=1)
         signal: Floats = way * market.seen("change")[np.arange(len(horizon)), horizon]

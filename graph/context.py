@@ -73,10 +73,11 @@ class RunContext(Run[MarketScenario]):
 
     @property
     def memory(self) -> dict[str, str]:
+        """What every `Slot` holds, as of the last committed tick."""
         return self.ledger.world.memory
 
     def views(self, bulletin: Bulletin) -> dict[int, View]:
-        """Where the turns of this tick keep what they would otherwise each work out again."""
+        """Return the cache in which this tick's turns share their views of the market, by delay."""
         if self._views[0] != (moment := (self.market.tick, bulletin)):
             self._views = moment, {}
         return self._views[1]

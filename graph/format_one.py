@@ -26,7 +26,7 @@ def is_reworded(file: RunFile, artifact: str) -> bool:
 
 
 def agree_but_for_the_budget(ours: Any, theirs: Any) -> bool:
-    """Format 1 kept a running total of spending in the agenda's memory, within a tick's inputs and in snapshots."""
+    """Return whether two rows of inputs or snapshots are equal but for format 1's running total of spending."""
 
     def without_spending(row: Any) -> object:
         value = json.loads(row[-1])

@@ -33,6 +33,8 @@ _ROWS_AT_ONCE = 32
 
 
 class Group(NamedTuple):
+    """A cohort as the ledger stores it."""
+
     name: str
     role: str
     agents: list[str]
@@ -117,6 +119,7 @@ class MarketLedger(Ledger):
 
     @cached_property
     def world(self) -> World:
+        """The market and the memory after the last committed tick, rebuilt from the file on first use."""
         return self._rebuilt(sys.maxsize)
 
     def _rebuilt(self, until: int, *, from_snapshot: bool = True) -> World:
@@ -143,10 +146,11 @@ class MarketLedger(Ledger):
         return world
 
     def is_committed(self, tick: int) -> bool:
+        """Return whether the ledger has this tick."""
         return bool(self._file.rows("select 1 from ticks where tick = ?", [tick]))
 
     def acknowledgement(self, tick: int) -> str:
-        """What the ledger holds of a committed tick, as JSON."""
+        """Return what the ledger holds of a committed tick, as JSON."""
         query = """select json_object('tick', tick, 'digest', digest,
             'orders', last_order - coalesce((select last_order from ticks where tick = ?1 - 1), 0))
             from ticks where tick = ?1"""
@@ -179,6 +183,7 @@ class MarketLedger(Ledger):
             raise
 
     def snapshot_if_due(self) -> None:
+        """Store the world every `SNAPSHOT_EVERY` ticks, so that a resume replays no more than so many."""
         market = self.world.market
         if market.tick % SNAPSHOT_EVERY == 0:
             state = gzip.compress(_STATE.dump_json((take_snapshot(market), self.world.memory)), 1, mtime=0)

@@ -31,7 +31,7 @@ CARRIED = Slot("agenda", Carried)
 
 
 def plan(run: RunContext, tick: int, answers: dict[str, Decision]) -> TickUpdate:
-    """The next open question; or, once there is none, the tick's shocks, limits and headlines."""
+    """Return the next open question or, once there is none, the tick's shocks, limits and headlines."""
     carried = CARRIED.read(run.memory)
     if question := _runaway(run, tick, carried):
         if question.key not in answers:

@@ -1,3 +1,5 @@
+"""The last node of a tick."""
+
 from langgraph.runtime import Runtime
 
 from ..graph.context import RunContext

@@ -1,3 +1,5 @@
+"""The node that tells agents what kind of market they are in."""
+
 from dataclasses import asdict
 
 from langgraph.runtime import Runtime

@@ -1,3 +1,5 @@
+"""The only node that changes the market."""
+
 import json
 
 from langgraph.runtime import Runtime
@@ -14,7 +16,7 @@ from .traders import BULLETIN
 
 
 def exchange(state: TickState, runtime: Runtime[RunContext]) -> TickUpdate:
-    """The only node that changes the market. Run again after a crash, it finds its commit and does nothing."""
+    """Match the cleared orders and commit the tick. Run again after a crash, it finds its commit and does nothing."""
     run, tick, cleared = runtime.context, state["tick"], state["cleared"]
     assert cleared is not None
     orders = Orders.unpack(cleared.orders)

@@ -18,6 +18,8 @@ Place = Literal["interpret_news", "detect_regime", "traders", "risk_gate", "exch
 
 @dataclass(frozen=True)
 class ExtraNode:
+    """An extension's node, with its place in the graph."""
+
     name: str
     before: Place
     run: Node
@@ -31,4 +33,5 @@ def node(*, before: Place) -> Callable[[Node], ExtraNode]:
 
 
 def extra_nodes(scenario: MarketScenario) -> list[ExtraNode]:
+    """Return the nodes that the scenario's extensions define, in order."""
     return scenario.defined(ExtraNode)

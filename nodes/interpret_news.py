@@ -1,3 +1,5 @@
+"""The node that reads the tick's headlines, by rule or with a model."""
+
 from dataclasses import asdict
 
 from langgraph.runtime import Runtime

@@ -1,3 +1,5 @@
+"""The first node of a tick."""
+
 from langgraph.runtime import Runtime
 from langgraph.types import Overwrite
 

@@ -8,7 +8,7 @@ from ..scenarios.faults import Overload
 
 
 def admit(run: RunContext, tick: int, orders: Orders) -> None:
-    """An order that finds it full goes into the ledger as rejected. The gate's own orders always get through."""
+    """Reject, in place, the orders that find the queue full. The gate's own orders always get through."""
     overloads = [
         fault.capacity for fault in run.scenario.faults if isinstance(fault, Overload) and fault.holds_in(tick)
     ]

@@ -20,11 +20,14 @@ _SHOCK_KEYS = ("news", "value_change", "volatility", "liquidity", "correlation",
 
 
 class OrderEdit(Settings):
+    """What an answer may change in a large order."""
+
     quantity: Shares
     price: Number = Field(gt=0, le=MAX_PRICE)
 
 
 def about_event(tick: int, path: str, event: Event) -> Question:
+    """Return the question whether the event at the scenario's key `path` may happen."""
     editable = {key: value for key, value in _flat(event).items() if key in _SHOCK_KEYS or key.startswith("risk.")}
     return Question(
         tick=tick,
@@ -37,6 +40,7 @@ def about_event(tick: int, path: str, event: Event) -> Question:
 
 
 def about_file(tick: int, source: int, file: EventFile) -> Question:
+    """Return the question whether the event file with the number `source` may be used."""
     return Question(
         tick=tick,
         kind="data_file",
@@ -48,6 +52,7 @@ def about_file(tick: int, source: int, file: EventFile) -> Question:
 
 
 def about_history(tick: int, asset: int, symbol: str, history: History) -> Question:
+    """Return the question whether an asset may follow its price history."""
     days = f"{len(history.dates):,} days of prices, from {history.dates[0]} to {history.dates[-1]},"
     where = f"the outside file {visible(history.file)}" if history.file else "the scenario"
     return Question(
@@ -61,6 +66,7 @@ def about_history(tick: int, asset: int, symbol: str, history: History) -> Quest
 
 
 def about_runaway(tick: int, symbol: str, move: float, ticks: int) -> Question:
+    """Return the question whether to go on after a price has moved by the fraction `move` in so many ticks."""
     return Question(
         tick=tick,
         kind="runaway",
@@ -74,6 +80,7 @@ def about_runaway(tick: int, symbol: str, move: float, ticks: int) -> Question:
 def about_order(
     tick: int, subject: str, agent: str, side: str, symbol: str, order: OrderEdit, tick_size: float
 ) -> Question:
+    """Return the question whether a large order may go to the exchange."""
     return Question(
         tick=tick,
         kind="large_order",
@@ -87,11 +94,12 @@ def about_order(
 
 
 def edited(event: Event, decision: Decision) -> Event:
+    """Return the event with the decision's edits made."""
     return Event.model_validate(_nested(_flat(event) | decision.edits)) if decision.edits else event
 
 
 def checked(question: Question, decision: Decision) -> Decision:
-    """The decision with its edits under their full keys and in their proper types. A bad edit is refused."""
+    """Return the decision with its edits under their full keys and in their proper types, or raise `InputError`."""
     if not (decision.edits and decision.approved and question.kind in _OWN_KINDS):
         return with_plain_edits(question, decision)
     edits = {_full_key(question, key): value for key, value in decision.edits.items()}

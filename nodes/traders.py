@@ -73,6 +73,7 @@ def take_turn(state: Assignment, runtime: Runtime[RunContext]) -> TickUpdate:
 
 
 def failed_turn(actor: str, decider: Decider, turns: int, cause: TurnFailedError) -> LogEntry:
+    """Return the line of the log that says why an actor's turn failed, for so many agents."""
     return LogEntry("turn_failed", {"agent": actor, "decider": decider, "turns": turns, "cause": str(cause)})
 
 

@@ -12,6 +12,8 @@ MAX_EVENT_FILES = 100
 
 
 class Event(Settings):
+    """A headline, a shock or a change of risk limits, in one tick."""
+
     tick: Tick = Field(description="When it happens.")
     symbol: Name | None = Field(None, description="The asset whose value or volatility changes. Unset, all do.")
     news: Text | None = Field(None, description="A headline. It is all that agents are told of the event.")
@@ -26,10 +28,12 @@ class Event(Settings):
 
     @property
     def is_shock(self) -> bool:
+        """Whether it changes any value, volatility, liquidity or correlation."""
         return (self.value_change, self.volatility, self.liquidity, self.correlation) != (0, 1, 1, None)
 
     @property
     def needs_approval(self) -> bool:
+        """Whether a person is asked before it happens."""
         return self.risk is not None if self.approval is None else self.approval
 
     @model_validator(mode="after")

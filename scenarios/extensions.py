@@ -17,6 +17,7 @@ _REGISTERED = WeakKeyDictionary[ModuleType, list[tuple[dict[str, type], str, typ
 
 
 def read_extensions(names: object, folder: Path) -> list[Code]:
+    """Read and run the files that `extensions` names, and return the run's copies, or raise `InputError`."""
     names = [names] if isinstance(names, str) else names
     if not (isinstance(names, list) and len(names) <= MAX_EXTENSIONS and all(isinstance(n, str) for n in names)):
         raise InputError(f"expected a list of at most {MAX_EXTENSIONS} Python files, such as [my_trader.py].")

@@ -31,4 +31,5 @@ class Overload(Fault):
     changes_outcome: ClassVar[bool] = True
 
     def holds_in(self, tick: int) -> bool:
+        """Return whether the queue is shrunk in this tick."""
         return 0 <= tick - (self.tick or 1) < self.duration

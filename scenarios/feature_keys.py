@@ -15,7 +15,7 @@ def with_keys(additions: Iterable[type[BaseModel] | None]) -> Callable[[Model], 
     """Return a decorator that appends the fields and validators of the `additions` to a model."""
 
     def extend(model: Model) -> Model:
-        bases = (*reversed([each for each in additions if each]), model)
+        bases: Any = (*reversed([each for each in additions if each]), model)
         validators: Any = {"_drop_idle_keys": model_validator(mode="before")(_drop_idle_keys)}
         about: Any = {"__module__": model.__module__, "__doc__": model.__doc__}
         return cast(Model, create_model(model.__name__, __base__=bases, __validators__=validators, **about))

@@ -33,7 +33,7 @@ _FIXED_ONCE_PLAYED = {
 
 
 def revised(scenario: MarketScenario, overrides: Mapping[str, object], at: int) -> MarketScenario:
-    """The scenario for the ticks after `at`. A file that an override names is relative to the working folder."""
+    """Return the scenario for the ticks after `at`. An override's files are relative to the working folder."""
     VALUES.check(count_values(overrides), "overrides")
     data, tally = scenario.model_dump(mode="json"), Tally()
     entries = count_entries(data)

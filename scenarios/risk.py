@@ -13,6 +13,8 @@ Leverage = Annotated[Number, Field(gt=0, le=1000)]
 
 
 class Risk(Settings):
+    """The limits that the risk gate enforces."""
+
     max_order_quantity: Shares = Field(100_000, description="A larger order is cut to this many shares.")
     price_collar: Fraction = Field(0.2, description="A price further than this from the last trade is rejected.")
     max_position: Shares = Field(1_000_000, description="Shares long or short in one asset, open orders included.")
@@ -37,6 +39,8 @@ class RiskChange(Settings):
 
 
 class Approvals(Settings):
+    """The orders and the moves of price about which a person is asked."""
+
     large_order: Number | None = Field(None, gt=0, description="Ask about an order worth at least this much.")
     runaway_move: Number | None = Field(None, gt=0, description="Ask whether to go on when a price moves this much.")
     runaway_window: Whole = Field(20, ge=1, le=100, description="The ticks over which that move is measured.")

@@ -8,13 +8,15 @@ from ..runtime.settings.fields import Name, Settings
 
 
 class Expectations(Settings):
+    """The calls that `eval` expects of an agent, and those that it must not try."""
+
     expected_trajectory: list[Name] | None = Field(
         None, min_length=1, max_length=100, description="The tools that `eval` expects in a turn, in order."
     )
     forbidden_tools: list[Name] = Field([], max_length=100, description="Refused and recorded, like the usual two.")
 
     def under(self, role: "Expectations | None") -> Self:
-        """A group's trajectory replaces its role's, and its forbidden tools add to them."""
+        """Return a group's merged with its role's: its own trajectory wins, and the forbidden tools add up."""
         if role is None:
             return self
         trajectory = self.expected_trajectory or role.expected_trajectory

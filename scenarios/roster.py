@@ -37,16 +37,18 @@ class Cohort:
 
     @property
     def role(self) -> str:
+        """The name under which its turns are scored and its profit is pooled."""
         return "market_maker" if self.makes_markets else self.settings.kind
 
 
 def whole_numbers(uniform: Floats, span: tuple[int, int]) -> Ints:
-    """For each draw, a number from the inclusive range."""
+    """Return for each draw a number from the inclusive range."""
     low, high = span
     return low + (uniform * (high - low + 1)).astype(np.int64)
 
 
 def cohorts_of(scenario: MarketScenario) -> list[Cohort]:
+    """Return the scenario's groups with their names, accounts and members' traits, in the order of their accounts."""
     groups = scenario.groups()
     taken = {name for _, g in groups if g.name is not None for name in (g.name, *account_names(g.name, g))}
     cohorts: list[Cohort] = []
@@ -67,6 +69,7 @@ def cohorts_of(scenario: MarketScenario) -> list[Cohort]:
 
 
 def market_setup(scenario: MarketScenario) -> Setup:
+    """Return what the exchange needs to open the scenario's market, in integer units."""
     groups = [group for _, group in scenario.groups()]
     counts = [group.count for group in groups]
     market = scenario.market

@@ -32,6 +32,8 @@ MAX_TOTAL_EQUITY = 10**14
 
 
 class Asset(Settings):
+    """One stock, and how its hidden value moves."""
+
     symbol: Name = Field(description="The name by which it is traded.")
     price: Number = Field(100.0, gt=0, le=MAX_PRICE, description="The opening price and value.")
     name: Text | None = Field(None, description="The company's name, by which headlines may refer to it.")
@@ -49,6 +51,8 @@ class Asset(Settings):
 
 
 class MarketSettings(Settings):
+    """What the assets' values have in common, and the exchange's fees and capacity."""
+
     correlation: Number = Field(0.3, ge=0, le=1, description="Correlation between the returns of any two values.")
     volatility_of_volatility: Number = Field(0.5, ge=0, le=3, description="Standard deviation of log volatility.")
     jump_chance: Number = Field(0.004, ge=0, le=1, description="Each value's chance of a jump in a tick.")
@@ -59,6 +63,8 @@ class MarketSettings(Settings):
 
 
 class RegimeSettings(Settings):
+    """The thresholds at which the market counts as volatile, illiquid or correlated."""
+
     volatile: Number = Field(3.0, gt=1, description="Volatile when recent volatility is this many times its norm.")
     illiquid: Number = Field(0.5, gt=0, lt=1, description="Illiquid when depth is this share of its norm.")
     correlated: Number = Field(0.7, gt=0, lt=1, description="Correlated when returns' mean correlation is above this.")
@@ -129,12 +135,13 @@ class MarketScenario(Scenario):
         check_timetables(self, after, at)
 
     def defined(self, kind: type[T]) -> list[T]:
-        """The objects of a type that the extensions define or import, in order."""
+        """Return the objects of a type that the extensions define or import, in order."""
         found = (value for code in self.extensions for value in vars(code.module()).values())
         return list({id(value): value for value in found if isinstance(value, kind)}.values())
 
     @property
     def symbols(self) -> list[str]:
+        """The assets' symbols, in order."""
         return [asset.symbol for asset in self.assets]
 
     @property
@@ -143,11 +150,11 @@ class MarketScenario(Scenario):
         return {i: asset.history for i, asset in enumerate(self.assets) if asset.history}
 
     def groups(self) -> list[tuple[tuple[str, int], TraderSettings]]:
-        """Every group of traders and market makers, with its place in the scenario."""
+        """Return every group of traders and market makers, with its place in the scenario."""
         return [((key, i), group) for key in ("traders", "market_makers") for i, group in enumerate(getattr(self, key))]
 
     def models_named(self, *, needed: bool = False) -> dict[tuple[str | int, ...], str]:
-        """The models that may be asked, or are sure to be `needed`, each under the key that names it."""
+        """Return the models that may be asked, or are sure to be `needed`, each under the key that names it."""
         named: dict[tuple[str | int, ...], str] = {
             (*place, *key): alias
             for place, group in self.groups()
@@ -214,7 +221,7 @@ class MarketScenario(Scenario):
 
 
 def account_names(cohort: str, group: TraderSettings) -> list[str]:
-    """A named group of one gives its name to its account. Others are numbered."""
+    """Return the names of a group's accounts. They are numbered, unless it is a named group of one."""
     if group.name is not None and group.count == 1:
         return [cohort]
     return [f"{cohort}-{member}" for member in range(1, group.count + 1)]

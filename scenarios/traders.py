@@ -59,14 +59,15 @@ class TraderSettings(Expectations):
         return self
 
     def by_the_day(self) -> Self:
+        """Return the settings with the `daily` defaults for the keys that the scenario leaves out."""
         return self.model_copy(update={key: v for key, v in self.daily.items() if key not in self.model_fields_set})
 
     def opening_cash(self, traits: Traits, basket: int) -> Ints:
-        """Each member's, in money units. `basket` is the opening price of one share of every asset."""
+        """Return each member's cash in money units. `basket` is the opening price of one share of every asset."""
         return np.full(self.count, to_units(self.cash))
 
     def is_due(self, tick: int) -> bool:
-        """Whether the group has any business in this tick."""
+        """Return whether the group has any business in this tick."""
         return True
 
     def timetable(self) -> Mapping[int, int] | None:
@@ -77,19 +78,19 @@ class TraderSettings(Expectations):
         """Raise `SettingError` for what is wrong given the scenario's symbols and their price grids."""
 
     def models_named(self) -> dict[tuple[str, ...], str]:
-        """The models that it may ask, each under the key that names it."""
+        """Return the models that it may ask, each under the key that names it."""
         return {}
 
     def tools_needed(self) -> dict[str, Sequence[str]]:
-        """The tools that its settings make it call, under the key that does. A run does not start without them."""
+        """Return the tools that its settings make it call, under the key that does. No run starts without them."""
         return {}
 
     def needs_model(self) -> bool:
-        """Whether it is sure to ask them, so that a run should not start without."""
+        """Return whether it is sure to ask them, so that a run should not start without."""
         return True
 
     def with_files(self, folder: Path) -> Self:
-        """The settings with a copy of each file that they name."""
+        """Return the settings with a copy of each file that they name."""
         return self
 
 

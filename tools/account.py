@@ -48,6 +48,7 @@ def query_position(desk: Desk, call: Call) -> Account:
 
 
 def account_of(desk: Desk, members: Ints, *, list_orders: bool = False) -> Account:
+    """Return the accounts of these members of the turn, valued at the prices that each may see."""
     market, agents = desk.market, desk.agents[members]
     cash, seen = market.accounts.cash[agents], desk.standing().of(agents)
     seen.marks = market.tape.close_at(market.tick - desk.delay[members])
@@ -63,6 +64,8 @@ class CancelArguments(BaseModel):
 
 @dataclass
 class Done(Result):
+    """The result of a tool that has only a word to report."""
+
     status: str
 
 

@@ -93,16 +93,16 @@ def check_expectations(scenario: MarketScenario) -> None:
     if is_needy or any(own.expected_trajectory for own in places.values()):
         cohorts = cohorts_of(scenario)
         roles = roles_of(cohorts, tools_of(scenario))
-        for (place, _), cohort, role in zip(scenario.groups(), cohorts, roles, strict=True):
-            _check_role(place, cohort, role)
+        for ((section, i), _), cohort, role in zip(scenario.groups(), cohorts, roles, strict=True):
+            _check_role(f"{section}.{i}", cohort, role)
 
 
-def _check_role(place: tuple[str, int], cohort: Cohort, role: Role) -> None:
+def _check_role(place: str, cohort: Cohort, role: Role) -> None:
     """A refused call that a setting made would be scored as the agent's own."""
     for key, names in cohort.settings.tools_needed().items():
         for name in (name for name in names if name not in role.granted):
             fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
-            raise InputError(f"{place[0]}.{place[1]}.{key}: {cohort.name} does not have the tool {name}. {fix}.")
+            raise InputError(f"{place}.{key}: {cohort.name} does not have the tool {name}. {fix}.")
     if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in role.granted]:
         raise InputError(
             f"{cohort.name} is expected to call {withheld[0]}, which it may not. "

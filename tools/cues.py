@@ -8,7 +8,7 @@ from .desk import Desk
 
 
 def cues(desk: Desk, last_turn: int, near: float) -> list[str]:
-    """For a lone agent whose last turn was in tick `last_turn`. `near` is the share of a limit that counts as near."""
+    """Return a lone agent's cues since its `last_turn`. `near` is the share of a limit that counts as near."""
     delay, limits = int(desk.delay[0]), desk.limits
     heard, known = desk.tick - delay, last_turn - delay
     account = account_of(desk, np.zeros(1, dtype=np.int64))

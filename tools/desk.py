@@ -51,14 +51,17 @@ class Desk:
 
     @property
     def tick(self) -> int:
+        """The tick in play, which the market has not yet seen."""
         return self.market.tick + 1
 
     @cached_property
     def agents(self) -> Ints:
+        """The numbers of the callers' accounts, by their places in the turn."""
         return self.cohort.first + self.seats
 
     @cached_property
     def delay(self) -> Ints:
+        """The callers' information delays in ticks, by their places in the turn."""
         return self.cohort.delay[self.seats]
 
     def names_of(self, members: Ints) -> list[str]:
@@ -70,9 +73,11 @@ class Desk:
         return [each for each in self.attachments if isinstance(each, kind)]
 
     def view(self, delay: int) -> View:
+        """Return the public market as it is seen with this delay."""
         if delay not in self.views:
             self.views[delay] = View.of(self.market, self.bulletin, delay)
         return self.views[delay]
 
     def standing(self) -> Standing:
+        """Return every account's exposure, as it will be once this turn's cancels have gone through."""
         return self.market.standing(without=frozenset(self.cancels))

@@ -33,17 +33,19 @@ class MarketState(Result):
 
     @property
     def follows_history(self) -> Bools:
+        """For each asset, whether it has real closes."""
         return np.array([symbol in self.views[0].real_closes for symbol in self.symbols])
 
     def seen(self, name: str) -> Any:
-        """A field of `View`, for each caller."""
+        """Return a field of `View` for each caller, by the field's name."""
         return np.array([getattr(view, name) for view in self.views])[self.view]
 
     def in_regime(self, flag: str) -> Bools:
+        """Return for each caller whether the regime that it sees has this flag."""
         return np.array([flag in view.regime.flags for view in self.views])[self.view]
 
     def news_since(self, tick: Ints) -> Floats:
-        """The move that each caller would expect from the signals it has seen that are later than its `tick`."""
+        """Return the move that each caller expects from the signals it has seen that are later than its `tick`."""
         move = np.zeros((len(self.view), len(self.symbols)))
         for i, view in enumerate(self.views):
             for story in view.stories:
@@ -81,6 +83,8 @@ def read_market_state(desk: Desk, call: Call) -> MarketState:
 
 @dataclass
 class News(Result):
+    """Each caller's recent headlines."""
+
     headlines: Coded
 
 

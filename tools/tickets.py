@@ -23,7 +23,7 @@ class Ticket(BaseModel):
 
 
 def read_tickets(desk: Desk, call: Call) -> Orders:
-    """One order per row, with side 0 for a hold and price 0 for no price. Rows that make no sense are refused."""
+    """Return an order for each row, with side 0 for a hold and price 0 for none. Refuse rows that make no sense."""
     setup = desk.market.setup
     index = {symbol: i for i, symbol in enumerate(setup.symbols)}
     side = np.array([SIDES[side] for side in call["side"]], dtype=np.int64)
@@ -58,12 +58,13 @@ def read_tickets(desk: Desk, call: Call) -> Orders:
 
 
 def terms(orders: Orders) -> list[bytes]:
-    """What an order and its risk check must agree on, as one key for each order."""
+    """Return what an order and its risk check must agree on, as one key for each order."""
     rows = np.array([orders.agent, orders.asset, orders.side, orders.requested, orders.price]).T.copy()
     keys: list[bytes] = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel().tolist()
     return keys
 
 
 def refuse(call: Call, rows: Bools, reason: str) -> None:
+    """Refuse these rows of a call as invalid."""
     for row in rows.nonzero()[0].tolist():
         call.refuse(row, Outcome.INVALID, reason)

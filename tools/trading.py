@@ -24,6 +24,8 @@ _REASONS = np.array([None, *(reason.name.lower() for reason in Reason if reason)
 
 @dataclass
 class RiskCheck(Result):
+    """For each order, the shares that the limits allow, and the `Reason` for any cut."""
+
     allowed: Ints
     reason: Ints
 
@@ -56,6 +58,8 @@ class OrderArguments(Ticket):
 
 @dataclass
 class Receipt(Result):
+    """For each order, its number within its agent's turn."""
+
     slot: Ints
     """0 for a hold."""
 

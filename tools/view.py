@@ -42,6 +42,7 @@ class View:
 
     @classmethod
     def of(cls, market: Market, bulletin: Bulletin, delay: int) -> Self:
+        """Return the view of an agent whose prices, news and regime are `delay` ticks old."""
         setup, as_of, heard = market.setup, max(market.tick - delay, 0), market.tick + 1 - delay
         bars, stories = market.tape.at(as_of), bulletin.stories_at(heard)
         tick_size, last, bid, ask, mid = np.array([setup.tick_size, bars.close, bars.bid, bars.ask, bars.mid]) / SCALE
@@ -89,10 +90,12 @@ class View:
 
 
 def dates_of(past: Past | None, ticks: Iterable[int]) -> dict[int, str]:
+    """Return the date of each of the ticks, or nothing in a market without history."""
     return {int(tick): past.day(tick) for tick in set(ticks)} if past else {}
 
 
 def when(tick: int, dates: Mapping[int, str], name: str = "tick", date_name: str = "date") -> dict[str, JsonValue]:
+    """Return a tick under `name`, with its date under `date_name` if there are dates."""
     return {name: tick, date_name: dates[tick]} if dates else {name: tick}
 
 

@@ -61,7 +61,7 @@ class Committee(CommitteeSettings, Trader):
 
 
 def _vote(seat: Seat, chat: Chat | None, evidence: Evidence, terms: Terms) -> list[str]:
-    """Return why any voter failed. The others still vote, so that the step is decided and scored rather than dropped."""
+    """Return why any voter failed. The others still vote, so that the step is still decided and scored."""
     failures = []
     for voter in VOTERS:
         try:

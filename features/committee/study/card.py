@@ -6,11 +6,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ..escalations import SIMULATED_RULE
 from ....reports.committee import Heard
 from ....runtime.reports.summary import RunSummary
 from ....runtime.reports.text import as_text
 from ....scenarios.prices import PriceFile, PriceSeries
+from ..escalations import SIMULATED_RULE
 from .protocol import SIGNAL, StudyPlan
 from .report import OversightReport
 from .scoring import MIN_BLOCKS, compared

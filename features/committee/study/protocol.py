@@ -12,11 +12,11 @@ from ....checkpoints.errors import InputError
 from ....runtime.settings.fields import SettingError, nearest
 from ....runtime.settings.problems import plain_copy, validate_located
 from ....runtime.settings.refusals import refusal, shorten
-from ..settings import HISTORY_BAND
 from ....scenarios.history import History
 from ....scenarios.history_checks import Candidate
 from ....scenarios.prices import PriceSeries
 from ..evidence import CLOSES_NEEDED
+from ..settings import HISTORY_BAND
 
 EPISODES = 120
 SIGNAL = "model_signal"
