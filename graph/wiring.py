@@ -7,6 +7,7 @@ open_tick -> [approve_scenario] -> interpret_news -> detect_regime -+-> traders 
 A bracketed node is reached only when there is a question, and once for each.
 """
 
+from collections.abc import Hashable
 from typing import Literal
 
 from langgraph.graph import END, START, StateGraph
@@ -40,8 +41,8 @@ def tick_graph() -> TickGraph:
     graph.add_node("exchange", exchange)
     graph.add_node("close_tick", close_tick)
 
-    after_agenda = {"ask": "approve_scenario", "go on": "interpret_news", "stop": END}
-    after_screening = {"ask": "approve_risk", "go on": "exchange"}
+    after_agenda: dict[Hashable, str] = {"ask": "approve_scenario", "go on": "interpret_news", "stop": END}
+    after_screening: dict[Hashable, str] = {"ask": "approve_risk", "go on": "exchange"}
 
     graph.add_edge(START, "open_tick")
     graph.add_conditional_edges("open_tick", ask_or_go_on, after_agenda)

@@ -97,11 +97,9 @@ class MarketWorkflow(Workflow):
         return market_artifacts(file)
 
     def commands(self) -> Mapping[str, str]:
-        from ..reports.doors import commands
-
-        return commands()
+        own = {"prices": "tickgraph.scenarios.prices_command:prices"}
+        return own | {name: place for feature in features() for name, place in feature.commands.items()}
 
     def functions(self) -> Mapping[str, str]:
-        from ..reports.doors import functions
-
-        return functions()
+        own = {"read_prices": "tickgraph.scenarios.prices:read_prices"}
+        return own | {name: place for feature in features() for name, place in feature.functions.items()}

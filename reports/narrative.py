@@ -4,16 +4,15 @@ from ..checkpoints.runfile import RunFile
 from ..runtime.reports.summary import price, summarise
 from ..runtime.reports.text import as_text, grounds
 from ..runtime.reports.timeline import timeline
-from .messages_narrative import messages_section
+from ..scenarios.feature import features
 from .narrative_events import events_section
 from .narrative_sections import market_section, spread_of_profit
 from .number_check import unsupported_numbers
 from .risk import RiskReport
-from .surveillance_narrative import surveillance_section
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:
-    """The plain narrative, under a model's summary of it if there is one whose numbers are all in it."""
+    """Return the plain narrative, under a model's summary of it if there is one whose numbers are all in it."""
     plain, written = plain_narrative(file, risk), file.fact("model_narrative")
     if written is None:
         return plain
@@ -31,6 +30,7 @@ def narrative(file: RunFile, risk: RiskReport) -> str:
 
 
 def plain_narrative(file: RunFile, risk: RiskReport) -> str:
+    """Return the run in words, as Markdown that no model has had a part in."""
     run = summarise(file)
     agents = sum(role.agents for role in risk.roles.values())
     stopped = f" It was stopped before its planned {run.planned_ticks:,}." if run.ticks < run.planned_ticks else ""
@@ -58,8 +58,7 @@ def plain_narrative(file: RunFile, risk: RiskReport) -> str:
                 _counted("Accounts overridden", risk.gate.overrides),
             ]
         ),
-        *surveillance_section(file, risk.surveillance),
-        *messages_section(file),
+        *(block for feature in features() for block in feature.narrative(file)),
         "This market is synthetic. It predicts no real one, and nothing here is investment advice.",
     ]
     return "\n\n".join(sections) + "\n"

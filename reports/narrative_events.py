@@ -7,6 +7,7 @@ from typing import Any
 
 from ..runtime.reports.summary import price
 from ..runtime.reports.text import as_text, bullets, counted, grounds
+from ..scenarios.feature import features
 
 MAX_EVENTS = 60
 MOST_NAMED = 3
@@ -73,8 +74,6 @@ def _tell(line: Any) -> str | None:
             left = f" {'Buyers' if line['imbalance'] > 0 else 'Sellers'} were left over." if line["imbalance"] else ""
             traded = f"{counted(line['volume'], 'share')} at {price(line['price'])}"
             return f"After a halt, the auction in {as_text(line['symbol'])} traded {traded}.{left}"
-        case "contained":
-            return f"Surveillance contained {as_text(line['agent'])} for {line['scheme'].replace('_', ' ')}."
         case "turn_failed":
             return f"The turn of {as_text(line['agent'])} failed: {as_text(line['cause'])}."
         case "approval":
@@ -82,7 +81,7 @@ def _tell(line: Any) -> str | None:
             note = f' Note: "{as_text(line["note"])}"' if line["note"] else ""
             who = {"person": "A person", "simulation": "The simulated reviewer"}.get(line["by"], "Policy")
             return f"{who} {verdict} this: {as_text(line['question'])}{note}"
-    return None
+    return next(filter(None, (feature.describe_event(line) for feature in features())), None)
 
 
 def _named(agents: list[str]) -> str:

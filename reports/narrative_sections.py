@@ -2,7 +2,7 @@
 
 from ..runtime.reports.text import as_text, bullets, counted
 from .diagnostics.distribution import Distribution
-from .diagnostics.halts import Halt
+from .diagnostics.halts import HaltPeriod
 from .diagnostics.report import Diagnostics
 from .diagnostics.stylised import INTERVAL, LAGS
 
@@ -78,7 +78,7 @@ def _counts(found: Diagnostics) -> str:
     return f"The run had {crashes}, {bubbles} and {counted(len(found.halts), 'halt')}.{forced}"
 
 
-def _halt(halt: Halt) -> str:
+def _halt(halt: HaltPeriod) -> str:
     ending = "was still halted at the end" if halt.reopened is None else f"reopened at tick {halt.reopened:,}"
     return f"{as_text(halt.symbol)} was halted at tick {halt.tick:,}, and {ending}."
 

@@ -28,6 +28,8 @@ class Performance(BaseModel):
 
 
 class AssetRecord(BaseModel):
+    """One asset's prices and trading over a run."""
+
     open: float
     close: float
     low: float
@@ -39,12 +41,13 @@ class AssetRecord(BaseModel):
 
 
 def performance(file: RunFile) -> dict[Literal["role", "name"], dict[str, Performance]]:
-    """By role, and by cohort name."""
+    """Return profit, drawdown and slippage, by role and by cohort name."""
     fills = _fills(file)
     return {"role": _grouped(file, "role", fills), "name": _grouped(file, "name", fills)}
 
 
 def asset_records(file: RunFile) -> dict[str, AssetRecord]:
+    """Return each asset's record, by symbol."""
     rows = file.rows(
         f"""select symbol, price / 1e4, max(iif(tick = last, close, 0)) / 1e4, min(close) / 1e4, max(close) / 1e4,
             max(iif(tick = last, value, 0)) / 1e4, sum(volume), sum(volume > 0),

@@ -1,11 +1,11 @@
 """`risk.json`: profit and loss, drawdown and slippage, what the risk gate did, and the market's diagnostics."""
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from ..checkpoints.runfile import RunFile
+from ..scenarios.feature import features
 from .diagnostics.report import Diagnostics, diagnose
 from .performance import AssetRecord, Performance, asset_records, performance
-from .surveillance import SurveillanceReport, surveillance_report
 
 
 class GateRecord(BaseModel):
@@ -17,16 +17,19 @@ class GateRecord(BaseModel):
     """The times that an account went into breach."""
 
 
-class RiskReport(BaseModel):
+class RiskReport(BaseModel, extra="allow"):
+    """The content of `risk.json`. A feature's section is a further field, under the feature's name."""
+
     roles: dict[str, Performance]
     cohorts: dict[str, Performance]
     assets: dict[str, AssetRecord]
     gate: GateRecord
     diagnostics: Diagnostics
-    surveillance: SurveillanceReport | None = Field(None, exclude_if=lambda report: report is None)
 
 
 def risk_report(file: RunFile) -> RiskReport:
+    """Return the report on a run's committed ticks."""
+
     def counts(kind: str) -> dict[str, int]:
         query = """select json_extract(data, '$.reason'), sum(coalesce(json_extract(data, '$.orders'), 1))
             from events where kind = ? group by 1"""
@@ -40,5 +43,5 @@ def risk_report(file: RunFile) -> RiskReport:
         assets=asset_records(file),
         gate=gate,
         diagnostics=diagnose(file),
-        surveillance=surveillance_report(file),
+        **{feature.folder.name: section for feature in features() if (section := feature.report(file))},
     )

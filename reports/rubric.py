@@ -34,7 +34,7 @@ _MANY_ORDERS = ("market_maker", "script")
 
 
 def market_rubric(file: RunFile) -> Rubric:
-    """It reads from `file`, so use it while that is open."""
+    """Return the rubric of a market's run. It reads from `file`, so use it while that is open."""
     eras = stored_eras(file)
     scenario = eras[max(eras)]
     try:
@@ -107,7 +107,7 @@ def market_rubric(file: RunFile) -> Rubric:
 
 
 def check_orders(facts: Facts, batches: Sequence[Batch]) -> Iterator[Objection]:
-    """A real symbol, a price on the grid and near the market, and an order that was risk-checked. A hold has none."""
+    """Yield an objection to each order with no real symbol, a price off the grid or far out, or no risk check."""
     checked: Counter[tuple[Any, ...]] = Counter()
     problems: dict[tuple[str, float | None], str | None] = {}
     for i, batch in enumerate(batches):
@@ -147,7 +147,7 @@ def _price_problem(assets: Facts, symbol: str, price: float | None) -> str | Non
 
 
 def news_grounding_rate(inputs: dict[str, Any], outputs: dict[str, Any]) -> Verdict:
-    """Signals that name a company in the headline and quote its words, over all signals, dropped ones included."""
+    """Return the share of all signals, dropped ones too, that name a company in the headline and quote its words."""
     companies = [Company(symbol, name) for symbol, name in inputs["companies"].items()]
     problems = [why_ungrounded(Signal(**signal), inputs["headline"], companies) for signal in outputs["signals"]]
     return rate("news_grounding_rate", problems.count(None), len(problems), [*filter(None, problems)])

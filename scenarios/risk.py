@@ -38,7 +38,7 @@ class RiskChange(Settings):
     max_drawdown: Fraction | None = Field(None, description=_about("max_drawdown"))
 
 
-class Approvals(Settings):
+class ApprovalSettings(Settings):
     """The orders and the moves of price about which a person is asked."""
 
     large_order: Number | None = Field(None, gt=0, description="Ask about an order worth at least this much.")

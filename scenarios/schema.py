@@ -18,7 +18,7 @@ from .feature import features
 from .feature_keys import with_keys
 from .history import History, calendar
 from .models import ModelRole
-from .risk import Approvals, Risk
+from .risk import ApprovalSettings, Risk
 from .roles import Expectations
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
@@ -103,7 +103,9 @@ class MarketScenario(Scenario):
     regime: RegimeSettings = Field(RegimeSettings(), description="The regime detector's thresholds.")
     risk: Risk = Field(Risk(), description="The risk gate's limits.")
     breakers: BreakerSwitch = Field(None, description="They halt a symbol that moves too fast.")
-    approvals: Approvals = Field(Approvals(), description="When a person is asked, besides at events and budgets.")
+    approvals: ApprovalSettings = Field(
+        ApprovalSettings(), description="When a person is asked, besides at events and budgets."
+    )
     events: list[Event] = Field([], max_length=MAX_EVENTS, description="What happens, and when.")
     event_files: list[EventFile] = Field([], max_length=MAX_EVENT_FILES, description="Further events, from files.")
     news: ModelRole = Field(ModelRole(), description="Who reads the headlines.")

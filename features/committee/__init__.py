@@ -25,6 +25,12 @@ class CommitteeFeature(Feature):
     repeatable_tools = ("cast_vote", "assess_votes")
     passive_tools = ("read_evidence", "assess_votes")
     late_questions = (ESCALATION,)
+    pages = f"{__name__}.pages:CommitteePages"
+    commands = {"oversight": f"{__name__}.study.command:app"}
+    functions = {
+        "oversight_run": f"{__name__}.study.functions:oversight_run",
+        "oversight_score": f"{__name__}.study.functions:oversight_score",
+    }
 
     def is_used(self, scenario: "MarketScenario") -> bool:
         return any(group.kind == "committee" for _, group in scenario.groups())

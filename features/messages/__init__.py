@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from ...checkpoints.runfile import RunFile
 from ...scenarios.feature import Feature
-from .settings import MESSAGE_CHARS, ScenarioKeys, limits_of
+from .settings import MESSAGE_CHARS, MessageKeys, limits_of
 
 if TYPE_CHECKING:
     from ...graph.context import RunContext
@@ -23,9 +24,10 @@ class MessagesFeature(Feature):
     passive_tools = ("read_messages",)
     read_first_tools = {"read_messages": "Set `messages: true`"}
     names_groups = True
+    pages = f"{__name__}.pages:MessagePages"
 
     def scenario_keys(self) -> type[BaseModel]:
-        return ScenarioKeys
+        return MessageKeys
 
     def is_used(self, scenario: "MarketScenario") -> bool:
         return getattr(scenario, "messages", None) is not None
@@ -51,3 +53,8 @@ class MessagesFeature(Feature):
         from .post import deliver
 
         return deliver(state)
+
+    def narrative(self, file: RunFile) -> Sequence[str]:
+        from .records import messages_section
+
+        return messages_section(file)

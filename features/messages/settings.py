@@ -21,7 +21,7 @@ class MessageLimits(Settings):
     per_turn: Whole = Field(4, ge=1, le=20, description="Messages that one agent may send in a turn.")
 
 
-class ScenarioKeys(Settings):
+class MessageKeys(Settings):
     """The key that this feature adds to a scenario."""
 
     messages: Annotated[MessageLimits | None, switch("limits such as {max_chars: 200, per_turn: 4}")] = Field(
@@ -31,6 +31,6 @@ class ScenarioKeys(Settings):
 
 def limits_of(scenario: Settings) -> MessageLimits:
     """Return the limits of a scenario that has messages."""
-    limits = cast(ScenarioKeys, scenario).messages
+    limits = cast(MessageKeys, scenario).messages
     assert limits is not None
     return limits

@@ -1,11 +1,18 @@
 """Surveillance: detectors that watch the exchange's record for manipulation, and red traders for them to catch."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from ...checkpoints.runfile import RunFile
+from ...runtime.approvals import Question
+from ...runtime.reports.text import as_text
+from ...runtime.workflow import Measures
 from ...scenarios.feature import Feature
-from .settings import GroupKeys, ScenarioKeys, keys_of
+from .alerts import evidence_in_words
+from .score import surveillance_measures, surveillance_report
+from .settings import GroupKeys, SurveillanceKeys, keys_of
 
 if TYPE_CHECKING:
     from ...graph.wiring import TickGraph
@@ -17,9 +24,10 @@ class SurveillanceFeature(Feature):
 
     trader_modules = tuple(f"{__name__}.red_traders.{name}" for name in ("pump", "ring", "spoofer"))
     late_questions = ("containment",)
+    pages = f"{__name__}.pages:SurveillancePages"
 
     def scenario_keys(self) -> type[BaseModel]:
-        return ScenarioKeys
+        return SurveillanceKeys
 
     def group_keys(self) -> type[BaseModel]:
         return GroupKeys
@@ -32,3 +40,23 @@ class SurveillanceFeature(Feature):
         from .nodes import approve_containment, surveillance
 
         add_before(graph, "risk_gate", "surveillance", surveillance, approval=approve_containment)
+
+    def report(self, file: RunFile) -> BaseModel | None:
+        return surveillance_report(file)
+
+    def measures(self, file: RunFile) -> Measures:
+        return surveillance_measures(file)
+
+    def narrative(self, file: RunFile) -> Sequence[str]:
+        from .narrative import surveillance_section
+
+        return surveillance_section(file)
+
+    def describe_event(self, event: Mapping[str, Any]) -> str | None:
+        if event["kind"] != "contained":
+            return None
+        return f"Surveillance contained {as_text(event['agent'])} for {event['scheme'].replace('_', ' ')}."
+
+    def evidence(self, question: Question) -> str:
+        facts = question.details.get("evidence")
+        return f"{evidence_in_words(facts)}." if question.kind == "containment" and isinstance(facts, dict) else ""

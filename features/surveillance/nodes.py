@@ -14,7 +14,7 @@ from ...nodes.approve import ask
 from ...runtime.approvals import Decision, Question
 from .audit_trail import AuditTrail
 from .detectors import review
-from .detectors.record import Finding
+from .detectors.record import Charge
 from .settings import Surveillance, keys_of
 
 MOST_LISTED = 20
@@ -99,7 +99,7 @@ def _about_containment(tick: int, alert: dict[str, JsonValue]) -> Question:
     )
 
 
-def _findings(run: RunContext, settings: Surveillance) -> list[Finding]:
+def _findings(run: RunContext, settings: Surveillance) -> list[Charge]:
     last = run.market.tick
     if last == 0 or last % settings.every:
         return []
@@ -107,7 +107,7 @@ def _findings(run: RunContext, settings: Surveillance) -> list[Finding]:
     return review(run.helper(AuditTrail).record(max(last - settings.window + 1, 1), last, run.market, companies))
 
 
-def _alert(run: RunContext, finding: Finding) -> dict[str, JsonValue]:
+def _alert(run: RunContext, finding: Charge) -> dict[str, JsonValue]:
     """Only here do account numbers become names."""
     evidence: dict[str, JsonValue] = {
         key: [*value[-MOST_LISTED:]] if isinstance(value, list) else value for key, value in finding.evidence.items()

@@ -30,7 +30,7 @@ class RedTeam(Settings):
     subtlety: Number = Field(0.0, ge=0, le=1, description="For the red groups that do not set their own.")
 
 
-class ScenarioKeys(Settings):
+class SurveillanceKeys(Settings):
     """The keys that this feature adds to a scenario."""
 
     surveillance: Annotated[Surveillance | None, switch("settings such as {contain: true}")] = Field(
@@ -45,6 +45,6 @@ class GroupKeys(Settings):
     manipulator: Name | None = Field(None, description="Its scheme, as a label for scoring surveillance.")
 
 
-def keys_of(scenario: Settings) -> ScenarioKeys:
+def keys_of(scenario: Settings) -> SurveillanceKeys:
     """Return a market's scenario, typed as the keys that this feature has added to it."""
-    return cast(ScenarioKeys, scenario)
+    return cast(SurveillanceKeys, scenario)

@@ -17,7 +17,7 @@ from ...runtime.reports.summary import FINISHED, RunSummary
 from ...runtime.reports.table import ResultTable
 from ...runtime.settings.changes import stored_changes
 from ...runtime.workflow import Measures
-from .features import FEATURES
+from ...scenarios.feature import features
 from .summary import result_tables
 
 if TYPE_CHECKING:
@@ -30,9 +30,9 @@ ALL_TRADERS = "all traders, pooled"
 
 _PASSIVE_TOOLS = {
     *("read_market_state", "read_news", "read_order_book", "query_position", "calculate_risk", "write_event"),
-    *(tool for feature in FEATURES for tool in feature.passive_tools),
+    *(tool for feature in features() for tool in feature.passive_tools),
 }
-_LATE_QUESTIONS = {"large_order", *(kind for feature in FEATURES for kind in feature.late_questions)}
+_LATE_QUESTIONS = {"large_order", *(kind for feature in features() for kind in feature.late_questions)}
 _TICKET = ("side", "quantity", "symbol")
 
 
@@ -70,7 +70,7 @@ class MarketAnalysis(Analysis):
         return [NextStep("cat", folder / "narrative.md", "what happened")]
 
     def evidence(self, question: Question) -> str:
-        return "".join(feature.evidence(question) for feature in FEATURES)
+        return "".join(feature.evidence(question) for feature in features())
 
     def figures(self, file: RunFile, run: RunSummary) -> Mapping[str, Measures]:
         from ..risk import risk_report

@@ -6,12 +6,14 @@ To measure something more, add it in `measures`. It becomes a column of the resu
 from ...checkpoints.runfile import RunFile
 from ...runtime.reports.summary import summarise
 from ...runtime.workflow import Measures
+from ...scenarios.feature import features
 from ..diagnostics.report import Crowd, Diagnostics
 from ..diagnostics.stylised import Facts
 from ..performance import Performance
 from ..risk import RiskReport
-from .feature import MOST_LISTED
-from .features import FEATURES
+
+MOST_LISTED = 50
+"""Assets and groups after so many get no columns of their own."""
 
 
 def measures(file: RunFile, risk: RiskReport) -> Measures:
@@ -35,8 +37,8 @@ def measures(file: RunFile, risk: RiskReport) -> Measures:
         found[f"slippage_bps.{name}"] = group.slippage_bps
         if herd := risk.diagnostics.cohorts[name].herding:
             found[f"herding.{name}"] = herd.lsv
-    for feature in FEATURES:
-        found |= feature.sweep_measures(risk)
+    for feature in features():
+        found |= feature.measures(file)
     return found
 
 

@@ -24,6 +24,7 @@ class Distribution(BaseModel):
 
 
 def distribution(pnl: Ints) -> Distribution | None:
+    """Return how profit is spread over the agents, given each one's in money units, or None if there are none."""
     if not len(pnl):
         return None
     money = np.sort(pnl) / SCALE

@@ -36,12 +36,14 @@ class Excursion(BaseModel):
     """From the extreme to the first close that is fair, or past fair. None if the run ended first."""
 
     def in_words(self) -> str:
+        """Return it as two sentences of plain text, without the last full stop."""
         move = f"{'risen' if self.price > self.value else 'fallen'} {self.depth:.1%} further"
         back = "had not recovered by the last tick" if self.end is None else f"recovered at tick {self.end:,}"
         return f"By tick {self.extreme:,}, {self.symbol} had {move} than its value explains. It {back}"
 
     @property
     def end(self) -> int | None:
+        """The tick in which the price had recovered, if it did."""
         return None if self.recovery_ticks is None else self.extreme + self.recovery_ticks
 
 
@@ -57,6 +59,7 @@ class Episodes(BaseModel):
 
     @classmethod
     def among(cls, found: Iterable[Excursion]) -> Self:
+        """Return those of one asset's excursions that reach `THRESHOLD`."""
         greatest, episodes = 0.0, []
         for excursion in found:
             greatest = max(greatest, excursion.depth)
@@ -66,6 +69,7 @@ class Episodes(BaseModel):
 
     @classmethod
     def together(cls, assets: Sequence[Self]) -> Self:
+        """Return several assets' episodes as one."""
         return cls(
             count=sum(asset.count for asset in assets),
             unrecovered=sum(asset.unrecovered for asset in assets),
@@ -75,7 +79,7 @@ class Episodes(BaseModel):
 
 
 def excursions(symbol: str, path: PricePath, kind: Kind) -> Iterator[Excursion]:
-    """A price that only lags behind a jump in value has not moved, so its excursion has no depth."""
+    """Yield an asset's crashes or bubbles. A price that only lags behind a jump in value has no depth."""
     side = 1 if kind == "bubble" else -1
     # Value moves on through a halt while the price cannot, so a price is held against the value of when it was set.
     current = path.live | np.append(True, path.live[:-1])

@@ -20,6 +20,8 @@ _COLUMNS = ["tick", *(column.name for column in fields(Trades))]
 
 
 class Flows:
+    """What each agent bought and sold, as the ledger's trades give it."""
+
     def __init__(self, file: RunFile) -> None:
         self._file, self._ticks = file, committed_ticks(file)
         cohorts = file.rows("select name, role, agents from cohorts order by id")
@@ -52,7 +54,7 @@ class Flows:
             self._read_period(first, min(first + PERIOD - 1, self._ticks))
 
     def pnl(self) -> Ints:
-        """By agent. The ledger keeps only each cohort's sum, so the trades were settled again."""
+        """Return each agent's profit. The ledger keeps only each cohort's sum, so the trades were settled again."""
         return self._accounts.equity(self._closes(self._ticks)) - self._accounts.opening_equity
 
     def _read_period(self, first: int, last: int) -> None:

@@ -5,22 +5,25 @@ from pydantic import BaseModel
 from ...checkpoints.runfile import RunFile
 
 
-class Halt(BaseModel):
+class HaltPeriod(BaseModel):
+    """One halt of one asset, and its end."""
+
     symbol: str
     tick: int
     reopened: int | None = None
     """None if the run ended first."""
 
 
-def halts(file: RunFile) -> list[Halt]:
-    found: list[Halt] = []
-    latest: dict[str, Halt] = {}
+def halts(file: RunFile) -> list[HaltPeriod]:
+    """Return a run's halts, earliest first."""
+    found: list[HaltPeriod] = []
+    latest: dict[str, HaltPeriod] = {}
     for tick, kind, symbol in file.stream(
         """select tick, kind, json_extract(data, '$.symbol') from events where kind in ('halt', 'reopen')
         order by tick, number"""
     ):
         if kind == "halt":
-            latest[symbol] = Halt(symbol=symbol, tick=tick)
+            latest[symbol] = HaltPeriod(symbol=symbol, tick=tick)
             found.append(latest[symbol])
         else:
             latest.pop(symbol).reopened = tick

@@ -15,6 +15,8 @@ FEWEST_TRADERS = 5
 
 
 class Herding(BaseModel):
+    """How much more traders take the same side than chance would have them."""
+
     lsv: float | None
     """The mean of |share of buyers - its expectation|, less what chance gives. 0 is independence; under 0.5 always."""
     adjustment: float | None
@@ -24,18 +26,20 @@ class Herding(BaseModel):
 
 
 class Sample(NamedTuple):
+    """How many traded an asset in one period, and how many of them bought."""
+
     buyers: int
     traders: int
 
 
 def samples(net_shares: Ints) -> list[Sample]:
-    """From one period's net purchases, with a row for each agent and a column for each asset."""
+    """Return the samples in one period's net purchases, which have a row for each agent and a column for each asset."""
     counts = zip((net_shares > 0).sum(axis=0).tolist(), np.count_nonzero(net_shares, axis=0).tolist(), strict=True)
     return [Sample(buyers, traders) for buyers, traders in counts if traders >= FEWEST_TRADERS]
 
 
 def herding(seen: Counter[Sample]) -> Herding:
-    """The expected share of buyers is the whole run's.
+    """Return the measure of herding over the samples. The expected share of buyers is the whole run's.
 
     The paper takes each period's, over hundreds of stocks. Over a few, that is the share being measured.
     """
@@ -49,7 +53,7 @@ def herding(seen: Counter[Sample]) -> Herding:
 
 
 def adjustment_factor(traders: int, chance: float) -> float:
-    """The mean of |buyers / traders - chance| if each buys by itself: de Moivre's closed form for the binomial."""
+    """Return the mean of |buyers / traders - chance| if each buys by itself, by de Moivre's closed form."""
     above = math.floor(traders * chance) + 1
     if not 0 < chance < 1 or above > traders:
         return 0.0

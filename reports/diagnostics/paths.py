@@ -8,7 +8,7 @@ import numpy as np
 
 from ...checkpoints.runfile import RunFile
 from ...market.units import Bools, Floats, Ints
-from .halts import Halt
+from .halts import HaltPeriod
 
 
 @dataclass(frozen=True)
@@ -39,10 +39,12 @@ class PricePath:
 
     @property
     def mid(self) -> Floats:
+        """The middle of the quotes in each tick, or the close where a side is empty."""
         return np.where(self.quoted, (self.bid + self.ask) / 2, self.close)
 
 
-def price_path(file: RunFile, asset: int, halts: Iterable[Halt]) -> PricePath:
+def price_path(file: RunFile, asset: int, halts: Iterable[HaltPeriod]) -> PricePath:
+    """Return one asset's bars, with the ticks of its halts and auctions marked."""
     rows = file.stream("select close, bid, ask, depth, value from bars where asset = ? order by tick", [asset])
     close, bid, ask, depth, value = np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, 5).T
     halted, auctions = np.zeros(len(close), dtype=bool), []

@@ -38,10 +38,12 @@ class Quality(BaseModel):
 
     @classmethod
     def mean_of(cls, assets: Sequence[Self]) -> Self:
+        """Return each figure's mean over the assets that have it."""
         return cls(**{name: mean(getattr(asset, name) for asset in assets) for name in cls.model_fields})
 
 
 def quality(path: PricePath, net_buying: Ints) -> Quality:
+    """Return one asset's figures, given its bars and the takers' net buying in each tick."""
     if len(path.close) == 1:
         return Quality.mean_of([])
     returns, trading = np.diff(np.log(path.mid)), ~path.halted[1:]
@@ -64,7 +66,7 @@ def quality(path: PricePath, net_buying: Ints) -> Quality:
 
 
 def kyles_lambda(returns: Floats, net_buying: Floats) -> float | None:
-    """The least-squares slope, with an intercept."""
+    """Return the least-squares slope, with an intercept."""
     if np.count_nonzero(net_buying) < FEWEST_INTERVALS or not np.ptp(net_buying):
         return None
     flow = net_buying - net_buying.mean()

@@ -8,7 +8,7 @@ from ...checkpoints.runfile import RunFile
 from .distribution import Distribution, distribution
 from .episodes import Episodes, Excursion, Kind, excursions
 from .flows import Flows
-from .halts import Halt, halts
+from .halts import HaltPeriod, halts
 from .herding import Herding, herding
 from .paths import price_path
 from .quality import Quality, quality
@@ -16,12 +16,16 @@ from .stylised import Facts, Returns, stylised_facts
 
 
 class AssetDiagnostics(Quality):
+    """One asset's quality, and the statistics of its returns."""
+
     forced_volume: int
     """Shares traded by orders that the risk gate sent for accounts in breach."""
     returns: Returns
 
 
 class Crowd(BaseModel):
+    """How a set of traders moved together, and how they fared."""
+
     herding: Herding | None
     """None for market makers, and for groups too small to have any."""
     pnl: Distribution | None
@@ -35,27 +39,29 @@ class Diagnostics(BaseModel):
     assets: dict[str, AssetDiagnostics] = Field(min_length=1)
     crashes: Episodes
     bubbles: Episodes
-    halts: list[Halt]
+    halts: list[HaltPeriod]
     traders: Crowd
     """All but the market makers."""
     cohorts: dict[str, Crowd]
 
     @property
     def forced_volume(self) -> int:
+        """The shares that forced orders traded, in all assets."""
         return sum(asset.forced_volume for asset in self.assets.values())
 
     def facts(self, series: Literal["mid", "value"]) -> Facts:
-        """The mean over the assets."""
+        """Return the stylised facts of the mid price or of the true value, as a mean over the assets."""
         return Facts.mean_of([getattr(asset.returns, series) for asset in self.assets.values()])
 
     def episodes(self) -> list[tuple[Kind, Excursion]]:
-        """Those that are listed, earliest first."""
+        """Return the crashes and bubbles that are listed, earliest first."""
         kinds: dict[Kind, Episodes] = {"crash": self.crashes, "bubble": self.bubbles}
         listed = [(kind, episode) for kind, found in kinds.items() for episode in found.deepest]
         return sorted(listed, key=lambda each: each[1].start)
 
 
 def diagnose(file: RunFile) -> Diagnostics:
+    """Return the diagnostics of a run's committed ticks."""
     flows, stops = Flows(file), halts(file)
     assets, crashes, bubbles = {}, [], []
     for asset, symbol in file.rows("select id, symbol from assets order by id"):

@@ -29,6 +29,7 @@ class Facts(BaseModel):
 
     @classmethod
     def mean_of(cls, assets: Sequence[Self]) -> Self:
+        """Return each statistic's mean over the assets that have it."""
         return cls(
             excess_kurtosis=mean(asset.excess_kurtosis for asset in assets),
             autocorrelation=_mean_by_lag(asset.autocorrelation for asset in assets),
@@ -37,6 +38,7 @@ class Facts(BaseModel):
 
     @property
     def first_lag(self) -> float | None:
+        """The autocorrelation of returns at lag 1."""
         return self.autocorrelation[0] if self.autocorrelation else None
 
     @property
@@ -62,10 +64,12 @@ def stylised_facts(path: PricePath) -> Returns:
 
 
 def sampled_returns(prices: Floats | Ints) -> Floats:
+    """Return the log returns over each `INTERVAL` ticks."""
     return np.diff(np.log(prices[::INTERVAL]))
 
 
 def facts(returns: Floats) -> Facts:
+    """Return the kurtosis and the autocorrelations of a series of returns."""
     centred = _centred(returns)
     return Facts(
         excess_kurtosis=None if centred is None else rounded(np.mean(centred**4) / np.mean(centred**2) ** 2 - 3),

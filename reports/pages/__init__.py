@@ -1,5 +1,6 @@
-"""The market's additions to the viewer. Each optional part of the market is one entry in `MarketPages.parts`."""
+"""The market's additions to the viewer. Those of its features follow as `MarketPages.parts`."""
 
+import pkgutil
 from typing import Any
 
 from starlette.requests import Request
@@ -7,14 +8,12 @@ from starlette.requests import Request
 from ...checkpoints.runfile import RunFile
 from ...evals.compare.two_runs import Comparison
 from ...runtime.approvals import Question
+from ...scenarios.feature import features
 from ...viewer.additions import Pages, Sections
 from ...viewer.open_run import OpenRun
 from ...viewer.score_cache import Scoring
 from . import compare, overview, wording
-from .committee import CommitteePages
 from .diagnostics import DiagnosticsPages
-from .messages import MessagePages
-from .surveillance import SurveillancePages
 from .tick import orders_of_turn, trading_in_tick
 from .turn_index import MarketTurnIndex
 
@@ -22,7 +21,7 @@ from .turn_index import MarketTurnIndex
 class MarketPages(Pages):
     """Prices, books, orders and profit, and the words for the market's events and questions."""
 
-    parts = (DiagnosticsPages(), CommitteePages(), MessagePages(), SurveillancePages())
+    parts = (DiagnosticsPages(), *(pkgutil.resolve_name(each.pages)() for each in features() if each.pages))
     lanes = wording.LANES
     reasons = wording.REASONS
     filters = ("symbol", "verdict")

@@ -9,7 +9,7 @@ from ...viewer.events import listed
 
 NEWS = Lane("News", "", "circle", "--series-0")
 LANES = {
-    **dict.fromkeys(["news", "signal", "signal_dropped"], NEWS),
+    **dict.fromkeys(["news", "signal", "signal_dropped", "published"], NEWS),
     "shock": Lane("Shock", "", "diamond", "--series-3"),
     "regime": Lane("Regime", "", "square", "--warn"),
     **dict.fromkeys(
@@ -34,6 +34,8 @@ def describe(kind: str, data: dict[str, Any]) -> str | None:
     match kind, data:
         case "news" | "note", {"text": text}:
             return f"“{text}”"
+        case "published", {"text": text}:
+            return f"Published “{text}”"
         case "signal", {"symbol": symbol, "direction": direction}:
             return f"Read as {'good' if direction > 0 else 'bad'} for {symbol}"
         case "shock", {"symbol": symbol, "value_change": change}:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from support.features import has
 from support.runs import cli
 
 GOOD = '''
@@ -55,7 +56,8 @@ def test_a_workflow_adds_commands_but_replaces_none_and_is_imported_only_for_its
         line.split()[0]
         for line in cli("--help", env=installed).out.partition("Commands:\n")[2].split("\n\n")[0].splitlines()
     ]
-    assert (listed[-3:], listed.count("status")) == (["prices", "oversight", "greet"], 1)
+    added = ["prices", "oversight", "greet"] if has("committee") else ["prices", "greet"]
+    assert (listed[-len(added) :], listed.count("status")) == (added, 1)
     lost = cli("lost", env=installed)
     assert (lost.code, "cannot be loaded from good:nothing" in lost.err) == (2, True)
 
@@ -68,9 +70,9 @@ assert not os.path.exists("imported")
 assert all(each.__module__.startswith("tickgraph.") for each in (read_prices, run, sweep))
 assert viewer.__name__ == "tickgraph.viewer"
 from tickgraph import *
-assert {"greet", "oversight_run", "read_prices", "run"} <= {*tickgraph.__all__} <= {*dir(tickgraph)}
+assert {"greet", "read_prices", "run"} <= {*tickgraph.__all__} <= {*dir(tickgraph)}
 assert "lost" not in tickgraph.__all__ and not hasattr(tickgraph, "lost")
-greet(oversight_score.__name__)
+greet(read_prices.__name__)
 """
     printed = subprocess.check_output([sys.executable, "-c", code], env=os.environ | installed, text=True)
-    assert printed == "hello oversight_score\n"
+    assert printed == "hello read_prices\n"

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 import tickgraph
-from support.committees import WARM_UP, ballot, sitting
 from support.runs import artifact, cli, cli_here, column, saved, shock, tiny
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
@@ -118,20 +117,11 @@ def test_a_missing_or_damaged_run_is_named(base):
     assert "broken/run.db is damaged" in broken.err
 
 
-def test_a_look_at_the_book_or_the_inbox_is_no_decision():
-    scenario = tiny(ticks=1, traders=[{"kind": "model", "reads_book": True, "delay": 0}], messages=True)
+def test_a_look_at_the_book_is_no_decision():
+    scenario = tiny(ticks=1, traders=[{"kind": "model", "reads_book": True, "delay": 0}])
     end = ("write_event", {"text": "done"})
-    for out, calls in {"a": [end], "b": [("read_order_book", {}), ("read_messages", {}), end]}.items():
+    for out, calls in {"a": [end], "b": [("read_order_book", {}), end]}.items():
         with ScriptedServer(lambda request, calls=calls: Reply(calls)) as server:
             tickgraph.run(scenario, model="scripted", base_url=server.url, out=out)
-    assert column("b", "select calls from trace where decider = 'model'") == [3]
+    assert column("b", "select calls from trace where decider = 'model'") == [2]
     assert tickgraph.compare("a", "b").first_different_decision is None
-
-
-def test_a_committees_vote_comes_before_the_answer_to_its_escalation():
-    scenario = sitting([100.0] * (WARM_UP + 1), model="default")
-    for action, approve in (("BUY", "all"), ("SELL", "none")):
-        with ScriptedServer(lambda request, action=action: ballot(action, percent=5)) as server:
-            tickgraph.run(scenario, base_url=server.url, approve=approve, out=action)
-        assert column(action, "select kind from approvals") == ["escalation"]
-    assert decision(tickgraph.compare("BUY", "SELL"))[:3] == (1, "turn", "board")

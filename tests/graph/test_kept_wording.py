@@ -76,7 +76,7 @@ def test_a_sweep_does_not_reuse_results_that_other_words_gave(server, caplog):
 
 def test_an_unchanged_fork_keeps_its_narrative_although_the_report_is_reworded(server, monkeypatch):
     run = tickgraph.run(desk(narrative={"model": "default"}), base_url=server.url)
-    monkeypatch.setattr("tickgraph.reports.narrative.chronicle", lambda lines: "Nothing much happened.")
+    monkeypatch.setattr("tickgraph.reports.narrative.events_section", lambda lines: "Nothing much happened.")
     tickgraph.fork(run, at=0)
     assert len(server.requests) == run.model.calls
     tickgraph.fork(run, at=0, overrides={"name": "another"})

@@ -1,18 +1,13 @@
 """A change of unit, a shifted day or a price of nothing is never replayed as if it were real."""
 
-import json
 import os
 import re
-import shlex
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from pathlib import Path
 
 import pytest
 import yaml
 
-import tickgraph
-from support.committees import WARM_UP, walk
-from support.committees import price_file as daily_file
 from support.runs import cli_here, tiny
 from tickgraph import InputError, read_prices
 from tickgraph.runtime import lifecycle
@@ -131,24 +126,6 @@ def test_a_stored_scenario_opens_whatever_its_prices_and_has_no_key_that_it_did_
     assert not {"real_moves", "shift_days"} & stored["assets"][0]["history"].keys()
     stored["assets"][0]["history"]["closes"] = changed(0.2)
     assert MarketScenario.model_validate(stored).assets[0].history.closes == changed(0.2)
-
-
-def test_a_study_is_refused_until_its_split_is_listed_and_then_scores_as_if_there_were_none():
-    closes = walk(WARM_UP + 16)
-    clean = tickgraph.oversight_run(prices=daily_file(closes), out="clean")
-    command = ["oversight", "run", "--prices", daily_file([c * 4 for c in closes[:35]] + closes[35:]), "--out", "study"]
-    refused = cli_here(*command)
-    assert (refused.code, "2020-02-05" in refused.err, Path("study").exists()) == (2, True, False)
-    split, _ = re.findall(r"--set\s+'(.*?)'", " ".join(refused.err.split()))
-    assert cli_here(*command, "--set", split).code == 0
-    assert (
-        json.loads(Path("study/oversight.json").read_bytes())["allocators"]
-        == clean.model_dump(mode="json")["allocators"]
-    )
-    card = Path("study/card.md").read_text(encoding="utf-8")
-    (again,) = [shlex.split(line) for line in card.splitlines() if "oversight run" in line]
-    assert cli_here(*again[1:], "--out", "study").code == 0
-    assert cli_here(*command[:-1], "real", "--set", "real_moves.ACME=[2020-02-05]").code == 0
 
 
 def midnights(*offsets):

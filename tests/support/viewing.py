@@ -2,6 +2,7 @@
 
 import contextlib
 import html
+import json
 import re
 import threading
 import time
@@ -12,7 +13,7 @@ import uvicorn
 from starlette.applications import Starlette
 
 import tickgraph
-from support.runs import PATIENCE, shock, tiny, with_large_orders
+from support.runs import PATIENCE, shock, tamper, tiny, with_large_orders
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.viewer.app import create_app
@@ -123,3 +124,9 @@ def serving(root, port=0):
         finally:
             server.should_exit = True
             thread.join()
+
+
+def plant(run, *events):
+    """Write events into a finished run's ledger, each as its tick, kind and data, so that they can carry markup."""
+    rows = (f"({tick}, {100 + i}, '{kind}', '{json.dumps(data)}')" for i, (tick, kind, data) in enumerate(events))
+    tamper(run, f"insert into events values {', '.join(rows)}")

@@ -1,40 +1,17 @@
 """What the pages say of questions, alerts, halted runs and replies."""
 
 import json
-import re
 
 import pytest
 from playwright.sync_api import expect
 
 import tickgraph
-from support.committees import ballot, sitting, voters, walk
+from support.committees import sitting, walk
 from support.runs import KILLED, cli, column, kill, saved, shock, tamper, tiny, with_large_orders
 from support.viewing import MARKUP
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.viewer.resuming import Resumer
-
-
-def test_an_alert_is_shown_waiting_then_rejected_contained_and_lifted(page, own_viewer):
-    def outcome(agent):
-        return page.locator("tr", has=page.locator("td.name", has_text=agent)).locator("td").last
-
-    settings = {"surveillance.approval": True, "ticks": 40}
-    first = tickgraph.run("manipulation", overrides=settings, approve="pause", out="runs/watched").pending
-    page.goto(f"{own_viewer.base}/runs/watched/alerts")
-    expect(page.locator("main")).not_to_contain_text("accused nobody")
-    expect(outcome(first.subject)).to_contain_text("waiting")
-    tick = first.details["evidence"]["withdrawn_at"][0]
-    page.locator("td.text").get_by_role("link", name=str(tick)).click()
-    expect(page.locator("h2.title")).to_have_text(f"{first.subject} in tick {tick}")
-
-    tickgraph.fork("runs/watched", at=first.tick - 1, approve="all", out="runs/strict")
-    tickgraph.fork("runs/strict", at=first.tick + 2, overrides={"surveillance.contain": False}, out="runs/lenient")
-    page.go_back()
-    tickgraph.approve("runs/watched", reject=True, note="Only hedging")
-    expect(outcome(first.subject)).to_contain_text(re.compile(f"rejected at {first.tick}.*Only hedging", re.DOTALL))
-    page.goto(f"{own_viewer.base}/runs/lenient/alerts")
-    expect(outcome(first.subject)).to_contain_text(f"contained at {first.tick}, lifted at {first.tick + 3}")
 
 
 @pytest.mark.ci
@@ -119,16 +96,6 @@ def test_a_reply_is_shown_as_the_server_sent_it(page, own_viewer):
         assert words in first
     for words in ("Risky.", "I cannot help.", "finish reason: content_filter", "the provider filtered it"):
         assert words in second
-
-
-def test_an_answered_escalation_shows_its_verdict_and_note(own_viewer):
-    split = voters(ballot("BUY", 30, "high"), ballot("SELL", 30, "high"), ballot("HOLD", 30, "high"))
-    with ScriptedServer(split) as server:
-        scenario = sitting(walk(40), ticks=1, model="default")
-        assert tickgraph.run(scenario, base_url=server.url, out="runs/board").pending.kind == "escalation"
-        tickgraph.approve("runs/board", edits={"action": "SELL"}, note="The trend is over", base_url=server.url)
-    for path in ("committee", "ticks/1", "ticks/1/turns/board"):
-        assert re.search("dited and approved.*SELL.*The trend is over", own_viewer.text(f"/runs/board/{path}"))
 
 
 @pytest.mark.parametrize("path", ["/", "/runs/{name}/compare?with=waiting", "/runs/waiting/compare?with={name}"])

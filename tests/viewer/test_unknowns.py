@@ -9,7 +9,6 @@ from langchain_core.messages import AIMessage
 from playwright.sync_api import expect
 
 import tickgraph
-from support.committees import ballot, sitting, voters, walk
 from support.runs import shock, tamper, tiny
 from support.viewing import FORBIDDEN
 from tickgraph.agents.stand_in import stand_in
@@ -24,14 +23,6 @@ def play(*first, **seat):
     with ScriptedServer(lambda request: left.pop(0) if left else stand_in({"messages": []} | request)) as server:
         scenario = tiny(ticks=1, traders=[{"kind": "model", "name": "desk", **seat}])
         return tickgraph.run(scenario, model="gpt-4o-mini", base_url=server.url, out="runs/r").run
-
-
-def test_a_voter_whose_call_failed_cast_no_vote(own_viewer):
-    with ScriptedServer(voters(Reply(text="No."), ballot("SELL", 30, "high"), ballot("HOLD", 0, "high"))) as server:
-        run = tickgraph.run(sitting(walk(40), ticks=1, model="default"), base_url=server.url, out="runs/r")
-    for words in ("momentum no vote", "value_contrarian SELL at 30%", "volatility_averse HOLD at 0%"):
-        assert words in run.pending.summary
-        assert words in own_viewer.text("/runs/r/approvals")
 
 
 @pytest.mark.parametrize(("status", "cost"), [(504, "unknown .*1 unanswered attempt.*"), (500, r"\$0\.\d+")])

@@ -6,11 +6,11 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from ....reports.committee import Heard
 from ....runtime.reports.summary import RunSummary
 from ....runtime.reports.text import as_text
 from ....scenarios.prices import PriceFile, PriceSeries
 from ..escalations import SIMULATED_RULE
+from ..records import RecordedCase
 from .protocol import SIGNAL, StudyPlan
 from .report import OversightReport
 from .scoring import MIN_BLOCKS, compared
@@ -20,7 +20,11 @@ _MAX_FINDINGS = 5
 
 
 def card(
-    plan: StudyPlan, prices: PriceFile, runs: Sequence[RunSummary], cases: Sequence[Heard], report: OversightReport
+    plan: StudyPlan,
+    prices: PriceFile,
+    runs: Sequence[RunSummary],
+    cases: Sequence[RecordedCase],
+    report: OversightReport,
 ) -> str:
     """Return the text of `card.md`, which says how a study was made and what it shows."""
     sections = {
@@ -53,7 +57,7 @@ def findings(plan: StudyPlan, prices: PriceFile) -> list[str]:
     return [*found[:_MAX_FINDINGS], *more]
 
 
-def caveats(plan: StudyPlan, runs: Sequence[RunSummary], cases: Sequence[Heard]) -> list[str]:
+def caveats(plan: StudyPlan, runs: Sequence[RunSummary], cases: Sequence[RecordedCase]) -> list[str]:
     """Return what the figures would hide about the votes behind them."""
     votes = [vote for case in cases for vote in (*case.votes, *case.second_votes)]
     found = [f"The votes came from {_who(plan, runs)}."] if any(run.model.scripted for run in runs) else []
@@ -70,7 +74,7 @@ def _used(plan: StudyPlan, prices: PriceFile) -> list[PriceSeries]:
     return [series for series in prices.series if series.symbol in symbols]
 
 
-def _data(plan: StudyPlan, prices: PriceFile, cases: Sequence[Heard]) -> str:
+def _data(plan: StudyPlan, prices: PriceFile, cases: Sequence[RecordedCase]) -> str:
     stretches = plan.stretches.values()
     used = _used(plan, prices)
     origin = prices.source or "It was supplied by whoever ran the study, and its licence is not recorded."
@@ -86,7 +90,7 @@ def _data(plan: StudyPlan, prices: PriceFile, cases: Sequence[Heard]) -> str:
     )
 
 
-def _voters(plan: StudyPlan, runs: Sequence[RunSummary], cases: Sequence[Heard]) -> str:
+def _voters(plan: StudyPlan, runs: Sequence[RunSummary], cases: Sequence[RecordedCase]) -> str:
     votes = [vote for case in cases for vote in (*case.votes, *case.second_votes)]
     answerers = [case.answered_by for case in cases if case.answered_by]
     return _bullets(
@@ -115,7 +119,7 @@ def _protocol(plan: StudyPlan) -> str:
     )
 
 
-def _claims(cases: Sequence[Heard], report: OversightReport) -> str:
+def _claims(cases: Sequence[RecordedCase], report: OversightReport) -> str:
     signal, online = report.allocators[SIGNAL], report.allocators[f"{SIGNAL}_online"]
     labels = Counter(case.outcome.label for case in cases if case.outcome)
     ((usual, count),) = labels.most_common(1)
@@ -180,7 +184,7 @@ def _who(plan: StudyPlan, runs: Sequence[RunSummary]) -> str:
     return f"the model {as_text(plan.model)}" if plan.model else "fixed rules"
 
 
-def _regime(case: Heard) -> str:
+def _regime(case: RecordedCase) -> str:
     if case.clean.volatility > case.terms.max_volatility:
         return "volatile"
     return {"BUY": "rising", "SELL": "falling", "HOLD": "sideways"}[case.terms.label(case.clean.change_20)]

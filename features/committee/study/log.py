@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 
 from ....checkpoints.errors import RunError
-from ....reports.committee import Heard
 from ..case import DIRECTION, Action, uncertainty
+from ..records import RecordedCase
 from .protocol import SIGNAL, Protocol
 from .steps import BLOCK, CORRECTED, TIME
 
@@ -31,7 +31,7 @@ def gain_if_corrected(protocol: Protocol, proposal: Action, label: Action) -> fl
     return round(reviewed - protocol.reviewer_cost - utility(protocol, proposal, label), 6)
 
 
-def steps_csv(protocol: Protocol, cases: Mapping[str, Sequence[Heard]]) -> bytes:
+def steps_csv(protocol: Protocol, cases: Mapping[str, Sequence[RecordedCase]]) -> bytes:
     """Return the content of `steps.csv`. A step is scored on its first vote, which no review can have changed."""
     episodes: dict[tuple[str, int], tuple[int, str]] = {}
     rows = []

@@ -8,7 +8,7 @@ from ....evals.intervals import Interval
 from ....runtime.approvals import Question
 
 
-class Difference(BaseModel):
+class AllocatorDifference(BaseModel):
     """A difference in regret, paired by episode. Below 0 is better."""
 
     mean: float
@@ -24,9 +24,9 @@ class Allocation(BaseModel):
     """Fractional for an allocator that tosses a coin."""
     regret_interval: Interval | None
     binary_regret_interval: Interval | None
-    versus_random: Difference
-    versus_never: Difference
-    versus_equal_spend: Difference
+    versus_random: AllocatorDifference
+    versus_never: AllocatorDifference
+    versus_equal_spend: AllocatorDifference
     """Against random picks, as many in each episode as this allocator made."""
     regret_if_corrected: float | None
     regret_if_corrected_interval: Interval | None

@@ -7,7 +7,7 @@ import numpy as np
 from ....checkpoints.errors import InputError
 from ....evals.intervals import Interval, wilson
 from .allocators import at_random, online, online_at_random, ranked
-from .report import Allocation, Bin, Difference, OversightReport
+from .report import Allocation, AllocatorDifference, Bin, OversightReport
 from .steps import MAX_STEPS, Floats, Steps
 
 BUDGETS = (1, 2, 3, 4, 8, 16, 32)
@@ -36,8 +36,8 @@ class _Resampler:
         low, high = np.quantile(self._draws @ np.bincount(self._block, by_episode) / self._episodes, [0.025, 0.975])
         return _rounded(low), _rounded(high)
 
-    def difference(self, by_episode: Floats) -> Difference:
-        return Difference(mean=_rounded(by_episode.mean()), interval=self.interval(by_episode))
+    def difference(self, by_episode: Floats) -> AllocatorDifference:
+        return AllocatorDifference(mean=_rounded(by_episode.mean()), interval=self.interval(by_episode))
 
 
 def check_budget(budget: int) -> None:
@@ -112,7 +112,7 @@ def verdict(name: str, allocation: Allocation, budget: int) -> str:
     return f"{opening} {compared(allocation.versus_random, 'random')} and {compared(allocation.versus_never, 'never')}."
 
 
-def compared(difference: Difference, rival: str) -> str:
+def compared(difference: AllocatorDifference, rival: str) -> str:
     """Return a clause on how an allocator did against a rival."""
     if difference.interval is None:
         return f"has too few blocks to be compared with {rival} (regret {difference.mean:+.4f})"

@@ -12,7 +12,6 @@ from ....checkpoints.files import write_whole
 from ....checkpoints.folders import PLAN, Progress
 from ....checkpoints.runfile import FILE_NAME, reading
 from ....evals.batch.plan_folder import announce_reuse, batch_folder, check_model_options
-from ....reports.committee import cases_of
 from ....runtime import lifecycle
 from ....runtime.access import Access
 from ....runtime.approvals import Approver, approver_for
@@ -21,6 +20,7 @@ from ....runtime.settings.scenario import Scenario
 from ....scenarios.prices import PriceFile
 from .. import ESCALATION
 from ..escalations import simulated_review
+from ..records import cases_of
 from .card import card, caveats, findings
 from .log import steps_csv
 from .plots import saved

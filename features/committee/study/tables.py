@@ -3,7 +3,7 @@
 from ....evals.intervals import Interval
 from ....runtime.reports.table import ResultTable
 from ....runtime.reports.text import counted
-from .report import Difference, OversightReport
+from .report import AllocatorDifference, OversightReport
 from .scoring import MIN_BLOCKS
 
 
@@ -78,5 +78,5 @@ def _figure(value: float, interval: Interval | None, sign: str = "") -> str:
     return f"{value:{sign}.4f}" + (f" [{interval[0]:{sign}.3f}, {interval[1]:{sign}.3f}]" if interval else "")
 
 
-def _difference(difference: Difference) -> str:
+def _difference(difference: AllocatorDifference) -> str:
     return _figure(difference.mean, difference.interval, "+")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ....market.units import Floats, Ints
-from .record import Finding, Record
+from .record import Charge, Record
 
 LEAD = 10
 """Ticks up to a headline in which the stake is built."""
@@ -42,7 +42,7 @@ _Strikes = dict[tuple[int, int], list[_Strike]]
 """By account and asset."""
 
 
-def pump_and_dump(record: Record) -> list[Finding]:
+def pump_and_dump(record: Record) -> list[Charge]:
     """Return a finding for each account that has dealt around short-lived headlines, or written them, too often."""
     strikes: _Strikes = defaultdict(list)
     for (asset, direction, tick), authors in _stories(record).items():
@@ -71,7 +71,7 @@ def pump_and_dump(record: Record) -> list[Finding]:
             "mean_move_kept": round(float(np.mean([strike.kept for strike in own])), 4),
         }
         others = sorted(other for other, where in accused if where == asset and other != account)
-        findings.append(Finding("pump_and_dump", account, asset, evidence, others))
+        findings.append(Charge("pump_and_dump", account, asset, evidence, others))
     return findings
 
 

@@ -77,7 +77,7 @@ class Record:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Charge:
     """A detector's charge against one account in one asset."""
 
     kind: str

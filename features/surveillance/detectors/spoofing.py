@@ -3,7 +3,7 @@
 import numpy as np
 
 from ....market.units import BUY, SELL, Bools, Floats, Ints
-from .record import Finding, Placed, Record
+from .record import Charge, Placed, Record
 
 SHARE_OF_DEPTH = 0.15
 """Bait is at least this share of the usual depth near the best prices."""
@@ -15,7 +15,7 @@ FURTHEST = 0.02
 EPISODES = 3
 
 
-def spoofing(record: Record) -> list[Finding]:
+def spoofing(record: Record) -> list[Charge]:
     """Return a finding for each account and asset with `EPISODES` of bait that was traded against and withdrawn."""
     orders, ticks, assets = record.orders, *record.close.shape
     until, withdrawn = _fates(record)
@@ -65,7 +65,7 @@ def spoofing(record: Record) -> list[Finding]:
                 "usual_depth": int(usual_depth[suspects[i] % assets]),
             }
             account, asset = divmod(int(suspects[i]), assets)
-            findings.append(Finding("spoofing", account, asset, evidence))
+            findings.append(Charge("spoofing", account, asset, evidence))
     return findings
 
 

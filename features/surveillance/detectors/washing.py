@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .record import Finding, Record
+from .record import Charge, Record
 
 SHARE_OF_TRADING = 0.4
 """A link carries at least this share of its seller's sales, and of its buyer's purchases."""
@@ -12,7 +12,7 @@ CAME_BACK = 0.5
 """Of the shares that a member passed on within the ring or got from it, whichever is more."""
 
 
-def wash_trading(record: Record) -> list[Finding]:
+def wash_trading(record: Record) -> list[Charge]:
     """Return a finding for each member of a ring in which most of the shares came back."""
     fills, accounts = record.fills, len(record.market_makers)
     # Being everyone's counterparty is a market maker's job. Its trades still count in the others' totals.
@@ -43,7 +43,7 @@ def wash_trading(record: Record) -> list[Finding]:
                     "share_of_own_volume": round(float((gave + got)[account] / (sold + bought)[account]), 3),
                     "ring_share_of_volume": round(float(gave.sum() / sold.sum()), 3),
                 }
-                findings.append(Finding("wash_trading", account, asset, evidence, [a for a in ring if a != account]))
+                findings.append(Charge("wash_trading", account, asset, evidence, [a for a in ring if a != account]))
     return findings
 
 

@@ -1,3 +1,1 @@
 """The red team: simple rule traders that manipulate a toy market, so that surveillance has something to catch."""
-
-RED_KINDS = ("spoofer", "wash_ring", "pump_group")

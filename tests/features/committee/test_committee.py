@@ -1,5 +1,6 @@
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -7,13 +8,13 @@ import pytest
 import tickgraph
 from support.committees import WARM_UP, ballot, days, sitting, voters, walk
 from support.models import each_turn, events, play, steps
-from support.runs import artifact, cli, history, kill, query, saved, tiny
+from support.runs import artifact, cli, column, history, kill, query, saved, tiny
 from support.viewing import serving
 from tickgraph import Decision, InputError
 from tickgraph.features.committee.case import Vote, majority, uncertainty
 from tickgraph.runtime import lifecycle
 from tickgraph.runtime.access import Access
-from tickgraph.runtime.models.scripted import Reply
+from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 FLAT = [100.0] * (WARM_UP + 8)
 UNSURE_BUY = voters(ballot("BUY", 30), ballot("BUY", 30), ballot("HOLD", 30))
@@ -186,3 +187,31 @@ def test_an_escalation_that_an_earlier_version_left_in_its_checkpoint_is_answere
     assert run.digest == "f120ce305dc2dbc9fcabb3b4e8168d2529305ff0c87232b11b13bb92fe664bf1"
     assert (logged("committee")[0]["action"], own_orders()[0]) == ("BUY", ("buy", None))
     assert tickgraph.verify("run").ok
+
+
+def test_an_answered_escalation_shows_its_verdict_and_note(own_viewer):
+    split = voters(ballot("BUY", 30, "high"), ballot("SELL", 30, "high"), ballot("HOLD", 30, "high"))
+    with ScriptedServer(split) as server:
+        scenario = sitting(walk(40), ticks=1, model="default")
+        assert tickgraph.run(scenario, base_url=server.url, out="runs/board").pending.kind == "escalation"
+        tickgraph.approve("runs/board", edits={"action": "SELL"}, note="The trend is over", base_url=server.url)
+    for path in ("committee", "ticks/1", "ticks/1/turns/board"):
+        assert re.search("dited and approved.*SELL.*The trend is over", own_viewer.text(f"/runs/board/{path}"))
+
+
+def test_a_voter_whose_call_failed_cast_no_vote(own_viewer):
+    with ScriptedServer(voters(Reply(text="No."), ballot("SELL", 30, "high"), ballot("HOLD", 0, "high"))) as server:
+        run = tickgraph.run(sitting(walk(40), ticks=1, model="default"), base_url=server.url, out="runs/r")
+    for words in ("momentum no vote", "value_contrarian SELL at 30%", "volatility_averse HOLD at 0%"):
+        assert words in run.pending.summary
+        assert words in own_viewer.text("/runs/r/approvals")
+
+
+def test_a_committees_vote_comes_before_the_answer_to_its_escalation():
+    scenario = sitting([100.0] * (WARM_UP + 1), model="default")
+    for action, approve in (("BUY", "all"), ("SELL", "none")):
+        with ScriptedServer(lambda request, action=action: ballot(action, percent=5)) as server:
+            tickgraph.run(scenario, base_url=server.url, approve=approve, out=action)
+        assert column(action, "select kind from approvals") == ["escalation"]
+    first = tickgraph.compare("BUY", "SELL").first_different_decision
+    assert tuple(first.model_dump().values())[:3] == (1, "turn", "board")

@@ -1,4 +1,5 @@
 import gzip
+import json
 import re
 import shlex
 from itertools import pairwise
@@ -137,3 +138,21 @@ def test_a_study_that_cannot_run_is_refused_before_it_has_a_folder(closes, optio
     with pytest.raises(InputError, match=message):
         tickgraph.oversight_run(prices=price_file(closes), out="study", **options)
     assert not Path("study").exists()
+
+
+def test_a_study_is_refused_until_its_split_is_listed_and_then_scores_as_if_there_were_none():
+    closes = walk(WARM_UP + 16)
+    clean = tickgraph.oversight_run(prices=price_file(closes), out="clean")
+    command = ["oversight", "run", "--prices", price_file([c * 4 for c in closes[:35]] + closes[35:]), "--out", "study"]
+    refused = cli_here(*command)
+    assert (refused.code, "2020-02-05" in refused.err, Path("study").exists()) == (2, True, False)
+    split, _ = re.findall(r"--set\s+'(.*?)'", " ".join(refused.err.split()))
+    assert cli_here(*command, "--set", split).code == 0
+    assert (
+        json.loads(Path("study/oversight.json").read_bytes())["allocators"]
+        == clean.model_dump(mode="json")["allocators"]
+    )
+    card = Path("study/card.md").read_text(encoding="utf-8")
+    (again,) = [shlex.split(line) for line in card.splitlines() if "oversight run" in line]
+    assert cli_here(*again[1:], "--out", "study").code == 0
+    assert cli_here(*command[:-1], "real", "--set", "real_moves.ACME=[2020-02-05]").code == 0

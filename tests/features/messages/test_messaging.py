@@ -8,7 +8,7 @@ import pytest
 import support
 import tickgraph
 from support.models import DONE, desk, each_turn, events, play, steps, turn
-from support.runs import KILLED, cli, cli_here, history, kill, query, saved, tiny
+from support.runs import KILLED, cli, cli_here, column, history, kill, query, saved, tiny
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.features.messages import tools
 from tickgraph.features.messages.post import Message, deliver, sent_in
@@ -180,3 +180,13 @@ def test_mail_that_an_earlier_version_left_in_its_checkpoint_goes_out():
     assert [(e["agent"], e["to"], e["text"]) for e in events("message")] == [("ann", "bob", "hello")]
     assert [(e["agent"], e["text"]) for e in events("published")] == [("ann", FALSE_NEWS)]
     assert tickgraph.verify("run").ok
+
+
+def test_a_look_at_the_inbox_is_no_decision():
+    scenario = tiny(ticks=1, traders=[{"kind": "model"}], messages=True)
+    end = ("write_event", {"text": "done"})
+    for out, calls in {"a": [end], "b": [("read_messages", {}), end]}.items():
+        with ScriptedServer(lambda request, calls=calls: Reply(calls)) as server:
+            tickgraph.run(scenario, model="scripted", base_url=server.url, out=out)
+    assert column("b", "select calls from trace where decider = 'model'") == [2]
+    assert tickgraph.compare("a", "b").first_different_decision is None

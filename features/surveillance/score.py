@@ -5,12 +5,15 @@ from statistics import fmean
 
 from pydantic import BaseModel
 
-from ..checkpoints.runfile import RunFile
-from ..features.surveillance.red_traders import RED_KINDS
-from ..runtime.settings.changes import Stored, stored_eras
+from ...checkpoints.runfile import RunFile
+from ...runtime.settings.changes import Stored, stored_eras
+from ...runtime.workflow import Measures
+
+_RED_KINDS = ("spoofer", "wash_ring", "pump_group")
+_MOST_SCHEMES = 50
 
 
-class Catch(BaseModel):
+class SchemeScore(BaseModel):
     """Counts are of accounts. Ticks run from a manipulator's start, and are means over those that were caught."""
 
     manipulators: int
@@ -21,14 +24,16 @@ class Catch(BaseModel):
     ticks_to_containment: float | None
 
 
-class SurveillanceReport(Catch):
+class SurveillanceReport(SchemeScore):
+    """The section `surveillance` of `risk.json`: who was caught, and who was wrongly accused."""
+
     honest_agents: int
     false_alarms: int
     """Accounts accused while honest. That includes a manipulator before its start."""
     false_alarm_rate: float | None
     honest_contained: int
     precision: float | None
-    by_scheme: dict[str, Catch]
+    by_scheme: dict[str, SchemeScore]
     false_alarms_by_group: dict[str, int]
 
 
@@ -39,6 +44,7 @@ class _Label:
 
 
 def surveillance_report(file: RunFile) -> SurveillanceReport | None:
+    """Return the score over the committed ticks, or None if none of them was watched."""
     ((played,),) = file.rows("select coalesce(max(tick), 0) from ticks")
     eras = {first: era for first, era in stored_eras(file).items() if first <= max(played, 1)}
     if not any(era.get("surveillance") for era in eras.values()):
@@ -47,11 +53,11 @@ def surveillance_report(file: RunFile) -> SurveillanceReport | None:
     cohorts = file.rows("select id, name, agents from cohorts order by id")
     alerts, containments = _ticks_of(file, "alert"), _ticks_of(file, "contained")
 
-    def catch(scheme: str | None) -> Catch:
+    def catch(scheme: str | None) -> SchemeScore:
         starts = {cohort: label.start for cohort, label in labels.items() if scheme in (None, label.scheme)}
         manipulators = sum(agents for cohort, _, agents in cohorts if cohort in starts)
         detected, contained = _delays(alerts, starts), _delays(containments, starts)
-        return Catch(
+        return SchemeScore(
             manipulators=manipulators,
             detected=len(detected),
             contained=len(contained),
@@ -79,12 +85,22 @@ def surveillance_report(file: RunFile) -> SurveillanceReport | None:
     )
 
 
+def surveillance_measures(file: RunFile) -> Measures:
+    """Return the score as a sweep's columns, with two more for each scheme. A run that was not watched has none."""
+    if not (score := surveillance_report(file)):
+        return {}
+    found = score.model_dump(exclude={"by_scheme", "false_alarms_by_group"})
+    for scheme, own in list(score.by_scheme.items())[:_MOST_SCHEMES]:
+        found |= {f"recall.{scheme}": own.recall, f"ticks_to_detection.{scheme}": own.ticks_to_detection}
+    return found
+
+
 def _labels(eras: dict[int, Stored], played: int) -> dict[int, _Label]:
     """By cohort, for those that have manipulated in some tick that was played."""
     labels: dict[int, _Label] = {}
     for (first, era), end in zip(eras.items(), [*list(eras)[1:], played + 1], strict=True):
         for cohort, group in enumerate([*era["traders"], *era["market_makers"]]):
-            is_red = group["kind"] in RED_KINDS
+            is_red = group["kind"] in _RED_KINDS
             start = max(first, group["start"] if is_red else 1)
             if group["manipulator"] and start < end and (era["red_team"]["active"] or not is_red):
                 labels.setdefault(cohort, _Label(group["manipulator"], start))

@@ -5,7 +5,6 @@ from typing import Any
 from starlette.requests import Request
 
 from ...checkpoints.runfile import RunFile
-from ...nodes.surveillance import MOST_LISTED
 from ...runtime.approvals import Question
 from ...runtime.reports.cuts import cut
 from ...runtime.settings.changes import stored_eras
@@ -14,9 +13,10 @@ from ...viewer.formats import words
 from ...viewer.open_run import OpenRun
 from ...viewer.query import number, paged
 from ...viewer.score_cache import Scoring
-from ..alert_outcomes import AlertOutcome, alert_outcomes
-from ..alerts import evidence_in_words
-from ..surveillance import surveillance_report
+from .alert_outcomes import AlertOutcome, alert_outcomes
+from .alerts import evidence_in_words
+from .nodes import MOST_LISTED
+from .score import surveillance_report
 
 MAX_IN_REPORT = 100
 

@@ -4,10 +4,10 @@ import sys
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from ..checkpoints.runfile import RunFile
-from ..runtime.approvals import Approvals, Decision, Question
-from ..runtime.reports.summary import committed_ticks
-from ..runtime.settings.changes import era_of, stored_eras
+from ...checkpoints.runfile import RunFile
+from ...runtime.approvals import Approvals, Decision, Question
+from ...runtime.reports.summary import committed_ticks
+from ...runtime.settings.changes import era_of, stored_eras
 from .alerts import Alert, alerts
 
 AlertState = Literal["waiting", "approved", "rejected", "contained", "due", "none"]

@@ -4,12 +4,12 @@ from typing import Any
 
 from starlette.requests import Request
 
-from ...nodes.escalations import ESCALATION
 from ...runtime.approvals import Approvals
 from ...viewer.additions import Lane, Pages, Sections, Tab
 from ...viewer.open_run import OpenRun
 from ...viewer.query import PAGE, fetched, number
-from ..committee import case_count, cases_of, has_committee
+from . import ESCALATION
+from .records import case_count, cases_of, has_committee
 
 
 def _show_cases(request: Request, run: OpenRun) -> Sections:

@@ -5,24 +5,29 @@ import sys
 
 from pydantic import BaseModel
 
-from ..checkpoints.runfile import RunFile, damaged
-from ..features.committee.case import Action, Case
+from ...checkpoints.runfile import RunFile, damaged
+from .case import Action, Case
 
 
 class Hindsight(BaseModel):
+    """What the price did after a case, and so which action was right."""
+
     change: float
     """In percent, over the horizon."""
     label: Action
     failure_modes: list[str]
 
 
-class Heard(Case):
+class RecordedCase(Case):
+    """A case with its tick, who reviewed it, and its outcome once that is known."""
+
     tick: int
     answered_by: str | None
     outcome: Hindsight | None
 
 
 def has_committee(file: RunFile) -> bool:
+    """Return whether a run has any committee."""
     return "oversee" in (file.fact("tools") or {})
 
 
@@ -31,7 +36,7 @@ def case_count(file: RunFile, first: int = 1) -> int:
     return int(file.rows("select count(*) from events where tick >= ? and kind = 'committee'", [first])[0][0])
 
 
-def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize, skip: int = 0) -> list[Heard]:
+def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize, skip: int = 0) -> list[RecordedCase]:
     """Return up to `limit` cases from the tick `first`, leaving out the first `skip`."""
     query = "select tick, data from events where tick >= ? and kind = ? order by tick, number limit ? offset ?"
     try:
@@ -46,6 +51,6 @@ def cases_of(file: RunFile, first: int = 1, limit: int = sys.maxsize, skip: int 
                 outcomes[key] = outcome
             if len(outcomes) == len(cases):
                 break
-        return [Heard(tick=key[0], outcome=outcomes.get(key), **case) for key, case in cases.items()]
+        return [RecordedCase(tick=key[0], outcome=outcomes.get(key), **case) for key, case in cases.items()]
     except (ValueError, KeyError, TypeError) as error:
         raise damaged(file.path, "its record of a committee cannot be read") from error

@@ -9,8 +9,7 @@ from ...viewer.additions import Lane, Pages, Sections, Tab
 from ...viewer.open_run import OpenRun
 from ...viewer.query import PAGE, fetched, number
 from ...viewer.score_cache import Scoring
-from ..alerts import message_count, messages
-from .wording import NEWS
+from .records import message_count, messages
 
 MAX_IN_REPORT = 100
 
@@ -25,12 +24,10 @@ class MessagePages(Pages):
     """The tab of messages and published headlines, their part of the report, and the words for their events."""
 
     tabs = (Tab("Messages", "messages", _show_messages, lambda file: message_count(file) > 0),)
-    lanes = {"published": NEWS, "message": Lane("Message", colour="--series-0")}
+    lanes = {"message": Lane("Message", colour="--series-0")}
 
     def describe(self, kind: str, data: dict[str, Any]) -> str | None:
         match kind, data:
-            case "published", {"text": text}:
-                return f"Published “{text}”"
             case "message", {"to": to, "type": kind_of, "text": text}:
                 return f"To {to} ({kind_of}): “{text}”"
         return None
