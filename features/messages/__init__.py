@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from ...checkpoints.runfile import RunFile
 from ...scenarios.feature import Feature
-from .settings import MESSAGE_CHARS, MessageKeys, limits_of
 
 if TYPE_CHECKING:
     from ...graph.context import RunContext
@@ -27,12 +26,16 @@ class MessagesFeature(Feature):
     pages = f"{__name__}.pages:MessagePages"
 
     def scenario_keys(self) -> type[BaseModel]:
+        from .settings import MessageKeys
+
         return MessageKeys
 
     def is_used(self, scenario: "MarketScenario") -> bool:
         return getattr(scenario, "messages", None) is not None
 
     def totals(self, scenario: "MarketScenario", model_turns: int) -> "Iterable[tuple[Limit, int, str]]":
+        from .settings import MESSAGE_CHARS, limits_of
+
         limits = limits_of(scenario)
         return [(MESSAGE_CHARS, model_turns * limits.per_turn * limits.max_chars, "messages")]
 
@@ -42,6 +45,8 @@ class MessagesFeature(Feature):
         return send_message, read_messages
 
     def argument_bounds(self, scenario: "MarketScenario") -> Mapping[str, Mapping[str, Any]]:
+        from .settings import limits_of
+
         return {"send_message": {"text": {"maxLength": limits_of(scenario).max_chars}}}
 
     def attachment_types(self) -> Sequence[type]:

@@ -11,8 +11,6 @@ from ...runtime.reports.text import as_text
 from ...runtime.workflow import Measures
 from ...scenarios.feature import Feature
 from .alerts import evidence_in_words
-from .score import surveillance_measures, surveillance_report
-from .settings import GroupKeys, SurveillanceKeys, keys_of
 
 if TYPE_CHECKING:
     from ...graph.wiring import TickGraph
@@ -27,13 +25,17 @@ class SurveillanceFeature(Feature):
     pages = f"{__name__}.pages:SurveillancePages"
 
     def scenario_keys(self) -> type[BaseModel]:
+        from .settings import SurveillanceKeys
+
         return SurveillanceKeys
 
     def group_keys(self) -> type[BaseModel]:
+        from .settings import GroupKeys
+
         return GroupKeys
 
     def is_used(self, scenario: "MarketScenario") -> bool:
-        return keys_of(scenario).surveillance is not None
+        return getattr(scenario, "surveillance", None) is not None
 
     def add_nodes(self, graph: "TickGraph") -> None:
         from ...graph.splicing import add_before
@@ -42,9 +44,13 @@ class SurveillanceFeature(Feature):
         add_before(graph, "risk_gate", "surveillance", surveillance, approval=approve_containment)
 
     def report(self, file: RunFile) -> BaseModel | None:
+        from .score import surveillance_report
+
         return surveillance_report(file)
 
     def measures(self, file: RunFile) -> Measures:
+        from .score import surveillance_measures
+
         return surveillance_measures(file)
 
     def narrative(self, file: RunFile) -> Sequence[str]:
