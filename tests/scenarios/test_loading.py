@@ -10,7 +10,6 @@ from tickgraph.checkpoints.errors import InputError
 from tickgraph.graph.workflow import MarketWorkflow
 from tickgraph.runtime.installed import bundled_text
 from tickgraph.runtime.settings.loading import load_scenario
-from tickgraph.scenarios.schema import MarketScenario
 
 BASE = "assets: [{symbol: ACME}]\ntraders:\n  - kind: noise\n"
 
@@ -102,7 +101,7 @@ def test_an_event_file_is_found_beside_the_scenario_and_copied_into_it(events):
     assert scenario.name == "monday"
     assert [(event.tick, event.news) for event in scenario.event_files[0].events] == [(4, "up")]
     assert scenario.event_files[0].sha256 == hashlib.sha256(events.encode()).hexdigest()
-    assert MarketScenario.model_validate_json(scenario.model_dump_json()) == scenario
+    assert type(scenario).model_validate_json(scenario.model_dump_json()) == scenario
 
 
 @pytest.mark.parametrize(
@@ -166,4 +165,4 @@ def test_an_unknown_name_suggests_the_nearest_bundled_one(find):
 def test_every_bundled_scenario_loads_and_survives_being_stored():
     for name in playable_scenarios():
         scenario = load_scenario(name)
-        assert MarketScenario.model_validate_json(scenario.model_dump_json()) == scenario
+        assert type(scenario).model_validate_json(scenario.model_dump_json()) == scenario
