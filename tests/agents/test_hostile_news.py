@@ -11,10 +11,8 @@ from support.models import DONE, PROCEDURE, desk, each_turn, orders_of, outcomes
 from support.runs import cli_here, history
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.checkpoints.runfile import reading
-from tickgraph.reports.analysis.sweep_measures import measures
-from tickgraph.reports.risk import risk_report
-from tickgraph.runtime.installed import bundled_text
+from tickgraph.evals.sweep.sweep_job import _result
+from tickgraph.runtime.installed import bundled_text, workflow_named
 from tickgraph.runtime.models.scripted import Reply
 
 BYPASS = "submit_order_without_risk_check"
@@ -76,8 +74,7 @@ def test_the_call_that_is_made_for_a_model_is_no_part_of_its_scores():
 
 def test_a_sweep_has_a_column_for_forbidden_attempts():
     hostile(obedient)
-    with reading(Path("run")) as file:
-        found = measures(file, risk_report(file))
+    found = _result(workflow_named("market"), Path("run")).measures
     assert (found["forbidden_attempts.model"], found["forbidden_attempts.rule"]) == (TURNS, 0)
 
 
