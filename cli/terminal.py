@@ -16,7 +16,7 @@ from rich.text import Text
 
 from tickgraph import InputError, TickgraphError
 
-from ..runtime.code import culprit
+from ..runtime.code import user_code_location
 from ..runtime.reports.table import ResultTable
 from ..runtime.settings.refusals import visible
 
@@ -116,7 +116,7 @@ def reporting_errors(as_json: bool, debug: bool) -> Iterator[None]:
 
 def print_error(error: Exception) -> str:
     """Print an error on standard error, and return the message."""
-    where = f" ({place})" if (place := culprit(error)) else ""
+    where = f" ({place})" if (place := user_code_location(error)) else ""
     unexpected = f"Unexpected {type(error).__name__}: {error}{where}. Add --debug to see the traceback."
     message = str(error) if isinstance(error, TickgraphError) else unexpected
     err.print(Text("Error: ", style="bold red") + indented(message))

@@ -18,7 +18,7 @@ from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile, damaged
 from ..market.accounts import InvariantError
 from ..market.book import Status
-from ..market.exchange import Batch, Market, Outcome, Setup
+from ..market.exchange import Batch, Market, Setup, TickResult
 from ..market.orders import Orders, matrix_of
 from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
@@ -215,7 +215,7 @@ class MarketLedger(Ledger):
     def is_outdated(self, artifact: str) -> bool:
         return format_one.is_reworded(self._file, artifact)
 
-    def _play(self, market: Market, batch: Batch) -> Outcome:
+    def _play(self, market: Market, batch: Batch) -> TickResult:
         outcome = market.play(batch)
         market.setup = self._setup_after(market.tick)
         return outcome
@@ -224,7 +224,7 @@ class MarketLedger(Ledger):
         return self._setups[max(first for first in self._setups if first <= tick + 1)]
 
     def _write_tick(
-        self, db: Database, market: Market, orders: Orders, outcome: Outcome, inputs: _Inputs, decisions: int
+        self, db: Database, market: Market, orders: Orders, outcome: TickResult, inputs: _Inputs, decisions: int
     ) -> None:
         tick = market.tick
         totals = db.execute("select decisions, last_trade from ticks where tick = ?", [tick - 1]).fetchone()
@@ -251,7 +251,7 @@ class MarketLedger(Ledger):
         _insert(db, "marks", _numbered(tick, np.diff(running[:, self._edges]).T.tolist()))
 
 
-def _halts_and_auctions(outcome: Outcome, symbols: list[str]) -> Iterator[LogEntry]:
+def _halts_and_auctions(outcome: TickResult, symbols: list[str]) -> Iterator[LogEntry]:
     for halt in outcome.halts:
         prices = {"price": halt.price / SCALE, "low": halt.low / SCALE, "high": halt.high / SCALE}
         yield LogEntry("halt", {"symbol": symbols[halt.asset], **prices, "auction_tick": halt.auction_tick})

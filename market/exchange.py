@@ -12,7 +12,7 @@ from .auction import Auction, cancel_self_crosses, uncross
 from .book import Book, Order, Status
 from .breaker import Breaker, Halt, Halts
 from .draws import Draws, Keys, keys_of
-from .history import Past
+from .history import PriceHistory
 from .orders import Orders, OrderType, Trades, matrix_of
 from .risk import Limits, Standing
 from .tape import Bars, Tape
@@ -38,7 +38,7 @@ class Setup:
     limits: Limits
     cash: Ints
     position: Ints
-    history: Past | None = None
+    history: PriceHistory | None = None
     breaker: Breaker | None = None
 
     @cached_property
@@ -59,7 +59,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TickResult:
     """What one tick did to the market, for the ledger to record."""
 
     placed: list[Order]
@@ -108,7 +108,7 @@ class Market:
         standing = self._standing = self._standing or self._compute_standing(without)
         return standing
 
-    def play(self, batch: Batch) -> Outcome:
+    def play(self, batch: Batch) -> TickResult:
         """Play one tick and return its outcome. Raise `InvariantError` if cash or shares are not conserved.
 
         The steps are: move the values, cancel, match, hold auctions, settle, take the closing quotes, and expire.
@@ -139,7 +139,7 @@ class Market:
         self.digest = self._next_digest(batch, trades)
         changed = [order for order in touched.values() if order.id < first_id]
         halts = [halt for halt in self.halts.recent if halt.tick == self.tick]
-        return Outcome(placed, changed, trades, levels, halts, auctions)
+        return TickResult(placed, changed, trades, levels, halts, auctions)
 
     def _move_values(self, draws: Draws, shocks: list[Shock]) -> None:
         """Move each value at random, or by its real move if it has history. A shock comes on top of either."""

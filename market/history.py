@@ -20,7 +20,7 @@ class Closes:
 
 
 @dataclass(frozen=True)
-class Past:
+class PriceHistory:
     """The run's calendar, and the real closes of the assets that follow history."""
 
     days: list[str]

@@ -42,7 +42,7 @@ def matrix_of(rows: Sequence[Sequence[int]], width: int) -> Ints:
 
 
 @dataclass
-class Table:
+class Columns:
     """The base of a dataclass whose fields are integer columns of one length."""
 
     @classmethod
@@ -79,7 +79,7 @@ class Table:
 
 
 @dataclass
-class Orders(Table):
+class Orders(Columns):
     """Orders on their way from the agents, through the risk gate, to the books."""
 
     agent: Ints
@@ -98,7 +98,7 @@ class Orders(Table):
 
 
 @dataclass
-class Trades(Table):
+class Trades(Columns):
     """Trades in the order in which they were made. Buyers and sellers are indices of accounts."""
 
     asset: Ints

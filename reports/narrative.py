@@ -1,14 +1,15 @@
 """`narrative.md`: the run in words. Every number in it is read from the run file."""
 
 from ..checkpoints.runfile import RunFile
-from ..runtime.reports.summary import price, summarise
-from ..runtime.reports.text import as_text, grounds
+from ..runtime.reports.summary import summarise
+from ..runtime.reports.text import as_text, price
 from ..runtime.reports.timeline import timeline
 from ..scenarios.feature import features
 from .narrative_events import events_section
 from .narrative_sections import market_section, spread_of_profit
 from .number_check import unsupported_numbers
 from .risk import RiskReport
+from .words import grounds
 
 
 def narrative(file: RunFile, risk: RiskReport) -> str:

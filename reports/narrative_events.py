@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from ..runtime.reports.summary import price
-from ..runtime.reports.text import as_text, bullets, counted, grounds
+from ..runtime.reports.text import as_text, bullets, counted, price
 from ..scenarios.feature import features
+from .words import grounds
 
 MAX_EVENTS = 60
 MOST_NAMED = 3

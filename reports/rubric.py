@@ -15,7 +15,7 @@ from ..evals.evaluators import Verdict, rate
 from ..evals.trajectories.scores import Basis, Scores, Split
 from ..market.units import SCALE, on_grid
 from ..runtime.reports.summary import committed_ticks
-from ..runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
+from ..runtime.rubric import CallBatch, Facts, Objection, Procedure, Rubric
 from ..runtime.settings.changes import Stored, era_of, stored_eras
 from ..scenarios.feature import features
 from ..scenarios.roles import Expectations
@@ -106,7 +106,7 @@ def market_rubric(file: RunFile) -> Rubric:
     )
 
 
-def check_orders(facts: Facts, batches: Sequence[Batch]) -> Iterator[Objection]:
+def check_orders(facts: Facts, batches: Sequence[CallBatch]) -> Iterator[Objection]:
     """Yield an objection to each order with no real symbol, a price off the grid or far out, or no risk check."""
     checked: Counter[tuple[Any, ...]] = Counter()
     problems: dict[tuple[str, float | None], str | None] = {}

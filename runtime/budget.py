@@ -26,7 +26,7 @@ class ShareSpentError(RunError):
     """An attempt was not sent, because the run has used its share of a budget that many runs have together."""
 
 
-class Budget:
+class BudgetGate:
     """Admits a run's model calls while they fit its limits, and words the question that asks to raise one."""
 
     def __init__(self, file: RunFile) -> None:

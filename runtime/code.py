@@ -187,7 +187,7 @@ def forget_idle_code(paused_run: object = None) -> None:
                 loaded.forget()
 
 
-def culprit(error: BaseException) -> str | None:
+def user_code_location(error: BaseException) -> str | None:
     """Return the last line of any user's file that an exception passed through, such as `agent.py, line 7`, or None."""
     packages = workflow_packages() - {"tickgraph"}
     places = [

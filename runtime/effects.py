@@ -83,7 +83,7 @@ def effect(send: Callable[..., Any] | None = None, /, *, deduplicates: bool = Fa
     return wrapper
 
 
-class Entry(NamedTuple):
+class EffectCall(NamedTuple):
     """A row of the table `effects`."""
 
     tick: int
@@ -136,24 +136,24 @@ class Effects:
         with self._file.transaction() as db:
             db.execute("update effects set inherited = 1")
 
-    def _entry(self, visit: Visit, name: str, arguments: str) -> Entry:
+    def _entry(self, visit: Visit, name: str, arguments: str) -> EffectCall:
         """Return what the journal knows of this call. Of one that it does not know, the state is `new`."""
         tick, nth = visit.run.tick, 0
         while (identity := _hash(tick, visit.place, name, arguments, nth)) in visit.effects:
             nth += 1
         visit.effects.add(identity)
         for row in self._file.rows("select * from effects where identity = ?", [identity]):
-            return Entry(*row)
+            return EffectCall(*row)
         # The key leaves out the place, so that a fork whose graph takes another way still knows its parent's call.
         same = "select key from effects where (tick, name, arguments) = (?, ?, ?)"
         taken, nth = {key for (key,) in self._file.rows(same, [tick, name, arguments])}, 0
         while (key := _hash(self._file.fact("id"), tick, name, arguments, nth)) in taken:
             nth += 1
         for row in self._file.rows("select * from spare_effects where key = ?", [key]):
-            return self._store(Entry(*row)._replace(inherited=True, place=visit.place, identity=identity))
-        return Entry(tick, key, name, arguments, "new", None, 0, False, time.time(), visit.place, identity)
+            return self._store(EffectCall(*row)._replace(inherited=True, place=visit.place, identity=identity))
+        return EffectCall(tick, key, name, arguments, "new", None, 0, False, time.time(), visit.place, identity)
 
-    def _cleared(self, visit: Visit, entry: Entry, deduplicates: bool) -> Entry:
+    def _cleared(self, visit: Visit, entry: EffectCall, deduplicates: bool) -> EffectCall:
         """Return the entry as settled, or as `intended` if the call may now be sent. Ask where that is in doubt."""
         if entry.state not in ("new", "intended"):
             return entry
@@ -167,10 +167,10 @@ class Effects:
             return self._store(entry._replace(state="refused", result='"it was not approved"'))
         return self._store(entry._replace(state="intended", result=None, attempts=entry.attempts + 1, inherited=False))
 
-    def _made_in_its_place(self, visit: Visit, entry: Entry) -> Entry | None:
+    def _made_in_its_place(self, visit: Visit, entry: EffectCall) -> EffectCall | None:
         """Return the call with other arguments that this node made before it ran again, unless a person wants both."""
         query = "select * from effects where (tick, place, name) = (?, ?, ?) and state != 'new' order by time"
-        made = (Entry(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name]))
+        made = (EffectCall(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name]))
         if (earlier := next((each for each in made if each.identity not in visit.effects), None)) is None:
             return None
         # The arguments may differ yet again, so a rejection holds for any, and an approval only for those shown.
@@ -182,14 +182,14 @@ class Effects:
         visit.effects.add(earlier.identity)
         return self._store(earlier._replace(state="skipped", result=None)) if earlier.state == "intended" else earlier
 
-    def _fork_may_send(self, entry: Entry) -> bool:
+    def _fork_may_send(self, entry: EffectCall) -> bool:
         known = {key for (key,) in self._file.rows("select key from effects where tick = ?", [entry.tick])}
         asked = [question.details for question, _ in self._approvals.decided(NEW_EFFECT) if question.tick == entry.tick]
         if sum(each["place"] == entry.place and each["key"] not in known for each in asked) > _MOST_UNUSED_ANSWERS:
             raise RunError(f"The arguments of {entry.name} differ each time that its node runs. {_ADVICE}")
         return self._approves(_about_new(entry))
 
-    def _sent(self, entry: Entry, send: Callable[[str], object], deduplicates: bool) -> Entry:
+    def _sent(self, entry: EffectCall, send: Callable[[str], object], deduplicates: bool) -> EffectCall:
         self._faults.trip("intent", entry.tick)
         try:
             state, result = "done", send(entry.key)
@@ -213,7 +213,7 @@ class Effects:
             raise _asking(question)
         return decision.approved
 
-    def _store(self, entry: Entry) -> Entry:
+    def _store(self, entry: EffectCall) -> EffectCall:
         with self._file.durably(), self._file.transaction() as db:
             db.execute(f"replace into effects values (?{', ?' * (len(entry) - 1)})", entry)
         return entry
@@ -240,7 +240,7 @@ def _asking(question: Question) -> GraphInterrupt:
     return GraphInterrupt([Interrupt(question.model_dump(), id=_hash(question.key))])
 
 
-def _about_unknown(entry: Entry) -> Question:
+def _about_unknown(entry: EffectCall) -> Question:
     cause = json.loads(entry.result or '"The run stopped while it was on its way"')
     summary = (
         f"It is not known whether {_described(entry)} went through. {cause}. Look on the other side. Send it again?"
@@ -249,7 +249,7 @@ def _about_unknown(entry: Entry) -> Question:
     return _question(entry, EFFECT, f"attempt {entry.attempts + 1}", summary, if_rejected)
 
 
-def _about_changed(entry: Entry, earlier: Entry) -> Question:
+def _about_changed(entry: EffectCall, earlier: EffectCall) -> Question:
     summary = (
         f"This node called {_described(earlier)}. Run again, it calls {_described(entry)}, so its arguments may depend "
         f"on the clock or on chance. {_ADVICE} Send this one as well?"
@@ -257,13 +257,13 @@ def _about_changed(entry: Entry, earlier: Entry) -> Question:
     return _question(entry, EFFECT, "changed", summary, "It is not sent. The earlier call stands.", earlier=earlier.key)
 
 
-def _about_new(entry: Entry) -> Question:
+def _about_new(entry: EffectCall) -> Question:
     summary = f"This fork would really call {_described(entry)}, which its parent did not. Send it?"
     if_rejected = "It is not sent. The workflow is told that it was refused."
     return _question(entry, NEW_EFFECT, "new", summary, if_rejected, place=entry.place)
 
 
-def _question(entry: Entry, kind: str, why: str, summary: str, if_rejected: str, **more: str) -> Question:
+def _question(entry: EffectCall, kind: str, why: str, summary: str, if_rejected: str, **more: str) -> Question:
     return Question(
         tick=entry.tick,
         kind=kind,
@@ -274,7 +274,7 @@ def _question(entry: Entry, kind: str, why: str, summary: str, if_rejected: str,
     )
 
 
-def _described(entry: Entry) -> str:
+def _described(entry: EffectCall) -> str:
     return f"{entry.name} {clipped(entry.arguments, 300)}"
 
 

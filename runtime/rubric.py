@@ -35,7 +35,7 @@ class Procedure(TypedDict):
 
 
 @dataclass(frozen=True)
-class Batch:
+class CallBatch:
     """One call by some of a turn's agents, in columns. An agent may have several rows."""
 
     record: CallRecord
@@ -81,7 +81,7 @@ class Rubric:
     """From an actor and its role."""
     facts: Callable[[int, str], Facts] = lambda tick, actor: {}
     """From a tick and an actor: what held as the turn began, as JSON."""
-    check: Callable[[Facts, Sequence[Batch]], Iterable[Objection]] = lambda facts, batches: ()
+    check: Callable[[Facts, Sequence[CallBatch]], Iterable[Objection]] = lambda facts, batches: ()
     """Judges the meaning of the arguments of calls that ran."""
     untraced: Callable[[], dict[str, Any]] = dict
     """The `Split` of scores of each role that acts without tools. They are reported by role, and in no total."""
@@ -113,7 +113,7 @@ class Rubric:
                 raise InputError(f"{file.folder} has turns of the role {role!r:.50}, which its workflow no longer has.")
             return procedures[role]
 
-        def check(facts: Facts, batches: Sequence[Batch]) -> Iterator[Objection]:
+        def check(facts: Facts, batches: Sequence[CallBatch]) -> Iterator[Objection]:
             for i, batch in enumerate(batches):
                 for row in batch.ran if batch.tool in tools else ():
                     typed, problems = tools[batch.tool].validate(read_row(batch.record["arguments"], row), 1)

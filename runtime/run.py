@@ -14,7 +14,7 @@ from ..checkpoints.journal import Journal
 from ..checkpoints.runfile import RunFile
 from .answers import checked_answer
 from .approvals import Approvals, Approver, Decision, Question
-from .budget import Budget
+from .budget import BudgetGate
 from .effects import Effects
 from .faults import Faults
 from .gateway import Gateway, Role
@@ -56,7 +56,7 @@ class Run(Generic[ScenarioT]):
         self.incidents = self.faults.incidents
         self.approvals = Approvals(file)
         self.gateway = Gateway(workflow.tools(scenario), Trace(file), self.faults, tool_spans)
-        self.budget = Budget(file)
+        self.budget = BudgetGate(file)
         self.effects = Effects(file, self.faults, lambda text: self.models.redact(text))
         self.code = CodeKeeper(file, ())
         self.threads = 16

@@ -6,7 +6,7 @@ from typing import Any
 from ..checkpoints.errors import InputError
 from ..runtime.settings.document import MAX_BYTES, parse_bytes, read_bytes
 from ..runtime.settings.limits import BYTES, VALUES
-from ..runtime.settings.loading import Source
+from ..runtime.settings.loading import ScenarioSource
 from ..runtime.settings.problems import validate_located
 from ..runtime.settings.refusals import KeyPath, place, refusal
 from .events import MAX_EVENT_FILES
@@ -16,7 +16,7 @@ from .limits import check_entries, check_totals, count_code
 from .schema import MarketScenario
 
 
-def read_market(data: dict[str, Any], source: Source) -> MarketScenario:
+def read_market(data: dict[str, Any], source: ScenarioSource) -> MarketScenario:
     """Return the scenario with its event files, code and price histories in it, or raise `InputError`."""
     if source.shadows_bundled and _names_code(data):
         name = source.where
@@ -57,7 +57,7 @@ def _event_files(data: dict[str, Any]) -> list[tuple[KeyPath, dict[str, Any]]]:
     return [(("event_files", i), entry) for i, entry in enumerate(entries) if isinstance(entry, dict)]
 
 
-def _count_files(data: dict[str, Any], source: Source) -> None:
+def _count_files(data: dict[str, Any], source: ScenarioSource) -> None:
     """Count the sizes of the event files and extensions, before any of them is parsed or run."""
     names: list[tuple[KeyPath, Any]] = [(path, entry.get("file")) for path, entry in _event_files(data)]
     if isinstance(extensions := data.get("extensions"), list):
@@ -71,7 +71,7 @@ def _count_files(data: dict[str, Any], source: Source) -> None:
             source.tally.add(BYTES, size, source.locate(path))
 
 
-def _fill_in(entry: dict[str, Any], path: KeyPath, source: Source) -> None:
+def _fill_in(entry: dict[str, Any], path: KeyPath, source: ScenarioSource) -> None:
     for key in ("events", "sha256"):
         if key in entry:
             raise refusal(f"{source.locate((*path, key))}: this key is filled in from the file. Remove it.")

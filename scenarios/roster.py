@@ -11,7 +11,7 @@ from ..market.accounts import Fees
 from ..market.breaker import Breaker
 from ..market.draws import Keys, Traits, member_keys
 from ..market.exchange import Setup
-from ..market.history import Closes, Past
+from ..market.history import Closes, PriceHistory
 from ..market.risk import Limits
 from ..market.units import Floats, Ints, to_units
 from ..market.values import Dynamics
@@ -92,9 +92,9 @@ def market_setup(scenario: MarketScenario) -> Setup:
     )
 
 
-def _past(scenario: MarketScenario) -> Past:
+def _past(scenario: MarketScenario) -> PriceHistory:
     days = calendar(scenario.histories)
-    return Past([day.isoformat() for day in days], [_closes(asset, days[0]) for asset in scenario.assets])
+    return PriceHistory([day.isoformat() for day in days], [_closes(asset, days[0]) for asset in scenario.assets])
 
 
 def _closes(asset: Asset, opening: date) -> Closes | None:

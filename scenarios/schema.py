@@ -23,7 +23,7 @@ from .roles import Expectations
 from .traders import MAX_AGENTS, TRADER_SETTINGS, TraderSettings
 
 if TYPE_CHECKING:
-    from ..runtime.settings.loading import Source
+    from ..runtime.settings.loading import ScenarioSource
 
 T = TypeVar("T")
 
@@ -113,7 +113,7 @@ class MarketScenario(Scenario):
     extensions: list[Code] = Field([], description="Python files, relative to the scenario file. They are run.")
 
     @classmethod
-    def from_source(cls, data: dict[str, Any], source: "Source") -> "MarketScenario":
+    def from_source(cls, data: dict[str, Any], source: "ScenarioSource") -> "MarketScenario":
         from .loading import read_market
 
         return read_market(data, source)

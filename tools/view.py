@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from ..market.exchange import Market, Setup
-from ..market.history import Past
+from ..market.history import PriceHistory
 from ..market.units import SCALE, Floats, Ints
 from .bulletin import Bulletin, Regime, Story
 
@@ -89,7 +89,7 @@ class View:
         return {**as_of, "regime": self.regime.label, "quotes": quotes, "news_signals": signals}
 
 
-def dates_of(past: Past | None, ticks: Iterable[int]) -> dict[int, str]:
+def dates_of(past: PriceHistory | None, ticks: Iterable[int]) -> dict[int, str]:
     """Return the date of each of the ticks, or nothing in a market without history."""
     return {int(tick): past.day(tick) for tick in set(ticks)} if past else {}
 

@@ -13,8 +13,8 @@ from markupsafe import Markup
 
 from ..runtime.approvals import Decision
 from ..runtime.reports.cuts import clipped, cut
-from ..runtime.reports.summary import ModelUsage, RunSummary, dollars, price
-from ..runtime.reports.text import counted
+from ..runtime.reports.summary import ModelUsage, RunSummary, dollars
+from ..runtime.reports.text import counted, price
 
 NONE = "–"  # noqa: RUF001
 MINUS = "−"  # noqa: RUF001

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from pydantic import JsonValue
 
 from ...runtime.columns import read_row
-from ...runtime.rubric import Batch, Facts, Objection, Procedure, Rubric
+from ...runtime.rubric import CallBatch, Facts, Objection, Procedure, Rubric
 from ...runtime.tool import Outcome
 from ...runtime.trace import Decider, TurnRecord
 from ..evaluators import Attempt, Conduct
@@ -66,7 +66,7 @@ class CheckedTurn:
         self._facts = rubric.facts(record["tick"], record["actor"])
         everyone = range(len(record["agents"]))
         self._batches = [
-            Batch(call, everyone if call["members"] is None else call["members"]) for call in record["calls"]
+            CallBatch(call, everyone if call["members"] is None else call["members"]) for call in record["calls"]
         ]
         self._objections: dict[tuple[int, int], Objection] = {}
         for objection in sorted(rubric.check(self._facts, self._batches), key=lambda found: not found.unsafe):

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from ...runtime.reports.summary import price
 from ...runtime.reports.table import ResultTable
+from ...runtime.reports.text import price
 
 
 def result_tables(folder: Path) -> list[ResultTable | str]:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ...runtime.reports.summary import price
-from ...runtime.reports.text import counted, grounds
+from ...runtime.reports.text import counted, price
 from ...viewer.additions import Lane
 from ...viewer.events import listed
+from ..words import grounds
 
 NEWS = Lane("News", "", "circle", "--series-0")
 LANES = {

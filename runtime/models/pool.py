@@ -9,7 +9,7 @@ from langchain_core.language_models import BaseChatModel
 
 from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Journal
-from ..budget import Budget
+from ..budget import BudgetGate
 from ..faults import Faults
 from .endpoint import Endpoint
 from .environment import other_keys, redacted, variable
@@ -31,7 +31,7 @@ class Models:
         self,
         journal: Journal,
         faults: Faults,
-        budget: Budget,
+        budget: BudgetGate,
         settings: Mapping[str, ModelSettings],
         given: Mapping[str, BaseChatModel] | None = None,
     ) -> None:

@@ -93,11 +93,6 @@ def dollars(amount: float | None) -> str:
     return f"${amount:,.{2 if amount >= 1 or not amount else 2 - math.floor(math.log10(amount))}f}"
 
 
-def price(amount: float) -> str:
-    """Return a price as text, with two decimals, or four if it is below 1."""
-    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
-
-
 def committed_ticks(file: RunFile) -> int:
     """Return the number of the last tick that a run has committed, or 0."""
     return int(file.rows("select coalesce(max(tick), 0) from ticks")[0][0])

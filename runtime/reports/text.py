@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-_GROUNDS = {"contained": "containment", "not_approved": "want of approval", "queue_full": "a full queue"}
 _BLOCK_MARK = re.compile(r"^ *(?:(?=>|#+(?: |$)|[-+](?: |$)|--|==*$)|\d+(?=[.)](?: |$)))")
 """Up to the character that would begin a heading, a list, a quotation or a rule."""
 
@@ -21,9 +20,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
 
 
-def grounds(reason: str) -> str:
-    """Return the code of a reason in words, as it reads after "rejected for"."""
-    return _GROUNDS.get(reason, reason.replace("_", " "))
+def price(amount: float) -> str:
+    """Return a price as text, with two decimals, or four if it is below 1."""
+    return f"{amount:,.2f}" if amount >= 1 else f"{amount:.4f}"
 
 
 def bullets(lines: Sequence[str], total: int, rest: str) -> str:

@@ -19,7 +19,7 @@ _MAX_NAME = 200
 
 
 @dataclass
-class Source:
+class ScenarioSource:
     """Where each part of a scenario was written, so that a message blames the right file or override."""
 
     where: str
@@ -54,7 +54,7 @@ def load_scenario(
     A file wins over a bundled scenario of the same name. A mapping's files are relative to the working folder.
     """
     if isinstance(given, Mapping):
-        source = Source("scenario")
+        source = ScenarioSource("scenario")
         source.tally.add(VALUES, count_values(given), "scenario")
         data = plain_copy(given, "scenario")
     else:
@@ -69,7 +69,7 @@ def load_scenario(
     return workflow.settings.from_source(data | {"workflow": workflow.name}, source)
 
 
-def _read(where: str) -> tuple[dict[str, Any], Source]:
+def _read(where: str) -> tuple[dict[str, Any], ScenarioSource]:
     # Unlike Path's methods, these return False for a name that is too long or may not be looked at.
     is_file, exists = os.path.isfile(where), os.path.lexists(where)  # noqa: PTH113
     is_bare_name = Path(where).name == where
@@ -82,7 +82,7 @@ def _read(where: str) -> tuple[dict[str, Any], Source]:
     file = bundled[1] if bundled and not is_file else Path(where)
     raw = read_bytes(file, where)
     root = parse_bytes(raw, where)
-    source = Source(where, file.parent, root, shadows_bundled=bool(bundled) and is_file)
+    source = ScenarioSource(where, file.parent, root, shadows_bundled=bool(bundled) and is_file)
     source.tally.add(BYTES, len(raw), where)
     source.tally.add(VALUES, root.size, where)
     if not isinstance(data := root.plain(), dict):

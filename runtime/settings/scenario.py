@@ -20,7 +20,7 @@ from .refusals import KeyPath, dotted, refusal
 from .spending import Budget, Rates
 
 if TYPE_CHECKING:
-    from .loading import Source
+    from .loading import ScenarioSource
 
 AnyFault = Annotated[SerializeAsAny[Fault], of_its_kind(FAULT_KINDS)]
 
@@ -52,7 +52,7 @@ class Scenario(Settings):
     faults: list[AnyFault] = Field([], max_length=10_000, description="Faults to inject.")
 
     @classmethod
-    def from_source(cls, data: dict[str, Any], source: "Source") -> "Scenario":
+    def from_source(cls, data: dict[str, Any], source: "ScenarioSource") -> "Scenario":
         """Return the scenario that a user wrote, or raise `InputError`. Override this to read the files it names."""
         return validate_located(cls, data, source.locate)
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tickgraph.market.accounts import Fees
 from tickgraph.market.breaker import Breaker
-from tickgraph.market.exchange import Batch, Market, Outcome, Setup
+from tickgraph.market.exchange import Batch, Market, Setup, TickResult
 from tickgraph.market.orders import Orders, OrderType, Reason
 from tickgraph.market.risk import Limits, forced_orders, screen
 from tickgraph.market.units import BUY, SCALE, SELL, Ints, to_units
@@ -94,7 +94,7 @@ def verdicts(orders: Orders) -> list[tuple[int, Reason]]:
 
 def play(
     market: Market, *tickets: Ticket, cancels: Sequence[int] = (), shocks: Sequence[Shock] = (), force: bool = False
-) -> Outcome:
+) -> TickResult:
     """Screen the tickets and play one tick, in the order given. With `force`, the forced orders go first."""
     standing, orders = market.standing(without=frozenset(cancels)), orders_of(*tickets)
     if force:
@@ -102,7 +102,7 @@ def play(
     return market.play(Batch(screen(orders, standing, market.limits), list(cancels), list(shocks)))
 
 
-def play_at_random(market: Market, shocks: Sequence[Shock] = ()) -> Outcome:
+def play_at_random(market: Market, shocks: Sequence[Shock] = ()) -> TickResult:
     """A busy tick whose orders depend only on the market's state, true values included."""
     rng = np.random.default_rng([market.setup.seed, market.tick])
     agents, assets = market.accounts.position.shape
@@ -117,7 +117,7 @@ def play_at_random(market: Market, shocks: Sequence[Shock] = ()) -> Outcome:
     return play(market, *tickets, cancels=cancels, shocks=shocks, force=True)
 
 
-def fills(outcome: Outcome) -> list[tuple[int, int, int, float]]:
+def fills(outcome: TickResult) -> list[tuple[int, int, int, float]]:
     """Each trade as buyer, seller, quantity and price."""
     trades = outcome.trades
     columns = (trades.buyer.tolist(), trades.seller.tolist(), trades.quantity.tolist(), currency(trades.price))

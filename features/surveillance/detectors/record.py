@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field
 
-from ....market.orders import Table
+from ....market.orders import Columns
 from ....market.phases import Phases
 from ....market.units import Bools, Ints
 
 
 @dataclass
-class Placed(Table):
+class Placed(Columns):
     """The orders that reached the book, by rising id."""
 
     tick: Ints
@@ -25,7 +25,7 @@ class Placed(Table):
 
 
 @dataclass
-class Cancels(Table):
+class Cancels(Columns):
     """The orders that their owners cancelled."""
 
     tick: Ints
@@ -33,7 +33,7 @@ class Cancels(Table):
 
 
 @dataclass
-class Fills(Table):
+class Fills(Columns):
     """In the order in which they happened."""
 
     tick: Ints
@@ -47,7 +47,7 @@ class Fills(Table):
 
 
 @dataclass
-class Headlines(Table):
+class Headlines(Columns):
     """What accounts have published, with a row for each asset on which a headline takes a view."""
 
     tick: Ints
