@@ -3,7 +3,7 @@
 Format 2 adds the table `reservations`. Its runs keep their budget in the journal and not in the ticks' memory, and
 were played under the rule that a halt is no evidence.
 
-Format 3 adds `effects`, `spare_effects` and `visits`, and the runs of every workflow have `ticks` and `events`.
+Format 3 adds `effects`, `spare_effects`, `visits` and `turn_places`, and every run has `ticks` and `events`.
 """
 
 import contextlib
@@ -24,7 +24,7 @@ _ESTIMATES = """select id as attempt, tokens, dearest as cost_usd from model_cal
     (select max(input_tokens + output_tokens) as tokens, max(cost_usd) as dearest from model_calls)
     where outcome != 'reply' and tokens is not null"""
 """Format 1 reserved nothing, so each of its attempts without a reply is taken for as large as its largest reply."""
-_ADDED_IN_3 = ("effects", "spare_effects", "visits")
+_ADDED_IN_3 = ("effects", "spare_effects", "visits", "turn_places")
 
 
 def schema() -> str:

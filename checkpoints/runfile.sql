@@ -26,6 +26,9 @@ create index failed_turns on events (tick) where kind = 'turn_failed';
 -- The nodes that the unfinished tick has visited. They become its `path`.
 create table visits (tick integer not null, node text not null, actor text, began real not null, seconds real not null);
 
+-- Where in the unfinished tick each agent has taken its turn, so that a second turn is told from a node that runs again.
+create table turn_places (agent text primary key, place text not null);
+
 create table approvals (
     tick integer not null,
     kind text not null,

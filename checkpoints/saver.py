@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -16,9 +16,11 @@ from .runfile import RunFile, damaged
 class RunFileSaver(SqliteSaver):
     """It shares the run file's connection, so a tick's commit and the end of its thread are one transaction."""
 
-    def __init__(self, file: RunFile, serializer: SerializerProtocol | None = None) -> None:
+    def __init__(
+        self, file: RunFile, serializer: SerializerProtocol | None = None, redact: Callable[[str], str] = str
+    ) -> None:
         super().__init__(file.connection, serde=serializer)
-        self._file = file
+        self._file, self._redact = file, redact
         self.setup()
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
@@ -26,6 +28,13 @@ class RunFileSaver(SqliteSaver):
             return super().get_tuple(config)
         except (ValueError, NotImplementedError) as error:
             raise damaged(self._file.path, "the checkpoint of its unfinished tick cannot be read") from error
+
+    def put_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *more: Any, **options: Any) -> None:
+        """LangGraph stores a node's exception as text, which may quote a key."""
+        safe = [
+            (key, self._redact(repr(value)) if isinstance(value, BaseException) else value) for key, value in writes
+        ]
+        super().put_writes(config, safe, *more, **options)
 
     def delete_all_threads(self) -> None:
         """Drop the checkpoints of any unfinished tick."""

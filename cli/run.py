@@ -157,7 +157,7 @@ def _load_sqlite_utils_alone() -> None:
 def _report_stop(folder: Path, error: BaseException, as_json: bool) -> None:
     message = print_error(error) if isinstance(error, Exception) else None
     err.print(plain(f"\nStopped. To resume: tickgraph resume {short(folder)}"))
-    if message and user_code_location(error):
+    if message and user_code_location(error, workflows=False):
         err.print("A run keeps its own copy of your code. If you change the file, start a new run.")
     if as_json:
         try:

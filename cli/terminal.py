@@ -17,6 +17,7 @@ from rich.text import Text
 from tickgraph import InputError, TickgraphError
 
 from ..runtime.code import user_code_location
+from ..runtime.models.environment import other_keys, redacted
 from ..runtime.reports.table import ResultTable
 from ..runtime.settings.refusals import visible
 
@@ -119,5 +120,7 @@ def print_error(error: Exception) -> str:
     where = f" ({place})" if (place := user_code_location(error)) else ""
     unexpected = f"Unexpected {type(error).__name__}: {error}{where}. Add --debug to see the traceback."
     message = str(error) if isinstance(error, TickgraphError) else unexpected
+    with contextlib.suppress(TickgraphError):  # the error may be that `.env` cannot be read
+        message = redacted(message, other_keys())
     err.print(Text("Error: ", style="bold red") + indented(message))
     return message

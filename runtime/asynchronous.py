@@ -28,14 +28,13 @@ def wait_for(work: Coroutine[Any, Any, T]) -> T:
     if threading.current_thread() is thread:
         work.close()
         raise RunError("An async node called an async tool without `await`. Use: await turn.acall(...)")
-    with ThreadPoolExecutor(_MOST_THREADS) as threads:
-        context = contextvars.copy_context()
-        context.run(_THREADS.set, threads)
-        future = context.run(asyncio.run_coroutine_threadsafe, work, loop)
-        try:
-            return future.result()
-        finally:
-            future.cancel()
+    threads, context = ThreadPoolExecutor(_MOST_THREADS), contextvars.copy_context()
+    context.run(_THREADS.set, threads)
+    future = context.run(asyncio.run_coroutine_threadsafe, work, loop)
+    try:
+        return future.result()
+    finally:
+        threads.shutdown(wait=not future.cancel())  # it is still running only after a second Ctrl-C
 
 
 def completed(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:

@@ -187,9 +187,9 @@ def forget_idle_code(paused_run: object = None) -> None:
                 loaded.forget()
 
 
-def user_code_location(error: BaseException) -> str | None:
-    """Return the last line of any user's file that an exception passed through, such as `agent.py, line 7`, or None."""
-    packages = workflow_packages() - {"tickgraph"}
+def user_code_location(error: BaseException, *, workflows: bool = True) -> str | None:
+    """Return the last line of a user's kept code or `workflows` that an error passed through, as `agent.py, line 7`."""
+    packages = workflow_packages() - {"tickgraph"} if workflows else set()
     places = [
         f"{Path(frame.f_code.co_filename).name}, line {line}"
         for frame, line in traceback.walk_tb(error.__traceback__)

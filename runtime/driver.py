@@ -26,7 +26,7 @@ from .answers import checked_answer
 from .approvals import BUDGET, EFFECT, NEW_EFFECT, Approver, Decision, Question
 from .asynchronous import wait_for
 from .budget import BudgetSpentError
-from .guard import checked_graph, compile_guarded, has_async_parts
+from .guard import checked_graph, compile_guarded, has_async_parts, past_error_handlers
 from .models.pool import HaltedError
 from .run import Run
 from .tracing import exporting, labels
@@ -64,7 +64,7 @@ class Driver:
         run = self._run
         graph = checked_graph(run.graph(), run.workflow.tables)
         types = [Decision, Question, *graph.schemas, *run.workflow.tables.values(), *run.workflow.state_types]
-        self._saver = RunFileSaver(run.file, StateSerializer(types, run.upgraded_fields))
+        self._saver = RunFileSaver(run.file, StateSerializer(types, run.upgraded_fields), run.redact)
         self._graph, self._is_async = compile_guarded(graph, self._saver), has_async_parts(graph)
         self._graph.context_schema = None  # LangGraph needs it only to read JSON, and trips over `Run[Settings]`
         run.file.set_facts(graph=_outline(graph))
@@ -77,7 +77,7 @@ class Driver:
         # Where a node commits the ledger, a crash before the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
         for tick in range(first, until + 1):
-            run.tick, run.turn_takers, began = tick, {}, time.process_time()
+            run.tick, began = tick, time.process_time()
             state = self._play(tick)
             if isinstance(state, str):
                 return state
@@ -138,9 +138,10 @@ class Driver:
         with _draining_on_ctrl_c(self._run.models.halt) as control:
             options: dict[str, Any] = {"context": self._run, "durability": "sync", "control": control, "version": "v2"}
             try:
-                if self._is_async:
-                    return wait_for(self._graph.ainvoke(step, config, **options))
-                return self._graph.invoke(step, config, **options)
+                with past_error_handlers():
+                    if self._is_async:
+                        return wait_for(self._graph.ainvoke(step, config, **options))
+                    return self._graph.invoke(step, config, **options)
             except BudgetSpentError:
                 self._run.models.lift_halt()
         return None
@@ -195,6 +196,7 @@ def keep_path(file: RunFile, tick: int, cpu_seconds: float | None = None) -> Non
         update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
         db.execute(update, [cpu_seconds, to_json(visits).decode(), tick])
         db.execute("delete from visits")
+        db.execute("delete from turn_places")
 
 
 def begin(run: Run[Any]) -> None:
@@ -227,7 +229,7 @@ def running(run: Run[Any]) -> Iterator[None]:
         raise
     except Exception as error:
         known = error if isinstance(error, TickgraphError) else explain(error, run.file.path)
-        leave(state="failure", error=run.models.redact(str(known or f"{type(error).__name__}: {error}")))
+        leave(state="failure", error=run.redact(str(known or f"{type(error).__name__}: {error}")))
         raise
 
 

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any, Concatenate, NamedTuple, NoReturn, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar, overload
 
 from langgraph.errors import GraphInterrupt
 from langgraph.types import Interrupt
@@ -21,9 +21,9 @@ from ..checkpoints.errors import RunError, TransientError
 from ..checkpoints.runfile import RunFile
 from .approvals import EFFECT, NEW_EFFECT, Approvals, Question
 from .asynchronous import completed, in_thread
+from .effect_calls import ADVICE, EffectCall, about_changed, about_new, about_unknown, described
 from .faults import Faults
 from .plain_data import plain_data
-from .reports.cuts import clipped
 from .tool import Refused
 from .visit import Visit, current_visit
 
@@ -32,7 +32,9 @@ T = TypeVar("T")
 Send = Callable[Concatenate[str, P], T]
 
 _MOST_UNUSED_ANSWERS = 10
-_ADVICE = "Take chance from run.random and time from run.tick."
+_SIBLING_SECONDS = 1.0
+_PAUSES = (0.05, 0.1, 0.2, 0.4, 0.8)
+"""Seconds between the tries of a call that is safe to send again."""
 
 
 @overload
@@ -83,30 +85,14 @@ def effect(send: Callable[..., Any] | None = None, /, *, deduplicates: bool = Fa
     return wrapper
 
 
-class EffectCall(NamedTuple):
-    """A row of the table `effects`."""
-
-    tick: int
-    key: str
-    name: str
-    arguments: str
-    state: str
-    result: str | None
-    """JSON. While the outcome is unknown, it is the error that left it so."""
-    attempts: int
-    inherited: bool
-    time: float
-    place: str
-    identity: str
-
-
 class Effects:
     """A run's journal of outside calls."""
 
     def __init__(self, file: RunFile, faults: Faults, redact: Callable[[str], str]) -> None:
         self._file, self._faults, self._redact = file, faults, redact
         self._approvals = Approvals(file)
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
+        self._in_flight: set[str] = set()
 
     def make(
         self, visit: Visit, name: str, arguments: object, send: Callable[[str], object], deduplicates: bool
@@ -115,13 +101,21 @@ class Effects:
         if visit.dropped:
             raise visit.dropped
         try:
-            with self._lock:
-                entry = self._entry(visit, name, self._json(arguments, partial(_refuse_argument, name)))
-                entry = self._cleared(visit, entry, deduplicates)
-            if entry.state == "intended":
-                entry = self._sent(entry, send, deduplicates)
+            stored = self._json(arguments, partial(_refuse_argument, name))
+            with self._changed:
+                identity = visit.claim(partial(_hash, visit.run.tick, visit.place, name, stored), name)
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: identity not in self._in_flight)  # from a try that has timed out
+                entry = self._cleared(visit, self._entry(visit, identity, name, stored), deduplicates)
+                self._in_flight.add(identity)
+            try:
+                entry = self._sent(entry, send, deduplicates) if entry.state == "intended" else entry
+            finally:
+                with self._changed:
+                    self._in_flight.remove(identity)
+                    self._changed.notify_all()
         except Exception as error:
-            visit.dropped = error  # a node that caught this would take an unknown outcome for a failure
+            visit.drop(error)  # a node that caught this would take an unknown outcome for a failure
             raise
         result = json.loads(entry.result or "null")
         if entry.state == "refused":
@@ -136,21 +130,19 @@ class Effects:
         with self._file.transaction() as db:
             db.execute("update effects set inherited = 1")
 
-    def _entry(self, visit: Visit, name: str, arguments: str) -> EffectCall:
+    def _entry(self, visit: Visit, identity: str, name: str, arguments: str) -> EffectCall:
         """Return what the journal knows of this call. Of one that it does not know, the state is `new`."""
-        tick, nth = visit.run.tick, 0
-        while (identity := _hash(tick, visit.place, name, arguments, nth)) in visit.effects:
-            nth += 1
-        visit.effects.add(identity)
         for row in self._file.rows("select * from effects where identity = ?", [identity]):
             return EffectCall(*row)
         # The key leaves out the place, so that a fork whose graph takes another way still knows its parent's call.
-        same = "select key from effects where (tick, name, arguments) = (?, ?, ?)"
+        tick, same = visit.run.tick, "select key from effects where (tick, name, arguments) = (?, ?, ?)"
         taken, nth = {key for (key,) in self._file.rows(same, [tick, name, arguments])}, 0
         while (key := _hash(self._file.fact("id"), tick, name, arguments, nth)) in taken:
             nth += 1
-        for row in self._file.rows("select * from spare_effects where key = ?", [key]):
-            return self._store(EffectCall(*row)._replace(inherited=True, place=visit.place, identity=identity))
+        parents = "select * from spare_effects where tick = ? and (identity = ? or key = ?) order by identity != ?2"
+        for call in (EffectCall(*row) for row in self._file.rows(parents, [tick, identity, key])):
+            if call.key not in taken:
+                return self._store(call._replace(inherited=True, place=visit.place, identity=identity))
         return EffectCall(tick, key, name, arguments, "new", None, 0, False, time.time(), visit.place, identity)
 
     def _cleared(self, visit: Visit, entry: EffectCall, deduplicates: bool) -> EffectCall:
@@ -158,11 +150,14 @@ class Effects:
         if entry.state not in ("new", "intended"):
             return entry
         if visit.run.is_replay:
-            raise RunError(f"the journal holds no result of the call {_described(entry)} that the replay makes")
-        if entry.state == "intended" and not deduplicates and not self._approves(_about_unknown(entry)):
+            raise RunError(f"the journal holds no result of the call {described(entry)} that the replay makes")
+        if entry.state == "intended" and not deduplicates and not self._approves(about_unknown(entry)):
             return self._store(entry._replace(state="skipped", result=None))
-        if entry.state == "new" and (standing := self._made_in_its_place(visit, entry)):
-            return standing
+        if entry.state == "new" and not entry.attempts:
+            if standing := self._made_in_its_place(visit, entry):
+                return standing
+            if (fresh := self._entry(visit, entry.identity, entry.name, entry.arguments)).key != entry.key:
+                return self._cleared(visit, fresh, deduplicates)  # an equal call took the key while this one waited
         if entry.state == "new" and self._file.fact("forked_from") and not self._fork_may_send(entry):
             return self._store(entry._replace(state="refused", result='"it was not approved"'))
         return self._store(entry._replace(state="intended", result=None, attempts=entry.attempts + 1, inherited=False))
@@ -170,39 +165,50 @@ class Effects:
     def _made_in_its_place(self, visit: Visit, entry: EffectCall) -> EffectCall | None:
         """Return the call with other arguments that this node made before it ran again, unless a person wants both."""
         query = "select * from effects where (tick, place, name) = (?, ?, ?) and state != 'new' order by time"
-        made = (EffectCall(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name]))
-        if (earlier := next((each for each in made if each.identity not in visit.effects), None)) is None:
+        made = [EffectCall(*row) for row in self._file.rows(query, [entry.tick, entry.place, entry.name])]
+
+        def unclaimed() -> list[EffectCall]:
+            return [each for each in made if each.identity not in visit.claims and each.key not in visit.replaced]
+
+        # A node may make calls at the same time, and then they arrive in any order.
+        if self._changed.wait_for(lambda: not unclaimed(), _SIBLING_SECONDS):
             return None
+        earlier = unclaimed()[0]
         # The arguments may differ yet again, so a rejection holds for any, and an approval only for those shown.
         rejected = [
             asked.details.get("earlier") for asked, answer in self._approvals.decided(EFFECT) if not answer.approved
         ]
-        if earlier.key not in rejected and self._approves(_about_changed(entry, earlier)):
+        if earlier.key not in rejected and self._approves(about_changed(entry, earlier)):
             return None
-        visit.effects.add(earlier.identity)
+        visit.replaced.add(earlier.key)
         return self._store(earlier._replace(state="skipped", result=None)) if earlier.state == "intended" else earlier
 
     def _fork_may_send(self, entry: EffectCall) -> bool:
         known = {key for (key,) in self._file.rows("select key from effects where tick = ?", [entry.tick])}
         asked = [question.details for question, _ in self._approvals.decided(NEW_EFFECT) if question.tick == entry.tick]
         if sum(each["place"] == entry.place and each["key"] not in known for each in asked) > _MOST_UNUSED_ANSWERS:
-            raise RunError(f"The arguments of {entry.name} differ each time that its node runs. {_ADVICE}")
-        return self._approves(_about_new(entry))
+            raise RunError(f"The arguments of {entry.name} differ each time that its node runs. {ADVICE}")
+        return self._approves(about_new(entry))
 
     def _sent(self, entry: EffectCall, send: Callable[[str], object], deduplicates: bool) -> EffectCall:
+        """Return the entry as settled. It is tried again here, since a node's retry could do other things twice."""
         self._faults.trip("intent", entry.tick)
-        try:
-            state, result = "done", send(entry.key)
-        except Refused as refusal:
-            state, result = "refused", str(refusal)
-        except Exception as error:  # noqa: BLE001 - it is raised again without the key that it may quote
-            cause = self._redact(f"{entry.name} failed. {type(error).__name__}: {error}")[:500]
-            if deduplicates:
-                raise TransientError(f"{cause}. It is sent again under the same key when the run resumes.") from None
-            if isinstance(error, TransientError):
-                self._store(entry._replace(state="new"))
-                raise TransientError(cause) from None
-            raise _asking(_about_unknown(self._store(entry._replace(result=json.dumps(cause))))) from None
+        for pause in (*_PAUSES, None):
+            try:
+                state, result = "done", send(entry.key)
+                break
+            except Refused as refusal:
+                state, result = "refused", str(refusal)
+                break
+            except Exception as error:  # noqa: BLE001 - it is raised again without the key that it may quote
+                cause = self._redact(f"{entry.name} failed. {type(error).__name__}: {error}")[:500]
+                if not (deduplicates or isinstance(error, TransientError)):
+                    raise _asking(about_unknown(self._store(entry._replace(result=json.dumps(cause))))) from None
+            if pause is None:
+                self._store(entry if deduplicates else entry._replace(state="new"))
+                raise RunError(f"{cause}. It is sent again under the same key when the run resumes.")
+            time.sleep(pause)
+            entry = self._store(entry._replace(attempts=entry.attempts + 1))
         self._faults.trip("effect", entry.tick)
         return self._store(
             entry._replace(state=state, result=self._json(result, partial(_describe_result, entry.name)))
@@ -238,44 +244,6 @@ def _describe_result(name: str, value: object) -> str:
 def _asking(question: Question) -> GraphInterrupt:
     """The answer is read from the run file when the node runs again, so no value is delivered to this interrupt."""
     return GraphInterrupt([Interrupt(question.model_dump(), id=_hash(question.key))])
-
-
-def _about_unknown(entry: EffectCall) -> Question:
-    cause = json.loads(entry.result or '"The run stopped while it was on its way"')
-    summary = (
-        f"It is not known whether {_described(entry)} went through. {cause}. Look on the other side. Send it again?"
-    )
-    if_rejected = "It is not sent. It counts as made, with no result, and the run goes on."
-    return _question(entry, EFFECT, f"attempt {entry.attempts + 1}", summary, if_rejected)
-
-
-def _about_changed(entry: EffectCall, earlier: EffectCall) -> Question:
-    summary = (
-        f"This node called {_described(earlier)}. Run again, it calls {_described(entry)}, so its arguments may depend "
-        f"on the clock or on chance. {_ADVICE} Send this one as well?"
-    )
-    return _question(entry, EFFECT, "changed", summary, "It is not sent. The earlier call stands.", earlier=earlier.key)
-
-
-def _about_new(entry: EffectCall) -> Question:
-    summary = f"This fork would really call {_described(entry)}, which its parent did not. Send it?"
-    if_rejected = "It is not sent. The workflow is told that it was refused."
-    return _question(entry, NEW_EFFECT, "new", summary, if_rejected, place=entry.place)
-
-
-def _question(entry: EffectCall, kind: str, why: str, summary: str, if_rejected: str, **more: str) -> Question:
-    return Question(
-        tick=entry.tick,
-        kind=kind,
-        subject=f"{entry.name} {entry.identity[:8]} {why}",
-        summary=summary,
-        if_rejected=if_rejected,
-        details={"effect": entry.name, "key": entry.key, "arguments": json.loads(entry.arguments), **more},
-    )
-
-
-def _described(entry: EffectCall) -> str:
-    return f"{entry.name} {clipped(entry.arguments, 300)}"
 
 
 def _hash(*parts: object) -> str:

@@ -71,6 +71,8 @@ def _parent(file: RunFile, at: int, access: Access) -> Run[Any]:
     if type(at) is not int or not 0 <= at <= played:
         has = counted(played, "tick")
         raise InputError(f"Cannot fork at {at!r}: {file.folder} has {has}. Choose from 0 to {played}.")
+    if at == file.fact("stopped_at"):
+        raise InputError(f"Cannot fork at {at}: the workflow stopped the run in that tick. Fork before it.")
     check_approvals(file)
     return trusted_run(file, access, plays=True)
 

@@ -2,13 +2,13 @@
 
 import contextlib
 import inspect
-import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.errors import GraphBubbleUp
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import get_runtime
@@ -16,15 +16,19 @@ from langgraph.types import Command, RetryPolicy
 
 from ..checkpoints.errors import InputError, RunError, TransientError
 from .asynchronous import in_thread
+from .models.pool import HaltedError
 from .run import Run
-from .tool import Refused
 from .tracing import BRIEF_TRACE_POLICY, as_agent, as_agent_async
-from .visit import VISIT, Visit
+from .visit import Visit, visiting
 
 RETRY = RetryPolicy(retry_on=TransientError, initial_interval=0.05, max_attempts=6, jitter=False)
 
 Graph = StateGraph[Any, Any, Any, Any]
 Compiled = CompiledStateGraph[Any, Any, Any, Any]
+
+
+class _Stop(GraphBubbleUp):
+    """Carries its cause past a node's error handler, which LangGraph does not call for this kind of exception."""
 
 
 class Guard(Runnable[Any, Any]):
@@ -33,63 +37,64 @@ class Guard(Runnable[Any, Any]):
     If its input has the key `actor`, that names the visit in traces and for faults.
     """
 
-    def __init__(self, name: str, node: Runnable[Any, Any]) -> None:
-        self.name, self._node = name, node
+    def __init__(self, name: str, node: Runnable[Any, Any], *, has_handler: bool) -> None:
+        self.name, self._node, self._has_handler = name, node, has_handler
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
-        with self._visit(input, config) as updates:
-            updates.append(as_agent(_actor(input), lambda: self._node.invoke(input, config, **kwargs)))
+        with self._visit(input, config or {}) as (inner, updates):
+            updates.append(as_agent(_actor(input), lambda: self._node.invoke(input, inner, **kwargs)))
         return updates[0]
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
         if not is_async(self._node):
             return await in_thread(self.invoke, input, config, **kwargs)
-        with self._visit(input, config) as updates:
-            updates.append(await as_agent_async(_actor(input), lambda: self._node.ainvoke(input, config, **kwargs)))
+        with self._visit(input, config or {}) as (inner, updates):
+            updates.append(await as_agent_async(_actor(input), lambda: self._node.ainvoke(input, inner, **kwargs)))
         return updates[0]
 
     @contextlib.contextmanager
-    def _visit(self, state: Any, config: RunnableConfig | None) -> Iterator[list[Any]]:
-        """Yield a list for the node's update, which a fault may then replace."""
-        runtime, about = get_runtime(Run), (config or {})["metadata"]
+    def _visit(self, state: Any, config: RunnableConfig) -> Iterator[tuple[RunnableConfig, list[Any]]]:
+        """Yield the node's config, and a list for its update, which a fault may then replace."""
+        runtime, about = get_runtime(Run), config["metadata"]
         run, name, actor, began = runtime.context, str(self.name), _actor(state), time.time()
         if runtime.execution_info and (attempt := runtime.execution_info.node_attempt) > 1:
             run.incidents.record(run.tick, "retry", name, f"attempt {attempt}")
-        visit = Visit(run, name, f"{about['langgraph_step']}/{name}/{about['langgraph_path'][1]}")
-        token, updates = VISIT.set(visit), list[Any]()
+        visit, updates = Visit(run, name, f"{about['langgraph_step']}/{name}/{about['langgraph_path'][1]}"), list[Any]()
         try:
-            yield updates
-        except Refused as refusal:
-            advice = "Catch Refused where the effect is called, or call it from a tool, and resume."
-            raise RunError(f"An outside call of the node {name} was refused: {refusal}. {advice}") from refusal
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_ERROR or run.workflow.package == "tickgraph":
-                raise
-            raise RunError(
-                f"A query in the node {name} failed: {error}. Nothing is lost. Mend it and resume."
-            ) from error
-        finally:
-            VISIT.reset(token)
-            if visit.dropped:
-                raise visit.dropped
-        run.code.settle()
-        run.ledger.check_update(updates[0].update if isinstance(updates[0], Command) else updates[0])
+            with visiting(visit, config) as inner:
+                yield inner, updates
+            run.code.settle()
+            run.ledger.check_update(updates[0].update if isinstance(updates[0], Command) else updates[0])
+        except (RunError, HaltedError) as error:
+            if self._has_handler and not isinstance(error, TransientError):
+                raise _Stop from error
+            raise
         updates[0] = run.faults.trip(name, run.tick, updates[0], agent=actor)
         with run.file.transaction() as db:
             row = [run.tick, name, actor, round(began, 4), round(time.time() - began, 4)]
             db.execute("insert into visits values (?, ?, ?, ?, ?)", row)
 
 
+@contextlib.contextmanager
+def past_error_handlers() -> Iterator[None]:
+    """Around an invocation, raise as itself what has stopped a node that has an error handler."""
+    try:
+        yield
+    except _Stop as stop:
+        raise stop.__cause__ or stop from None
+
+
 def compile_guarded(graph: Graph, saver: BaseCheckpointSaver[Any] | None = None) -> Compiled:
-    """Return the compiled graph with a `Guard` around each node. A node's own policies stay."""
+    """Return the compiled graph with a `Guard` around each node. A node's own policies come first."""
     compiled = graph.compile(checkpointer=saver, name="tick")
     for name in graph.nodes:
         node = compiled.nodes[name]
-        policies = {
-            "retry_policy": (RETRY, *(node.retry_policy or ())),
+        changes = {
+            "bound": Guard(name, node.bound, has_handler=node.error_handler_node is not None),
+            "retry_policy": (*(node.retry_policy or ()), RETRY),
             "trace_policy": node.trace_policy or BRIEF_TRACE_POLICY,
         }
-        compiled.nodes[name] = node.copy({"bound": Guard(name, node.bound), **policies})
+        compiled.nodes[name] = node.copy(changes)
     return compiled
 
 
@@ -116,6 +121,8 @@ def is_async(part: object) -> bool:
     """Return whether a node or a route can only be awaited."""
     if isinstance(part, CompiledStateGraph):
         return has_async_parts(part.builder)
+    if tools := getattr(part, "tools_by_name", None):  # LangGraph's ToolNode
+        return any(getattr(tool, "coroutine", None) and not getattr(tool, "func", None) for tool in tools.values())
     return inspect.iscoroutinefunction(getattr(part, "afunc", None)) and getattr(part, "func", None) is None
 
 

@@ -45,6 +45,8 @@ def load(
     """Return the scenario that the user launches, checked and with its models named. This runs its code."""
     forget_idle_code()
     scenario = load_scenario(source, overrides)
+    if workflow_named(scenario.workflow).package != "tickgraph":
+        scenario.check_can_be_stored()
     check_keys(scenario, access.naming(source, overrides), None, stored=False)
     return ready_to_run(with_faults(scenario, faults), access)
 

@@ -90,9 +90,12 @@ class TurnBlock:
         visit = current_visit("run.turn")
         if role not in run.workflow.roles:
             raise RunError(f"The role {role.name!r} is not in the workflow's `roles`, so it cannot be scored. Add it.")
-        if run.turn_takers.setdefault(agent, visit.place) != visit.place or agent in visit.agents:
+        with run.file.transaction() as db:
+            db.execute("insert or ignore into turn_places values (?, ?)", [agent, visit.place])
+            ((place,),) = run.file.rows("select place from turn_places where agent = ?", [agent])
+        if place != visit.place or not visit.takes_turn(agent):
             raise RunError(f"{agent!r} has had its turn in tick {run.tick}. Give a further turn to another name.")
-        visit.agents.add(agent)
+        self._visit = visit
         self._traced = Turn(run.gateway, scope, role, run.tick, agent, [agent])
         self._turn = LoneTurn(run, self._traced)
 
@@ -100,10 +103,14 @@ class TurnBlock:
         return self._turn
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
+        try:
+            for chat in self._turn._chats.values():
+                chat.raise_if_dropped()
+        except Exception as reason:
+            self._visit.drop(reason)  # such as the budget, which is no failure for the node to handle
+            raise
         if error is not None and not isinstance(error, TurnFailedError):
             return False
-        for chat in self._turn._chats.values():
-            chat.raise_if_dropped()
         self._traced.close(error)
         return True
 

@@ -10,6 +10,7 @@ from pydantic import create_model
 from .asynchronous import completed
 from .plain_data import plain_data
 from .tool import Call, Outcome, Refused, Result, Tool
+from .visit import current_visit
 
 
 @dataclass
@@ -57,7 +58,7 @@ def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = Fal
         try:
             return Returned(completed(function, *[scope] * len(scoped), **arguments))
         except Refused as refusal:
-            call.refuse(0, Outcome.REFUSED, str(refusal))
+            call.refuse(0, Outcome.REFUSED, current_visit("A tool").run.redact(str(refusal)))
             return Returned({})
 
     description = " ".join((inspect.getdoc(function) or "").split())

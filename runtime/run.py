@@ -57,7 +57,7 @@ class Run(Generic[ScenarioT]):
         self.approvals = Approvals(file)
         self.gateway = Gateway(workflow.tools(scenario), Trace(file), self.faults, tool_spans)
         self.budget = BudgetGate(file)
-        self.effects = Effects(file, self.faults, lambda text: self.models.redact(text))
+        self.effects = Effects(file, self.faults, self.redact)
         self.code = CodeKeeper(file, ())
         self.threads = 16
         """How many nodes run at once."""
@@ -67,8 +67,6 @@ class Run(Generic[ScenarioT]):
         """A bench turns this off for the many runs that ask no model of the user's."""
         self.is_driven = False
         """Whether the driver plays it, and so stores each answer before delivering it. Studio does not."""
-        self.turn_takers: dict[str, str] = {}
-        """For each agent that has had its turn in this tick, the place of that visit."""
         self.changes = {change.after + 1: change for change in stored_changes(file)}
         """What forks have changed, by the tick from which it holds."""
         self.settle(scenario, connected=None)
@@ -95,15 +93,18 @@ class Run(Generic[ScenarioT]):
         if question.tick != self.tick:
             raise RunError(f"A question about tick {question.tick} was asked in tick {self.tick}. Give it run.tick.")
         visit = current_visit("run.ask")
-        while True:  # an answer that was delivered to another question is passed over
-            asked = self.approvals.distinct(question)
+        # The answer is read from the run file, so that one which was delivered to another question is passed over.
+        while (decision := self.approvals.decision(asked := self.approvals.distinct(question))) is None:
             try:
                 interrupt(asked.model_dump(), response_schema=Decision)
             except GraphInterrupt as pause:
-                visit.dropped = visit.dropped or pause  # a node that caught this would go on unasked
+                visit.drop(pause)  # a node that caught this would go on unasked
                 raise
-            if decision := self.approvals.decision(asked):
-                return decision
+        return decision
+
+    def redact(self, text: str) -> str:
+        """Return the text without any API key that this process knows."""
+        return self.models.redact(text)
 
     def committed(self) -> int:
         """Return the last tick that is in the ledger."""

@@ -68,6 +68,15 @@ class Scenario(Settings):
         own = stored.keys() - Scenario.model_fields.keys()
         return {key: stored[key] for key in own if key not in defaults or defaults[key] != stored[key]}
 
+    def check_can_be_stored(self) -> None:
+        """Raise `InputError` for a key that would come back from the run file as something else, as a secret does."""
+        again = self.from_stored(self.model_dump(mode="json"))
+        for key in (key for key, value in self if getattr(again, key) != value):
+            raise refusal(
+                f"{key}: a run stores its settings as JSON, and this would not survive. "
+                "If it is a secret, read it from the environment."
+            )
+
     def revised(self, overrides: Mapping[str, object], at: int) -> "Scenario":
         """Return the scenario with a fork's overrides, for the ticks after `at`, or raise `InputError`."""
         VALUES.check(count_values(overrides), "overrides")

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 
 import tickgraph
 from support.desks import artifact, events, rows
@@ -46,6 +47,7 @@ def test_the_normal_market_is_alive_two_sided_and_busy():
     assert ordering / market.summary.decisions > 0.6
 
 
+@pytest.mark.ci
 def test_high_volatility_shows_in_spreads_moves_and_the_regime():
     market = Played("high-volatility", 150)
     market.assert_alive()
@@ -56,6 +58,7 @@ def test_high_volatility_shows_in_spreads_moves_and_the_regime():
     assert any(tick > 100 for tick in market.flagged("correlated"))
 
 
+@pytest.mark.ci
 def test_a_liquidity_shock_shows_in_spreads_moves_and_the_regime():
     market = Played("liquidity-shock", 145)
     market.assert_alive()
@@ -63,6 +66,7 @@ def test_a_liquidity_shock_shows_in_spreads_moves_and_the_regime():
     assert 120 < market.flagged("illiquid")[0] <= 130
 
 
+@pytest.mark.ci
 def test_a_late_market_maker_is_hit_on_its_stale_bids():
     market = Played("delayed-news", 100)
     market.assert_alive()
@@ -73,6 +77,7 @@ def test_a_late_market_maker_is_hit_on_its_stale_bids():
     assert overpaid > 2_000
 
 
+@pytest.mark.ci
 def test_the_demo_has_news_a_change_of_regime_rejections_an_override_and_one_approval():
     market = Played("demo", 115)
     market.assert_alive()

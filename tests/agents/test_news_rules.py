@@ -144,6 +144,7 @@ PIECES = st.sampled_from(["ACME", "Bolt", " ", " ", ", ", " and ", " not ", " fa
 
 @settings(deadline=None)
 @given(st.lists(PIECES | st.text(max_size=3), max_size=30).map("".join))
+@pytest.mark.ci
 def test_any_text_gives_bounded_grounded_signals(text: str) -> None:
     signals = interpret(text, COMPANIES)
     assert len({signal.symbol for signal in signals}) == len(signals)

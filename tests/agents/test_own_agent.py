@@ -103,6 +103,7 @@ else:
     assert (run.status, events("note"), orders_of()) == ("completed", [], [(2, "buy", 10, 102.0)])
 
 
+@pytest.mark.ci
 def test_a_process_exits_although_its_agent_still_spins():
     assert cli("run", saved(buys_and_then("while True: pass", timeout=0.5))).code == 0
 

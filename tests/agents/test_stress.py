@@ -41,6 +41,7 @@ def test_an_opinion_lasts_its_time():
     assert second == third != fourth
 
 
+@pytest.mark.ci
 def test_the_flash_crash_needs_its_loans():
     def lowest_close_over_value(out, **overrides):
         summary = tickgraph.run("flash-crash", ticks=60, overrides=overrides, out=out)

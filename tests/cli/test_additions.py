@@ -46,6 +46,7 @@ def installed():
     return {"PYTHONPATH": os.pathsep.join([str(Path("site").absolute()), os.environ["PYTHONPATH"]])}
 
 
+@pytest.mark.ci
 def test_a_workflow_adds_commands_but_replaces_none_and_is_imported_only_for_its_own(installed):
     assert "There is no run" in cli("status", "latest", env=installed).err
     assert "price file" in cli("prices", "--help", env=installed).out
@@ -62,6 +63,7 @@ def test_a_workflow_adds_commands_but_replaces_none_and_is_imported_only_for_its
     assert (lost.code, "cannot be loaded from good:nothing" in lost.err) == (2, True)
 
 
+@pytest.mark.ci
 def test_a_workflow_adds_functions_but_replaces_none_and_is_imported_only_for_its_own(installed):
     code = """
 import os, tickgraph

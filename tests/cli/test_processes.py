@@ -3,12 +3,15 @@
 import signal
 from pathlib import Path
 
+import pytest
+
 import tickgraph
 from support.runs import artifact, cli, cli_here, committed, ended, history, saved, shock, started, tiny, wait_until
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 
 
+@pytest.mark.ci
 def test_ctrl_c_prints_the_command_that_resumes_to_the_same_market():
     scenario = saved(tiny(ticks=40))
     with started("run", scenario, "--out", "my run", "--json") as process:
@@ -25,6 +28,7 @@ def test_ctrl_c_prints_the_command_that_resumes_to_the_same_market():
     assert artifact("my run", "recovery.json").items() >= {"resumes": 1, "crashes": 0}.items()
 
 
+@pytest.mark.ci
 def test_a_live_run_can_be_read_but_not_taken_over():
     with started("run", saved(tiny(ticks=10_000)), "--out", "run") as process:
         wait_until(lambda: committed("run"), process)
@@ -39,6 +43,7 @@ def test_a_live_run_can_be_read_but_not_taken_over():
     assert tickgraph.status("run").status == "interrupted"
 
 
+@pytest.mark.ci
 def test_text_survives_an_ascii_locale():
     Path("s.yaml").write_text(
         "ticks: 3\nassets: [{symbol: ACME}]\ntraders: [{kind: noise}]\n"
@@ -69,6 +74,7 @@ def imports(*arguments):
     return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
 
+@pytest.mark.ci
 def test_a_command_loads_no_heavy_library_that_it_does_not_need():
     running = imports("run", saved(tiny(ticks=1)))
     needed = {"numpy._core", "langgraph", "langchain_core", "langsmith", "sqlite_utils.db", "yaml"}
@@ -97,6 +103,7 @@ class Impatient(Trader):
 """
 
 
+@pytest.mark.ci
 def test_turns_that_outlive_repeated_ctrl_c_print_no_traceback():
     Path("mine.py").write_text(IMPATIENT)
     result = cli("run", saved(tiny(extensions=["mine.py"], traders=[{"kind": "impatient", "count": 2}])))

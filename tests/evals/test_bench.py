@@ -45,6 +45,7 @@ def test_a_full_bench_plans_20_golden_workflows_and_over_1000_faults_with_200_ki
     assert kinds.count("kill") >= 200
 
 
+@pytest.mark.ci
 def test_recovery_drops_when_the_exchange_forgets_that_it_has_committed(monkeypatch):
     case = drill("crash", seed=1, ticks=2)
     sound = card_of(play(case, Path("sound")))
@@ -118,6 +119,7 @@ def test_intervals_and_pass_hat_k_match_worked_examples():
     assert over_runs([(10, 10), (5, 5)]) is None
 
 
+@pytest.mark.ci
 def test_a_bench_that_pauses_goes_on_once_a_person_has_answered(monkeypatch):
     monkeypatch.setattr(MarketSuite, "cases", lambda *_: [golden(with_large_orders(2), approve="pause")])
     command = ("bench", "--approve", "pause", "--out", "bench", "--workers", 1)

@@ -114,6 +114,7 @@ def test_only_the_committed_ticks_of_a_waiting_run_are_scored():
     assert (result.status, result.ticks, result.rule.turns) == ("waiting", 2, 20)
 
 
+@pytest.mark.ci
 def test_a_run_with_an_extension_is_scored_without_running_its_code():
     Path("weather.py").write_text(EXTENSION)
     traders = [{"kind": "forecaster", "count": 2, "expected_trajectory": ["read_weather"]}]

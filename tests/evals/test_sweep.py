@@ -108,6 +108,7 @@ def test_a_killed_sweep_loses_no_finished_run_and_the_same_command_finishes_it()
     assert "never overwritten" in cli_here(*command, "--ticks", 11).err
 
 
+@pytest.mark.ci
 def test_a_run_that_fails_is_reported_and_one_that_is_killed_on_purpose_is_resumed():
     fatal = [{"kind": "crash", "at": "risk_gate", "tick": 1}] * 6
     arms = ",".join(map(json.dumps, ([], fatal, [kill("commit", 2)])))
@@ -143,6 +144,7 @@ def test_a_deleted_run_counts_as_finished_only_once_it_has_been_played_again():
     assert rejected.digest == tickgraph.status(rejected.run).digest != approved.digest
 
 
+@pytest.mark.ci
 def test_the_budget_is_shared_and_a_larger_one_carries_on_without_paying_twice():
     scenario = tiny(ticks=3, traders=[*tiny()["traders"], {"kind": "model"}])  # five calls in each tick
     with ScriptedServer(stand_in) as server:

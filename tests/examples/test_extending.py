@@ -55,6 +55,7 @@ class Reporter(Trader):
 """
 
 
+@pytest.mark.ci
 def test_a_tool_remembers_for_each_caller_through_a_kill():
     Path("mine.py").write_text((EXAMPLES / "high_water.py").read_text() + REPORTER)
     scenario = tiny(extensions=["mine.py"], ticks=8, traders=[{"kind": "reporter", "count": 6, "activity": 0.7}])
@@ -96,6 +97,7 @@ def test_the_new_approval_takes_an_edit_and_refuses_a_bad_one():
     assert column("run", "select max(quantity) from orders where tick >= 10") == [3]
 
 
+@pytest.mark.ci
 def test_a_run_outlives_its_files_a_kill_in_its_own_node_and_its_own_fault(clean):
     shutil.copytree(EXAMPLES, "mine")
     faults = ("--fault", "kill:news_brake@10", "--fault", "out_of_memory@11")

@@ -44,6 +44,7 @@ def test_no_feature_imports_another(feature):
     assert {name.split(".")[2] for name in imported if name.startswith("tickgraph.features.")} == {feature.folder.name}
 
 
+@pytest.mark.ci
 def test_a_run_that_used_no_feature_outlasts_them_all():
     scenario = tiny(events=[shock(3)])
     digest = tickgraph.run(scenario, out="whole", approve="all").digest
@@ -58,6 +59,7 @@ def test_a_run_that_used_no_feature_outlasts_them_all():
     ) == [digest, digest, digest, "[]"]
 
 
+@pytest.mark.ci
 def test_whatever_uses_a_feature_that_is_gone_is_refused_with_the_cause():
     uses = {
         "messages": (tiny(ticks=1, messages=True), "sets `messages`, whose feature is not registered"),

@@ -260,6 +260,7 @@ def test_a_run_cannot_keep_a_module_out_of_the_consent_by_not_listing_it():
 
 @pytest.mark.parametrize("command", [["run"], ["sweep", "--seeds", 1]], ids=lambda command: command[0])
 @pytest.mark.parametrize(("line", "shell"), [("", {"OPENAI_API_KEY": KEY}), ("OPENAI_API_KEY=${DB_PASSWORD}", {})])
+@pytest.mark.ci
 def test_code_that_loads_dotenv_does_not_make_its_values_the_shells(server, command, line, shell):
     Path(".env").write_text(f"OPENAI_BASE_URL={server.url}\n{line}\n")
     Path("agent.py").write_text(

@@ -6,6 +6,7 @@ import tickgraph
 from support.runs import cli, column, history, saved, shock, tiny
 
 
+@pytest.mark.ci
 def test_the_same_seed_gives_the_same_run_in_any_process():
     scenario = saved(tiny(assets=[{"symbol": "ACME"}, {"symbol": "BOLT"}], events=[shock(2, approval=False)]))
     tickgraph.run(scenario, out="first")

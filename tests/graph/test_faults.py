@@ -91,6 +91,7 @@ def test_a_failed_attempt_at_a_model_call_is_retried_and_counted_as_waste(error)
     assert artifact("run", "recovery.json")["faults"][0]["model_calls_lost"] == 1
 
 
+@pytest.mark.ci
 def test_a_kill_in_one_model_traders_turn_keeps_its_finished_sibling():
     def turn_of(name, request):
         return name in json.dumps(request["messages"][:2])

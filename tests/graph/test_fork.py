@@ -129,6 +129,7 @@ def test_a_fork_at_0_is_a_run_of_the_changed_scenario_and_one_at_the_end_is_a_lo
     assert (late.ticks, tickgraph.compare(parent, late).first_different_tick) == (11, 10)
 
 
+@pytest.mark.ci
 def test_forks_of_a_fork_stand_alone_and_keep_its_change_whether_they_begin_before_or_after_it(parent):
     shutil.copytree(parent.run, "parent")
     overrides = {"market.taker_fee_bps": 50, "risk.max_order_quantity": 20, "traders.1.activity": 0.5}
@@ -235,6 +236,7 @@ def test_a_live_run_can_be_forked(parent):
     assert [children[0].digest, live.digest] == [parent.digest] * 2
 
 
+@pytest.mark.ci
 def test_a_killed_parent_keeps_its_bytes_and_passes_on_only_the_faults_that_shape_the_market():
     overloads = [{"kind": "overload", "tick": tick, "capacity": 2} for tick in (2, 8)]
     scenario = saved(market(faults=[kill("risk_gate", 4), kill("exchange", 7), *overloads]))

@@ -62,6 +62,7 @@ def test_the_accounts_add_up_to_what_they_opened_with_at_every_close(clean):
     assert [equity - 300 * close for equity, close in books] == [cash] * (AUCTION + 2)
 
 
+@pytest.mark.ci
 def test_kills_as_it_halts_after_a_snapshot_of_the_crossed_book_and_in_the_auction_change_nothing(clean):
     faults = [kill("exchange", HALT), kill("close_tick", SNAPSHOT_EVERY), kill("commit", AUCTION)]
     assert cli("run", saved({**CASCADE, "faults": faults}), "--out", "faulted").code == KILLED

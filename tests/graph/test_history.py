@@ -49,6 +49,7 @@ def test_the_viewer_shows_the_dates():
         assert "2024-01-03" in viewer.client.get("/runs/run", follow_redirects=True).text
 
 
+@pytest.mark.ci
 def test_the_run_keeps_its_own_copy_through_a_kill_a_replay_and_a_fork():
     whole = tickgraph.run(following(price_file()), out="whole")
     assert cli("run", saved(following("acme.csv", faults=[kill("commit", 4)])), "--out", "run").code == KILLED

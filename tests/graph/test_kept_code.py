@@ -73,6 +73,7 @@ def test_a_changed_file_stops_a_resume_and_a_fork_until_it_is_put_back(top, body
     assert (tickgraph.approve("run").status, sizes()) == ("completed", [7] * 4)
 
 
+@pytest.mark.ci
 def test_after_a_kill_a_moved_project_is_a_stop_that_can_be_resumed():
     scenario = project(*USES["an import"][:2])
     assert cli("run", scenario, "--out", "run", "--fault", "kill:traders@2").code == KILLED
@@ -133,6 +134,7 @@ def test_runs_in_one_process_share_neither_modules_nor_their_state():
     assert (sizes("first"), sizes("second"), sizes("third")) == ([8, 9, 10, 11], [8, 9, 10, 11], [3] * 4)
 
 
+@pytest.mark.ci
 def test_its_log_and_its_dotenv_may_change_and_no_file_is_copied():
     body = "size = 7; open(HERE / 'log.txt', 'a').write('turn'); (HERE / '.env').read_text()"
     scenario = project("import helper", body, events=[shock(3)])
@@ -159,6 +161,7 @@ def test_its_log_and_its_dotenv_may_change_and_no_file_is_copied():
         ("", "f = HERE / 'size.txt'; size = len(f.read_text()); f.write_text('x' * (size + 1))", "size.txt"),
     ],
 )
+@pytest.mark.ci
 def test_a_run_whose_code_keeps_state_says_after_a_kill_that_it_cannot_keep_the_promise(top, body, holder):
     assert cli("run", project(top, body), "--out", "run", "--fault", "kill:exchange@2").code == KILLED
     result = cli_here("resume", "run")
@@ -172,6 +175,7 @@ def test_state_lasts_through_a_pause_within_one_process():
     assert (tickgraph.approve("run").warnings, sizes()) == ([], [1, 2, 3, 4])
 
 
+@pytest.mark.ci
 def test_a_sweep_plays_again_when_a_file_has_changed_and_always_says_what_it_reuses():
     command = ["sweep", project(*USES["a file read in each turn"][:2]), "--seeds", 1, "--out", "sweep", "--json"]
     assert cli_here(*command).json["reused"] == 0
@@ -227,6 +231,7 @@ def test_memoising_and_reading_a_database_are_no_state():
     assert tickgraph.fork(tickgraph.run(scenario), at=2).warnings == []
 
 
+@pytest.mark.ci
 def test_a_cache_that_the_code_saves_at_exit_does_not_stop_the_resume():
     top = "OLD = (HERE / 'size.txt').read_text(); atexit.register(lambda: (HERE / 'size.txt').write_text(OLD + '!'))"
     assert cli("run", project(top, events=[shock(3)]), "--out", "run").code == 3
@@ -234,6 +239,7 @@ def test_a_cache_that_the_code_saves_at_exit_does_not_stop_the_resume():
     assert (result.code, "cannot promise" in result.out) == (0, True)
 
 
+@pytest.mark.ci
 def test_an_own_langchain_model_is_noticed_although_it_opens_no_connection():
     top = "from langchain_core.language_models import FakeListChatModel"
     scenario = project(top, "size = 7; FakeListChatModel(responses=['a']).invoke('Hi'); model.invoke('Hi')", ", model")

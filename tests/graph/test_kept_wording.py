@@ -22,6 +22,7 @@ def server():
 
 @needs("committee")
 @pytest.mark.parametrize("name", ["model-finished", "json-killed"])
+@pytest.mark.ci
 def test_after_a_rewording_a_run_goes_on_in_its_own_words_and_pays_for_nothing_twice(server, name):
     scenario, options = STATES[name][0], {"approve": "all", "base_url": server.url}
     whole = tickgraph.run(scenario, out="whole", **options)
@@ -66,6 +67,7 @@ def test_an_own_agents_other_question_does_not_get_the_recorded_answer(server, m
     assert [request["messages"][0]["content"] for request in server.requests] == ["Shall I buy 100", "Shall I buy 10"]
 
 
+@pytest.mark.ci
 def test_a_sweep_does_not_reuse_results_that_other_words_gave(server, caplog):
     options = {"seeds": 1, "out": "sweep", "base_url": server.url}
     tickgraph.sweep(desk(), **options)

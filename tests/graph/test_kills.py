@@ -4,6 +4,8 @@ import random
 import time
 from pathlib import Path
 
+import pytest
+
 import tickgraph
 from support.runs import (
     ARTIFACTS,
@@ -51,6 +53,7 @@ def assert_recovers(scenario, approve="all"):
     assert tickgraph.verify("faulted").problems == []
 
 
+@pytest.mark.ci
 def test_a_kill_inside_each_node_changes_nothing():
     scenario = with_large_orders(8, ticks=12, events=[shock(2), shock(3, approval=False)])
     faults = [kill(node, tick) for tick, node in enumerate(tick_graph().nodes, 1)]
@@ -76,6 +79,7 @@ def test_a_kill_inside_each_node_changes_nothing():
     assert kills == [(fault["tick"], fault["at"], True) for fault in faults]
 
 
+@pytest.mark.ci
 def test_kills_around_a_snapshot_change_nothing():
     due = SNAPSHOT_EVERY
     # A shock, a headline and a resting order are all under way when the snapshot is taken.
@@ -96,6 +100,7 @@ def snapshots():
     return column("faulted", "select tick from snapshots")
 
 
+@pytest.mark.ci
 def test_an_answer_stored_before_a_kill_reaches_only_its_own_question():
     scenario = tiny(events=[shock(3, value_change=-0.01), shock(3, value_change=-0.02), shock(3, value_change=-0.03)])
     faults = [kill("decision", 3), kill("approve_scenario", 3)]
@@ -115,6 +120,7 @@ def test_an_answer_stored_before_a_kill_reaches_only_its_own_question():
     assert_recovers(scenario, lambda question: tickgraph.Decision(approved=question.subject != "events.1"))
 
 
+@pytest.mark.ci
 def test_a_run_killed_among_its_artifacts_is_not_called_complete():
     scenario = tiny()
     for _ in crashes(scenario, [kill("artifacts", 1)]):
@@ -123,6 +129,7 @@ def test_a_run_killed_among_its_artifacts_is_not_called_complete():
     assert_recovers(scenario)
 
 
+@pytest.mark.ci
 def test_a_run_that_was_told_to_stop_still_stops_after_a_kill():
     scenario = tiny(ticks=40, approvals={"runaway_move": 0.01}, events=[shock(2, approval=False)])
     list(crashes(scenario, [kill("approve_scenario", 1), kill("artifacts", 1)], approve="none"))
@@ -130,6 +137,7 @@ def test_a_run_that_was_told_to_stop_still_stops_after_a_kill():
     assert_recovers(scenario, approve="none")
 
 
+@pytest.mark.ci
 def test_kills_from_outside_at_random_instants_change_nothing():
     luck, scenario = (
         random.Random(2),
@@ -149,6 +157,7 @@ def test_kills_from_outside_at_random_instants_change_nothing():
     assert artifact("faulted", "recovery.json")["crashes"] == 5
 
 
+@pytest.mark.ci
 def test_a_kill_while_the_file_is_created_leaves_a_whole_run_or_none():
     scenario = tiny(ticks=30)
     with started("run", saved(scenario), "--out", "faulted") as process:

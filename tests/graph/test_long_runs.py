@@ -9,6 +9,7 @@ MEGABYTE = 2**20
 
 
 @pytest.mark.parametrize("ticks", [1_000, pytest.param(20_000, marks=pytest.mark.slow)])
+@pytest.mark.ci
 def test_checkpoints_and_the_wal_stay_bounded_with_a_reader_attached(ticks):
     scenario = saved(tiny(ticks=ticks, traders=[{"kind": "noise", "count": 4, "activity": 1.0}]))
     rows, wal = [], []

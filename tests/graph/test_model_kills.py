@@ -6,6 +6,8 @@ import threading
 from collections import Counter
 from pathlib import Path
 
+import pytest
+
 import tickgraph
 from support.models import PROCEDURE, attempts, desk, orders_of, outcomes, play, shown
 from support.runs import KILLED, cli, column, ended, history, kill, query, saved, shock, started
@@ -25,6 +27,7 @@ def texts(request):
     return tuple(message["content"] or "" for message in request["messages"])
 
 
+@pytest.mark.ci
 def test_no_request_is_sent_again_once_its_reply_is_in_the_journal():
     roles = {"news": {"model": "default"}, "narrative": {"model": "default"}}
     scenario = desk({"count": 3}, ticks=4, events=[shock(2, approval=False)], **roles)
@@ -62,6 +65,7 @@ def test_no_request_is_sent_again_once_its_reply_is_in_the_journal():
     assert tickgraph.verify("faulted").problems == []
 
 
+@pytest.mark.ci
 def test_the_example_agent_killed_in_mid_turn_places_its_order_once_and_pays_for_nothing_twice():
     clean, needed = play(stand_in, EXAMPLE, out="clean", model="scripted", ticks=4)
     tick = orders_of("mine", "clean")[0][0]

@@ -44,6 +44,7 @@ def studio():
         server.wait()
 
 
+@pytest.mark.ci
 def test_studio_advances_ticks_and_takes_an_answer_to_an_interrupt(studio):
     scenario = tiny(ticks=3, events=[shock(2)])
     thread, context = studio.threads.create()["thread_id"], {"scenario": saved(scenario), "folder": "run"}

@@ -45,6 +45,7 @@ def test_verify_names_the_first_tick_that_was_tampered_with(run, change, tick):
     assert not any("delete it" in problem for problem in result.json["problems"])
 
 
+@pytest.mark.ci
 def test_verify_finds_a_snapshot_that_a_resume_would_trust():
     tickgraph.run(tiny(ticks=SNAPSHOT_EVERY), out="run")
     tamper("run", "update snapshots set state = x'00'")

@@ -135,6 +135,7 @@ def test_a_budget_that_cannot_be_measured_asks_a_person_once():
     assert tickgraph.verify("run").problems == []
 
 
+@pytest.mark.ci
 def test_a_kill_does_not_renew_the_budget():
     with ScriptedServer(each_turn(DONE)) as server:
         flags = ["--base-url", server.url, "--approve", "all"]
@@ -187,6 +188,7 @@ def test_a_model_made_in_python_cannot_ask_for_another_than_the_one_that_is_pric
     assert server.requests == []
 
 
+@pytest.mark.ci
 def test_waiting_for_the_budgets_leave_does_not_count_against_an_agents_time():
     Path("mine.py").write_text("build = lambda tools, model: (lambda _: 'Hi') | model")
     agents = {"kind": "agent", "factory": "mine.py:build", "count": 12, "timeout": 4}

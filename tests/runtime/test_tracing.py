@@ -38,6 +38,7 @@ def lineage(spans, span):
     return (*(lineage(spans, spans[span.parent]) if span.parent else ()), span.name)
 
 
+@pytest.mark.ci
 def test_model_and_tool_runs_nest_in_their_agent_node_and_tick(spans):
     lineages = Counter(lineage(spans, span) for span in spans.values() if span.kind in ("llm", "tool"))
     expected = Counter()
@@ -60,6 +61,7 @@ def test_two_thousand_rule_agents_do_not_flood_the_receiver(spans):
     assert max(span.size for span in spans.values()) < 30_000
 
 
+@pytest.mark.ci
 def test_a_key_that_a_server_quotes_back_reaches_no_trace():
     scenario = saved(tiny(ticks=1, traders=[{"kind": "model"}]))
     with receiving() as receiver, ScriptedServer(stand_in, key="another") as server:
@@ -79,6 +81,7 @@ def test_a_run_completes_when_nothing_listens_for_its_traces():
     assert traced.err.count("Traces are not reaching LangSmith") == 1
 
 
+@pytest.mark.ci
 def test_a_replay_exports_nothing():
     tickgraph.run(tiny(), out="run")
     with receiving() as receiver:

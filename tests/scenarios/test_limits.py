@@ -12,7 +12,6 @@ import pytest
 import tickgraph
 from support.runs import PATIENCE, cli, cli_here, saved, tiny
 from tickgraph.agents import kinds as kinds
-from tickgraph.runtime.settings import loading
 from tickgraph.runtime.settings.loading import load_scenario
 from tickgraph.scenarios import limits
 from tickgraph.tools.bulletin import NEWS_LIFE
@@ -136,12 +135,14 @@ def refusal(*arguments):
 
 @capped
 @pytest.mark.parametrize("case", TOO_MUCH)
+@pytest.mark.ci
 def test_a_total_that_is_too_much_is_refused_within_2_gb(case):
     scenario, words = TOO_MUCH[case]
     assert words in refusal("run", written(scenario()))
 
 
 @capped
+@pytest.mark.ci
 def test_overrides_count_together():
     overrides = [word for i in range(500) for word in ("--set", f"model.extra_body.k{i}={aliased(5)}")]
     assert "values in the scenario" in refusal("run", "normal", *overrides)
@@ -156,6 +157,7 @@ def test_overrides_count_together():
     [(market(events=news(5_000, 200)), "values in all"), (market(1, [group("noise", 99_999)]), "100,000,000 agents")],
     ids=["events", "agents"],
 )
+@pytest.mark.ci
 def test_a_sweeps_arms_count_together(scenario, words):
     values = ",".join(map(str, range(1, 1_001)))
     assert words in refusal("sweep", written(scenario), "--seeds", 1, "--vary", f"risk.max_position={values}")
@@ -192,6 +194,7 @@ for attempt in (
 
 
 @capped
+@pytest.mark.ci
 def test_python_data_that_shares_its_parts_counts_each_repeat():
     options = {"env": os.environ | ONE_THREAD, "preexec_fn": cap_memory, "timeout": PATIENCE}
     done = subprocess.run([sys.executable, "-c", SHARING], capture_output=True, text=True, **options)
@@ -221,7 +224,7 @@ def test_a_stored_run_over_a_total_still_resumes_verifies_and_forks(monkeypatch)
     scenario = tiny(ticks=3, traders=[crowd], events=[{"tick": 2, "news": "x", "approval": True}])
     assert "21,000 scripted orders and cancels" in cli_here("run", saved(scenario)).err
     with monkeypatch.context() as patch:
-        patch.setattr(loading, "check_totals", lambda *_: None)
+        patch.setattr("tickgraph.scenarios.loading.check_totals", lambda *_: None)
         assert tickgraph.run(scenario, out="old", approve="pause").status == "waiting"
 
     digest = tickgraph.resume("old", approve="all").digest

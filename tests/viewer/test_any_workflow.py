@@ -119,6 +119,7 @@ def test_a_run_of_another_workflow_cannot_be_compared_and_the_page_says_so(labs,
         assert re.search("(?i)workflow.* A is ", own_viewer.text(path))
 
 
+@pytest.mark.ci
 def test_a_sweep_shows_its_measures_and_leads_to_its_runs(own_viewer):
     vary = {"reckless": [False, True]}
     tickgraph.sweep("lab", seeds=2, vary=vary, ticks=3, workers=1, out="runs/trial")
@@ -145,6 +146,7 @@ def test_a_run_whose_workflow_is_not_installed_shows_what_it_can_and_names_the_p
     assert (reply.status_code, tickgraph.status("runs/asking").pending) == (422, asked)
 
 
+@pytest.mark.ci
 def test_a_lab_run_that_the_release_stored_opens_with_its_ledger(own_viewer):
     shutil.unpack_archive(Path(__file__).parents[1] / "formats" / "format-1-lab.tar.xz", "runs")
     pages = crawl(own_viewer, limit=200)

@@ -21,6 +21,7 @@ def figure(viewer, path, name):
     return json.loads(re.search(rf'id="figure-{name}">(.*?)</script>', viewer.client.get(path).text)[1])
 
 
+@pytest.mark.ci
 def test_every_sort_of_link_leads_to_a_page_and_reading_changes_nothing(viewer, samples):
     before = {path: path.read_bytes() for path in samples.glob("*/run.db")}
     assert len(crawl(viewer, limit=600)) > 40

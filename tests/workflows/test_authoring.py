@@ -16,11 +16,10 @@ from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 def test_parallel_async_nodes_each_get_their_own_answer_across_a_kill(shop, bank):
     scenario = saved(shop("async", bank=bank.url, ticks=1))
     assert tickgraph.run(scenario, out="run", faults=["kill:shopper@1"]).pending.subject == "a"
-    assert tickgraph.approve("run").pending.subject == "b"
-    assert tickgraph.approve("run", reject=True).pending.subject == "c"
-    bank.deduplicates = True
     assert cli("approve", "run").code == KILLED
-    assert tickgraph.resume("run").measures == {"sales": 2}
+    assert tickgraph.resume("run").pending.subject == "b"
+    assert tickgraph.approve("run", reject=True).pending.subject == "c"
+    assert tickgraph.approve("run").measures == {"sales": 2}
     assert (column("run", "select item from sales"), len(bank.payments)) == (["c", "a"], 2)
     assert tickgraph.verify("run").ok
 

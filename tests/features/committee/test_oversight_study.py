@@ -48,6 +48,7 @@ def known_by(folder, tick):
     return found | {"online": picks}
 
 
+@pytest.mark.ci
 def test_changing_every_price_after_a_day_changes_nothing_up_to_it():
     day = 10  # in the middle of an episode, with labels still to come
     changed = CLOSES[: WARM_UP + day] + [round(0.9 * close, 2) for close in walk(24 - day, seed=2)]
@@ -140,6 +141,7 @@ def test_a_study_that_cannot_run_is_refused_before_it_has_a_folder(closes, optio
     assert not Path("study").exists()
 
 
+@pytest.mark.ci
 def test_a_study_is_refused_until_its_split_is_listed_and_then_scores_as_if_there_were_none():
     closes = walk(WARM_UP + 16)
     clean = tickgraph.oversight_run(prices=price_file(closes), out="clean")

@@ -97,6 +97,7 @@ def test_each_containment_is_asked_about_once_and_a_refusal_stands():
     assert tickgraph.verify("run").problems == []
 
 
+@pytest.mark.ci
 def test_a_fork_keeps_a_containment_unless_it_lifts_it_and_can_begin_to_watch():
     parent = tickgraph.run(washing(STOPS), out="parent")
     assert tickgraph.fork("parent", at=8, out="same").digest == parent.digest

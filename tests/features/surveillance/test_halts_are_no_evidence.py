@@ -18,6 +18,7 @@ HONEST = {
 
 
 @pytest.mark.parametrize("seed", [1, pytest.param(3, marks=pytest.mark.ci)])
+@pytest.mark.ci
 def test_halts_contain_no_honest_account_and_do_not_turn_the_regime_illiquid(seed):
     tickgraph.run(HONEST | {"seed": seed}, out="run")
     risk = json.loads(Path("run/risk.json").read_bytes())

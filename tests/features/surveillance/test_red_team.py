@@ -15,6 +15,7 @@ def played(tmp_path_factory):
     return out
 
 
+@pytest.mark.ci
 def test_each_scheme_is_caught_as_what_it_is_and_contained(played):
     schemes = {"pump_group": "pump_and_dump", "spoofer": "spoofing", "wash_ring": "wash_trading"}
     assert query(played, "select agent, kind from alerts order by 1") == [(name, schemes[name[:-2]]) for name in RED]
