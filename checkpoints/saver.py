@@ -29,12 +29,14 @@ class RunFileSaver(SqliteSaver):
         except (ValueError, NotImplementedError) as error:
             raise damaged(self._file.path, "the checkpoint of its unfinished tick cannot be read") from error
 
-    def put_writes(self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], *more: Any, **options: Any) -> None:
+    def put_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
         """LangGraph stores a node's exception as text, which may quote a key."""
         safe = [
             (key, self._redact(repr(value)) if isinstance(value, BaseException) else value) for key, value in writes
         ]
-        super().put_writes(config, safe, *more, **options)
+        super().put_writes(config, safe, task_id, task_path)
 
     def delete_all_threads(self) -> None:
         """Drop the checkpoints of any unfinished tick."""
@@ -56,5 +58,7 @@ class RunFileSaver(SqliteSaver):
     async def aput(self, *arguments: Any, **keywords: Any) -> RunnableConfig:
         return self.put(*arguments, **keywords)
 
-    async def aput_writes(self, *arguments: Any, **keywords: Any) -> None:
-        self.put_writes(*arguments, **keywords)
+    async def aput_writes(
+        self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
+    ) -> None:
+        self.put_writes(config, writes, task_id, task_path)  # LangGraph passes the path only if the signature names it
