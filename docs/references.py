@@ -18,6 +18,7 @@ from tickgraph.runtime.faults import FAULT_KINDS, Fault
 from tickgraph.runtime.installed import workflow_named
 from tickgraph.runtime.settings.limits import Limit
 from tickgraph.runtime.settings.scenario import Scenario
+from tickgraph.scenarios.feature import features
 from tickgraph.scenarios.traders import TRADER_SETTINGS, TraderSettings
 
 _BLUEPRINT = Path(__file__).parents[1] / "api" / "blueprint" / "workflow.py.template"
@@ -139,6 +140,8 @@ def limits(section: str) -> str:
     """Return the list of limits under one of the headings in `_LIMITS`."""
     lines = []
     for name, what in _LIMITS[section].items():
+        if name.startswith("features.") and name.split(".")[1] not in {each.folder.name for each in features()}:
+            continue
         found = pkgutil.resolve_name(f"tickgraph.{name}")
         if what:
             lines.append(f"{_figure(found)} {what}")

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from cogapp import Cog
 
+from support.features import needs
 from support.runs import cli_here
 from tickgraph.graph import wiring
 from tickgraph.runtime.installed import workflow_named
@@ -41,6 +42,7 @@ def test_the_wiring_files_picture_has_every_node():
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/commands.md", "docs/limits.md", "docs/scenario-keys.md"])
+@needs("committee", "messages", "surveillance")  # the pages describe them all
 def test_what_is_generated_is_up_to_date(page):
     options = ["--check", "--diff", "-P", "-n", "utf-8", "-I", str(ROOT / "docs")]
     assert Cog().main(["cog", *options, str(ROOT / page)]) == 0, "Run: make docs"

@@ -56,7 +56,7 @@ def test_damage_to_such_a_run_is_still_found(expected):
     assert tickgraph.verify("rules-finished").first_different_tick == 3
 
 
-@needs("committee")
+@needs("committee", "messages", "surveillance")  # a sweep's folder is named after all its keys
 def test_the_same_command_carries_on_a_sweep_that_the_release_began(expected):
     (folder,) = Path("runs").iterdir()
     paid = tickgraph.status(folder / "base/seed-1").model.calls
