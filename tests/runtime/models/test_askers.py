@@ -10,6 +10,7 @@ from langchain_openai import ChatOpenAI
 
 import tickgraph
 from support.committees import ballot, sitting, walk
+from support.features import needs
 from support.models import BUY, DONE, LOOK, at_first, desk, each_turn, events, orders_of, outcomes, play, steps, turn
 from support.providers import Canned, choice, native, response, stored_replies
 from support.runs import query, tiny
@@ -70,6 +71,7 @@ def test_the_narrative_holds_only_a_whole_answer(reply, shown):
 
 
 @pytest.mark.parametrize("mode", ["tools", "json"])
+@needs("committee")
 def test_a_vote_is_the_one_after_the_reasoning_and_a_refusal_is_asked_again(mode):
     draft, vote = (written(*ballot(action).calls[0]) for action in ("SELL", "BUY"))
     scenario = sitting(walk(40), ticks=1, model="default") | {"model": {"name": "scripted", "mode": mode}}
