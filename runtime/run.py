@@ -22,6 +22,7 @@ from .kept_code import CodeKeeper
 from .ledger import Ledger, RowLedger
 from .lone_turn import TurnBlock
 from .models.pool import Models
+from .reports.summary import committed_ticks
 from .settings.changes import era_of, eras, stored_changes
 from .settings.scenario import Scenario
 from .trace import Trace
@@ -108,7 +109,7 @@ class Run(Generic[ScenarioT]):
 
     def committed(self) -> int:
         """Return the last tick that is in the ledger."""
-        return int(self.file.rows("select coalesce(max(tick), 0) from ticks")[0][0])
+        return committed_ticks(self.file)
 
     def settle(self, latest: ScenarioT, connected: Callable[[ScenarioT], Models] | None) -> None:
         """Take `latest` as the run's last settings. Until it is `connected`, the run has no model but its journal."""
