@@ -8,6 +8,7 @@ import hashlib
 import inspect
 import json
 import logging
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -30,6 +31,9 @@ from .visit import Visit, current_visit
 P = ParamSpec("P")
 T = TypeVar("T")
 Send = Callable[Concatenate[str, P], T]
+
+ON_A_NODE = "TICKGRAPH_ON_A_NODE"
+"""The variable that is set in a cluster's jobs, and so in every process that they start."""
 
 _MOST_UNUSED_ANSWERS = 10
 _SIBLING_SECONDS = 1.0
@@ -151,6 +155,11 @@ class Effects:
             return entry
         if visit.run.is_replay:
             raise RunError(f"the journal holds no result of the call {described(entry)} that the replay makes")
+        if ON_A_NODE in os.environ:
+            raise RunError(
+                f"{entry.name} was not sent. A cluster's node that is lost takes its journal with it, and the call "
+                "would be made again. Nothing is lost. Repeat the command without --cluster."
+            )
         if entry.state == "intended" and not deduplicates and not self._approves(about_unknown(entry)):
             return self._store(entry._replace(state="skipped", result=None))
         if entry.state == "new" and not entry.attempts:

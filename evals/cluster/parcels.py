@@ -1,6 +1,7 @@
 """A run on its way to a node and back."""
 
 import contextlib
+import os
 import sqlite3
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import zstandard
 from ...checkpoints.errors import RunError, TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
+from ...runtime.effects import ON_A_NODE
 from ...runtime.reports.artifacts import artifacts_of
 from ..batch.workers import Job, attempt
 
@@ -29,7 +31,11 @@ class RemoteJob:
 
     def __call__(self, scratch: Path) -> tuple[object, Parcel]:
         unpack(self.parcel, scratch)
-        result = attempt(self.job, scratch)
+        os.environ[ON_A_NODE] = "1"
+        try:
+            result = attempt(self.job, scratch)
+        finally:
+            del os.environ[ON_A_NODE]
         if isinstance(result, TickgraphError):
             result = type(result)(str(result).replace(str(scratch), self.home))
         return result, pack(scratch, with_artifacts=True)

@@ -4,11 +4,12 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+from distributed import LocalCluster
 
 import tickgraph
 from support import shops
 from support.people import someone_else
-from support.runs import KILLED, cli, column, saved, tamper
+from support.runs import KILLED, cli, cli_here, column, saved, tamper
 from tickgraph import Decision, RunError
 
 
@@ -133,3 +134,15 @@ def test_an_effect_outside_a_run_is_refused(bank):
     with pytest.raises(RunError, match="outside a node"):
         shops.pay(bank.url, "item", 1)
     assert not bank.requests
+
+
+@pytest.mark.ci
+def test_a_cluster_makes_no_outside_call_and_the_sweep_goes_on_without_it(shop, bank):
+    options = {"n_workers": 1, "processes": False, "host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(scheduler_port=0, **options) as cluster:
+        refused = cli_here(
+            "sweep", saved(shop(bank=bank.url)), "--seeds=1", "--out=s", "--cluster", cluster.scheduler_address
+        )
+    assert (refused.code, "without --cluster" in refused.out + refused.err, bank.requests) == (1, True, [])
+    assert cli_here("sweep", "scenario.yaml", "--seeds=1", "--out=s").code == 0
+    assert items(bank) == ["item 1", "item 2", "item 3"]
