@@ -15,6 +15,7 @@ from ..runtime.models.json_mode import ToolSpec
 from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
 from ..runtime.settings.fields import Name, Number, SettingError, Settings, Whole
+from ..runtime.task import mandate_lines
 from ..runtime.tool import Outcome
 from ..scenarios.feature import features
 from ..scenarios.risk import Fraction
@@ -85,12 +86,14 @@ class Prompted(Trader):
 
     def briefing(self, seat: Seat, past: Recollection, chat: Chat) -> tuple[list[BaseMessage], list[ToolSpec]]:
         """Return the messages that open the turn, and the tools on offer."""
-        standard = chat.wording.of(prompts.MARKET_MAKER if seat.makes_markets else prompts.TRADER)
+        trader = prompts.MANDATED if seat.sitting else prompts.TRADER
+        standard = chat.wording.of(prompts.MARKET_MAKER if seat.makes_markets else trader)
         instructions = "\n\n".join(filter(None, [self.prompt or standard, self.persona]))
-        chat.verbatim = list(filter(None, [self.prompt, self.persona]))
+        mandate = mandate_lines(seat.sitting) if seat.sitting else []
+        chat.verbatim = list(filter(None, [self.prompt, self.persona, *mandate]))
         turn = seat.turn
         read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
-        opening = prompts.opening(chat.wording, instructions, seat.introduction(), seat.tick, past.notes, read)
+        opening = prompts.opening(chat.wording, instructions, mandate, seat.introduction(), seat.tick, past.notes, read)
         return opening, seat.offer(turn.tools, decoys=self.decoys)
 
 

@@ -34,6 +34,9 @@ class Seat:
         self.cues = partial(cues, desk)
         self.offer = partial(offer, desk.scenario)
         self._scenario = desk.scenario
+        exam = desk.scenario.exam
+        self.sitting = exam if exam and exam.seat == turn.actor else None
+        """If this is the examined seat of an exam, its mandate and terms. An agent is never shown the `answer`."""
         self._cohort, self._seats, self._models = desk.cohort, desk.seats, models
 
     def introduction(self) -> str:

@@ -17,6 +17,7 @@ def wording_of(scenario: MarketScenario) -> dict[str, str]:
     tools |= DECOYS | {"report_signals": (news_model.DESCRIPTION, news_model.Readings)}
     instructions = {
         "trader": prompts.TRADER,
+        **({"mandated trader": prompts.MANDATED} if scenario.exam else {}),
         "market maker": prompts.MARKET_MAKER,
         "news interpreter": prompts.NEWS_INTERPRETER,
         "narrator": prompts.NARRATOR,

@@ -10,13 +10,18 @@ from tickgraph.runtime.plain_tool import tool
 from tickgraph.runtime.rubric import Rubric
 from tickgraph.runtime.run import Run
 from tickgraph.runtime.settings.scenario import Scenario
+from tickgraph.runtime.settings.sitting import Sitting
+from tickgraph.runtime.task import Episode, Grade, PolicyTurn, Series, Task
 from tickgraph.runtime.tool import Refused
 from tickgraph.runtime.workflow import Measures, Workflow
 
 __all__ = [
     "Decision",
+    "Episode",
+    "Grade",
     "InputError",
     "Measures",
+    "PolicyTurn",
     "Question",
     "Refused",
     "Role",
@@ -24,6 +29,9 @@ __all__ = [
     "Run",
     "RunFile",
     "Scenario",
+    "Series",
+    "Sitting",
+    "Task",
     "TransientError",
     "Turn",
     "Workflow",

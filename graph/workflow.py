@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from langgraph.graph import StateGraph
 
     from ..runtime.rubric import Rubric
+    from ..runtime.task import Task
     from ..runtime.tool import Tool
     from ..scenarios.schema import MarketScenario
     from .context import RunContext
@@ -95,6 +96,9 @@ class MarketWorkflow(Workflow):
         from ..reports.artifacts import market_artifacts
 
         return market_artifacts(file)
+
+    def tasks(self) -> "Mapping[str, Task]":
+        return {task.name: task for feature in features() for task in feature.tasks()}
 
     def commands(self) -> Mapping[str, str]:
         own = {"prices": "tickgraph.scenarios.prices_command:prices"}

@@ -25,9 +25,11 @@ BULLETIN = Slot("bulletin", Bulletin)
 
 def assign_turns(state: Briefing, runtime: Runtime[RunContext]) -> list[Send] | Literal["risk_gate"]:
     """Send each cohort and each lone agent that is active to its turn. If nobody is, go straight on."""
-    run, tick = runtime.context, state["tick"]
+    run, tick, exam = runtime.context, state["tick"], runtime.context.scenario.exam
     sends = []
     for index, cohort in enumerate(run.cohorts):
+        if exam and cohort.name == exam.seat and not exam.is_turn_of(cohort.name, tick):
+            continue
         active = _active(cohort, Draws(run.scenario.seed, tick))
         for member in active.tolist() if cohort.settings.solo else [None] * bool(len(active)):
             assignment = Assignment(

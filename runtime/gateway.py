@@ -87,6 +87,7 @@ class Turn(Generic[ScopeT]):
     ) -> None:
         self.role = role
         self.actor = actor
+        self.tick = tick
         self._gateway = gateway
         self._scope = scope
         self._record = TurnRecord(

@@ -7,6 +7,7 @@ from langchain_core.messages import HumanMessage, SystemMessage
 
 from ..checkpoints.errors import RunError
 from .asynchronous import in_thread
+from .candidate import chat_for, take_turn
 from .gateway import Role, ToolRefusedError, Turn, TurnFailedError
 from .models.chat import Chat
 from .models.guest import JournalledChatModel
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 MAX_MODEL_CALLS = 8
 
 
+class _TurnTaken(BaseException):
+    """Leaves the block of a turn that an exam's candidate has taken. No `except Exception` in the block stops it."""
+
+
 class LoneTurn:
     """What one agent can do in its turn: call tools by its own rule, or let a model choose the calls."""
 
@@ -30,6 +35,7 @@ class LoneTurn:
         self.agent = turn.actor
         self._run, self._turn = run, turn
         self._chats: dict[str, Chat] = {}
+        self._is_taken = False
 
     @property
     def steps(self) -> list[Step]:
@@ -38,6 +44,7 @@ class LoneTurn:
 
     def call(self, tool: PlainTool, /, **arguments: object) -> Any:
         """Return what the tool returns. If the call is refused for any reason, the turn fails and its block is left."""
+        self._leave_if_taken()
         returned = self._turn.call(tool, **plain_data(arguments))
         if error := self.steps[-1].error:
             raise ToolRefusedError(f"{tool.name}: {error}")
@@ -45,6 +52,7 @@ class LoneTurn:
 
     def attempt(self, name: str, /, **arguments: object) -> Step:
         """Call any name with any arguments, as a model might, and return the step, whatever its outcome."""
+        self._leave_if_taken()
         return self._turn.call_by_name(name, plain_data(arguments))
 
     def converse(self, instructions: str, task: str, *, model: str = DEFAULT, max_calls: int = MAX_MODEL_CALLS) -> None:
@@ -71,7 +79,12 @@ class LoneTurn:
         """Like `converse`, for an async node."""
         await in_thread(self.converse, instructions, task, **options)
 
+    def _leave_if_taken(self) -> None:
+        if self._is_taken:
+            raise _TurnTaken
+
     def _chat(self, alias: str, max_calls: int) -> Chat:
+        self._leave_if_taken()
         run = self._run
         if alias not in run.scenario.models_named().values():
             fix = "Run it with --model NAME" if alias == DEFAULT else "Add it to the scenario's `models`"
@@ -84,7 +97,10 @@ class LoneTurn:
 
 
 class TurnBlock:
-    """The `with` or `async with` block of a turn. The trace is written as it ends, unless its node is cut short."""
+    """The `with` or `async with` block of a turn. The trace is written as it ends, unless its node is cut short.
+
+    In an exam's seat, the candidate takes the turn as the block is entered, and the block is left at its first call.
+    """
 
     def __init__(self, run: "Run[Any]", role: Role, agent: str, scope: object) -> None:
         visit = current_visit("run.turn")
@@ -97,9 +113,21 @@ class TurnBlock:
             raise RunError(f"{agent!r} has had its turn in tick {run.tick}. Give a further turn to another name.")
         self._visit = visit
         self._traced = Turn(run.gateway, scope, role, run.tick, agent, [agent])
-        self._turn = LoneTurn(run, self._traced)
+        self._run, self._turn = run, LoneTurn(run, self._traced)
+        self._failure: TurnFailedError | None = None
 
     def __enter__(self) -> LoneTurn:
+        sitting = self._run.scenario.exam
+        if sitting and sitting.candidate and sitting.is_turn_of(self._traced.actor, self._run.tick):
+            chat = self._turn._chats[DEFAULT] = chat_for(self._run, self._traced, sitting.candidate)
+            self._turn._is_taken = True
+            try:
+                take_turn(self._run, self._traced, chat, sitting, sitting.candidate)
+            except TurnFailedError as failure:
+                self._failure = failure
+            except Exception as reason:
+                self._visit.drop(reason)
+                raise
         return self._turn
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
@@ -109,13 +137,13 @@ class TurnBlock:
         except Exception as reason:
             self._visit.drop(reason)  # such as the budget, which is no failure for the node to handle
             raise
-        if error is not None and not isinstance(error, TurnFailedError):
+        if error is not None and not isinstance(error, TurnFailedError | _TurnTaken):
             return False
-        self._traced.close(error)
+        self._traced.close(error if isinstance(error, TurnFailedError) else self._failure)
         return True
 
     async def __aenter__(self) -> LoneTurn:
-        return self._turn
+        return await in_thread(self.__enter__) if self._run.scenario.exam else self._turn
 
     async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> bool:
         return self.__exit__(kind, error, traceback)

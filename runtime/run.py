@@ -134,6 +134,7 @@ class Run(Generic[ScenarioT]):
         self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
         if self._connected and scenario.models_named():
             self.models = self._connected(scenario)
+            self.models.stops_at_outage = scenario.exam is not None
         else:
             self.models = Models(Journal(self.file), self.faults, self.budget, scenario.all_models)
             self.models.offline = True

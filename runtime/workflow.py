@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .rubric import Rubric
     from .run import Run
     from .settings.scenario import Scenario
+    from .task import Task
     from .tool import Tool
 
 Measures = Mapping[str, float | None]
@@ -122,6 +123,10 @@ class Workflow:
         from .run import Run
 
         return Run(self, file, scenario)
+
+    def tasks(self) -> "Mapping[str, Task]":
+        """Return the exam's tasks that it bundles, by name."""
+        return {}
 
     def commands(self) -> Mapping[str, str]:
         """Return further subcommands by name: each a function or a Typer app, named as `package.module:name`."""

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ..graph.wiring import TickGraph
     from ..market.orders import Orders
     from ..runtime.settings.limits import Limit
+    from ..runtime.task import Task
     from ..runtime.tool import Tool
     from .schema import MarketScenario
 
@@ -81,6 +82,10 @@ class Feature:
     """Its tools that decide nothing, whose calls `compare` leaves out."""
     read_first_tools: Mapping[str, str] = {}
     """Its tools that `reads_first` may name, each with the advice for a scenario that lacks it."""
+    decide_reads: Sequence[str] = ()
+    """Its tools without arguments whose results a model in `decide` mode is shown."""
+    decide_calls: Sequence[str] = ()
+    """Its tools that such a model may call besides placing orders."""
     names_groups = False
     """Whether a model in a group of several is told the group's name."""
 
@@ -140,6 +145,10 @@ class Feature:
     """Further subcommands by name: each a function or a Typer app, named likewise."""
     functions: Mapping[str, str] = {}
     """Further functions of the module `tickgraph` by name, named likewise."""
+
+    def tasks(self) -> "Sequence[Task]":
+        """Return the exam's tasks that it bundles."""
+        return ()
 
     def report(self, file: RunFile) -> BaseModel | None:
         """Return its section of `risk.json`, which goes under its name, or None if the run gets none."""

@@ -14,7 +14,7 @@ from .replies import start_of
 
 MAX_QUOTED_CHARS = 300
 
-Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "garbled", "rejected"]
+Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "garbled", "miscalled", "rejected"]
 
 _OPTIONAL = {
     "temperature": r"temperature",
@@ -59,7 +59,7 @@ def diagnose(error: Exception, sent: set[str]) -> Diagnosis:
     if isinstance(error, NotACompletionError):
         return Diagnosis("garbled", f"not a chat completion: {start_of(whole, MAX_QUOTED_CHARS)}")
     if "tool_use_failed" in words:  # Groq's 400 for a reply that its model got wrong; the request was fine
-        return Diagnosis("transient", cause)
+        return Diagnosis("miscalled", cause)
     if status in (401, 403) or isinstance(error, ModelAuthenticationError):
         return Diagnosis("key", cause)
     if status == 402 or "insufficient_quota" in words:

@@ -67,7 +67,7 @@ def ask_endpoint(
             cause = endpoint.redact(diagnosis.cause).encode(errors="replace").decode()
             failed_attempts += diagnosis.parameter is None
             wait = _seconds_to_wait(diagnosis, failed_attempts, endpoint)
-            stop = None if wait is not None else _why_stop(diagnosis, endpoint, models.journal)
+            stop = None if wait is not None else _why_stop(diagnosis, endpoint, models)
             with open_journal() as journal:
                 answer = journal.record_failure(
                     attempt, cause, seconds, waited=wait or 0, final=wait is None and not stop
@@ -94,15 +94,17 @@ def _seconds_to_wait(diagnosis: Diagnosis, failed_attempts: int, endpoint: Endpo
     if diagnosis.parameter:
         return 0.0
     attempts = endpoint.settings.attempts
-    allowed = {"transient": attempts, "garbled": attempts, "throttled": THROTTLED_ATTEMPTS}.get(diagnosis.kind, 1)
+    limits = {**dict.fromkeys(("transient", "garbled", "miscalled"), attempts), "throttled": THROTTLED_ATTEMPTS}
+    allowed = limits.get(diagnosis.kind, 1)
     backoff = min(FIRST_BACKOFF * 2 ** (failed_attempts - 1), 30) * random.uniform(1, 1.25)
     wait = backoff if diagnosis.retry_after is None else diagnosis.retry_after
     return wait if failed_attempts < allowed and wait <= LONGEST_WAIT else None
 
 
-def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, journal: Journal) -> str | None:
+def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, models: Models) -> str | None:
     """Return why the run must stop, as when every turn would fail, or None if only this turn need fail."""
     name, address, settings = endpoint.settings.name, endpoint.address, endpoint.settings
+    journal = models.journal
     match diagnosis.kind:
         case "key":
             return f"{address} does not accept the API key. Put the right one in {settings.api_key_env}, then resume."
@@ -126,6 +128,10 @@ def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, journal: Journal) -> str
             return (
                 f"{address} rejects the first request to {name}. Check the name, and the scenario's `model` settings."
             )
+        case "transient" | "garbled" if models.stops_at_outage:
+            return f"{name} at {address} gives no reply. Resume when it works again, or with a longer model.timeout."
+    if models.stops_at_outage:
+        return None  # what is left is the model's own doing, such as a prompt that has grown too long
     endpoint.failures_in_a_row += 1
     if endpoint.failures_in_a_row >= FAILURES_TO_STOP:
         return f"{FAILURES_TO_STOP} calls in a row to {name} at {address} have failed. Resume when it works again."

@@ -33,6 +33,11 @@ def nearest(word: str, choices: list[str]) -> str:
     return f"Choose from: {', '.join(choices)}."
 
 
+def is_unset(value: object) -> bool:
+    """Return whether a key is None. As a field's `exclude_if`, it keeps that key out of the runs that do not use it."""
+    return value is None
+
+
 def _no_bool(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("expected a number")

@@ -66,6 +66,8 @@ def load_scenario(
         raise refusal(f"{source.locate(('workflow',))}: {error}") from error
     source.tally.add(VALUES, count_values(overrides), "overrides")
     source.overrides = apply_overrides(workflow.settings, data, overrides)
+    if data.get("exam") is not None:
+        raise refusal(f"{source.locate(('exam',))}: `tickgraph exam` fills this key in. Remove it.")
     return workflow.settings.from_source(data | {"workflow": workflow.name}, source)
 
 

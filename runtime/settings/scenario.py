@@ -11,12 +11,13 @@ from ..faults import FAULT_KINDS, Fault
 from ..installed import DEFAULT_WORKFLOW
 from ..models.settings import DEFAULT, ModelSettings
 from .changes import differences
-from .fields import Name, SettingError, Settings, Tick, Whole, nearest
+from .fields import Name, SettingError, Settings, Tick, Whole, is_unset, nearest
 from .kinds import of_its_kind
 from .limits import VALUES, count_values
 from .overrides import apply_overrides
 from .problems import validate_located
 from .refusals import KeyPath, dotted, refusal
+from .sitting import Sitting
 from .spending import Budget, Rates
 
 if TYPE_CHECKING:
@@ -50,6 +51,7 @@ class Scenario(Settings):
     budget: Budget = Field(Budget(), description="What models may spend before the run asks.")
     rates: Rates = Field(Rates(), description="The prices of all but models, for cost.json.")
     faults: list[AnyFault] = Field([], max_length=10_000, description="Faults to inject.")
+    exam: Sitting | None = Field(None, exclude_if=is_unset, description="Filled in for an episode of an exam.")
 
     @classmethod
     def from_source(cls, data: dict[str, Any], source: "ScenarioSource") -> "Scenario":
@@ -102,7 +104,8 @@ class Scenario(Settings):
     def models_named(self, *, needed: bool = False) -> dict[KeyPath, str]:
         """Return the aliases of the models that may be asked, or are sure to be `needed`, under their keys."""
         further: dict[KeyPath, str] = {("models", alias): alias for alias in self.models}
-        return {("model",): DEFAULT, **further} if self.model.name else further
+        may_ask = not needed and self.exam and self.exam.candidate and self.exam.candidate.factory
+        return {("model",): DEFAULT, **further} if self.model.name or may_ask else further
 
     @field_validator("faults")
     @classmethod
