@@ -25,11 +25,13 @@ from tickgraph.runtime.reports.summary import RunSummary, Verification
 if TYPE_CHECKING:
     from tickgraph.evals.bench.run_bench import bench
     from tickgraph.evals.contract.suite import check
+    from tickgraph.evals.exam.run_exam import exam
     from tickgraph.evals.sweep.run_sweep import sweep
 
 _SLOW = {
     "check": "tickgraph.evals.contract.suite:check",
     "bench": "tickgraph.evals.bench.run_bench:bench",
+    "exam": "tickgraph.evals.exam.run_exam:exam",
     "sweep": "tickgraph.evals.sweep.run_sweep:sweep",
 }
 
@@ -48,6 +50,7 @@ __all__ = [
     "compare",
     "dataset",
     "evaluate",
+    "exam",
     "fork",
     "list_runs",
     "list_scenarios",

@@ -62,13 +62,13 @@ def resume(
 
     `trust` agrees to the code and the keys' destinations of a run that someone else made.
     """
-    from tickgraph.evals.sweep.shared_budget import share_of_sweep
+    from tickgraph.evals.batch.shared_budget import share_of_batch
     from tickgraph.runtime import lifecycle
     from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
-        opened.budget.share = share_of_sweep(folder)
+        opened.budget.share = share_of_batch(folder)
         lifecycle.play(opened, approver, progress)
     return status(folder)
 
@@ -86,13 +86,13 @@ def approve(
     progress: Progress | None = None,
 ) -> RunSummary:
     """Record a person's answer to the open question, then continue like `resume`."""
-    from tickgraph.evals.sweep.shared_budget import share_of_sweep
+    from tickgraph.evals.batch.shared_budget import share_of_batch
     from tickgraph.runtime import lifecycle
     from tickgraph.runtime.access import Access
 
     folder, approver = locate(run), approver_for(approve)
     with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
-        opened.budget.share = share_of_sweep(folder)
+        opened.budget.share = share_of_batch(folder)
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
         lifecycle.play(opened, approver, progress)
     return status(folder)

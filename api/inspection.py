@@ -15,7 +15,9 @@ from tickgraph.runtime.reports.warnings import warnings_of
 
 if TYPE_CHECKING:
     from tickgraph.evals.compare.two_arms import ArmComparison
+    from tickgraph.evals.compare.two_exams import ExamComparison
     from tickgraph.evals.compare.two_runs import Comparison
+    from tickgraph.evals.exam.report import Exam
     from tickgraph.evals.trajectories.evaluation import Evaluation
     from tickgraph.evals.trajectories.langsmith_export import Dataset
 
@@ -104,17 +106,35 @@ def dataset(run: RunRef = "latest") -> "Dataset":
         return dataset_of(file, workflow_of(file).rubric(file))
 
 
-def compare(a: RunRef, b: RunRef) -> "Comparison | ArmComparison":
-    """Return how two runs' settings differ, the first tick and decision that differ, and the effects, as B less A.
+def compare(
+    a: "RunRef | Exam",
+    b: "RunRef | Exam",
+    *,
+    margin: float | None = None,
+    metric: str | None = None,
+    lower_is_better: bool = False,
+) -> "Comparison | ArmComparison | ExamComparison":
+    """Return how two runs, two exams or two arms of a sweep differ, as B less A.
 
-    Given the folders of two arms of a sweep, it gives their differences paired by seed, with intervals.
+    For runs, that is their settings, the first tick and decision that differ, and the effects. Exams and arms are
+    paired by seed. With a `margin`, `passed` says whether B is shown to be no worse by more than that in `metric`: an
+    exam's `score` by default, or a measure of the arms, for which the caller can say that `lower_is_better`.
     """
     from tickgraph.evals.compare.two_arms import compare_arms, find_arm
+    from tickgraph.evals.compare.two_exams import compare_exams
     from tickgraph.evals.compare.two_runs import compare_runs
+    from tickgraph.evals.exam.report import Exam, find_exam
 
+    if isinstance(a, Exam) or isinstance(b, Exam) or find_exam(a) or find_exam(b):
+        if lower_is_better:
+            raise InputError("--lower-is-better is for a measure of two arms. An exam's metrics have their direction.")
+        return compare_exams(find_exam(a), find_exam(b), margin, metric)
     if any(arms := (find_arm(a), find_arm(b))):
-        return compare_arms(*arms)
-    return compare_runs(locate(a), locate(b))
+        return compare_arms(*arms, margin, metric, lower_is_better=lower_is_better)
+    folders = locate(a), locate(b)
+    if margin is not None or metric is not None:
+        raise InputError("--margin and --metric need many seeds. Name two exams, or two arms of a sweep.")
+    return compare_runs(*folders)
 
 
 def list_scenarios() -> dict[str, str]:

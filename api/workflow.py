@@ -5,13 +5,14 @@ from tickgraph.checkpoints.runfile import RunFile
 from tickgraph.runtime.approvals import Decision, Question
 from tickgraph.runtime.effects import effect
 from tickgraph.runtime.gateway import Role
+from tickgraph.runtime.grade import Grade, Series
 from tickgraph.runtime.lone_turn import LoneTurn as Turn
 from tickgraph.runtime.plain_tool import tool
 from tickgraph.runtime.rubric import Rubric
 from tickgraph.runtime.run import Run
 from tickgraph.runtime.settings.scenario import Scenario
 from tickgraph.runtime.settings.sitting import Sitting
-from tickgraph.runtime.task import Episode, Grade, PolicyTurn, Series, Task
+from tickgraph.runtime.task import Episode, PolicyTurn, Task
 from tickgraph.runtime.tool import Refused
 from tickgraph.runtime.workflow import Measures, Workflow
 

@@ -12,7 +12,7 @@ from .runfile import FILE_NAME, reading
 
 RUNS = Path("runs")
 PLAN = "plan.json"
-"""The file that marks the folder of a sweep, a bench or a study."""
+"""The file that marks the folder of a sweep, an exam, a bench or a study."""
 
 Progress = Callable[[Path, int, int], None]
 """Called with the folder being worked in, the work done and the work planned: a run's ticks, or a batch's runs."""

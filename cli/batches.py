@@ -10,7 +10,7 @@ from tickgraph import InputError, Question
 
 from ..runtime.reports.text import counted
 from .progress import ProgressBar
-from .terminal import WAITING, err, out, plain, short
+from .terminal import WAITING, assignments, err, out, plain, short
 
 
 @contextlib.contextmanager
@@ -24,6 +24,11 @@ def watching(unit: str) -> Iterator[ProgressBar]:
         if bar.folder and not isinstance(error, InputError):
             err.print(plain(f"\nStopped. The same command resumes it in {short(bar.folder)}."))
         raise
+
+
+def budget_of(items: list[str] | None) -> dict[str, object]:
+    """Return the items of `--budget` as a mapping. A bare number is dollars."""
+    return assignments([item if "=" in item else f"usd={item}" for item in items or []])
 
 
 def exit_if_waiting(folder: str, pending: Mapping[str, Question], as_json: bool) -> None:

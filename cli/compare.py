@@ -1,5 +1,6 @@
 """The command `compare`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -8,31 +9,69 @@ import tickgraph
 
 from ..runtime.reports.text import counted
 from . import options
-from .terminal import out, plain, print_json, print_table, print_tables, reporting_errors, short
+from .terminal import FAILED, out, plain, print_json, print_table, print_tables, reporting_errors, short
 
 if TYPE_CHECKING:
     from ..evals.compare.divergence import Setting
     from ..evals.compare.two_arms import ArmComparison
+    from ..evals.compare.two_exams import ExamComparison
     from ..evals.compare.two_runs import Comparison
 
 
 def compare(
-    a: Annotated[str, typer.Argument(metavar="A", help="A run's folder, its name, or 'latest'; or an arm's folder.")],
+    a: Annotated[str, typer.Argument(metavar="A", help="A run, an exam, or an arm's folder.")],
     b: Annotated[str, typer.Argument(metavar="B", help="Another. Differences are B less A.")],
+    margin: Annotated[
+        float | None, typer.Option(metavar="X", help="Exit 1 unless B is shown to be no worse by more than this.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A measure of two arms; of two exams, score by default.")
+    ] = None,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="For a measure whose workflow does not say so.")
+    ] = False,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Show how two runs, or two arms of a sweep, differ."""
+    """Show how two runs, two exams or two arms of a sweep differ."""
+    from ..evals.compare.two_arms import ArmComparison
     from ..evals.compare.two_runs import Comparison
 
     with reporting_errors(as_json, debug):
-        result = tickgraph.compare(a, b)
+        result = tickgraph.compare(a, b, margin=margin, metric=metric, lower_is_better=lower_is_better)
         if as_json:
             print_json(result.model_dump(mode="json"))
         elif isinstance(result, Comparison):
             _print_runs(result)
-        else:
+        elif isinstance(result, ArmComparison):
             _print_arms(result)
+        else:
+            _print_exams(result)
+        if not isinstance(result, Comparison) and result.passed is False:
+            raise typer.Exit(FAILED)
+
+
+def _print_exams(result: "ExamComparison") -> None:
+    from ..evals.exam.tables import BASIS_NOTES, score_text
+
+    for label, exam in (("A", result.a), ("B", result.b)):
+        about = f" {short(exam.exam)}: {exam.candidate}, {counted(exam.seeds, 'seed')}. "
+        out.print(plain(label, "bold") + plain(about) + plain(BASIS_NOTES.get(exam.basis, ""), "dim"))
+    _print_setup(result.setup)
+    print_tables([result.table()])
+    if result.most_different:
+        out.print("\nWhere they differ most", style="bold")
+    for pair in result.most_different[:3]:
+        label, exam, lower = ("B", result.b, pair.b) if pair.b.score < pair.a.score else ("A", result.a, pair.a)
+        scores = f"{score_text(pair.a.score)} to {score_text(pair.b.score)}"
+        out.print(plain(f"{scores} {lower.task}, seed {lower.seed}. {label}: {lower.lost}"))
+        out.print(plain(f"     tickgraph view {short(Path(exam.exam, lower.run))}", "dim"))
+    _print_verdict(result.verdict, result.passed)
+
+
+def _print_verdict(verdict: str, passed: bool | None) -> None:
+    gate = {True: plain("Passed. ", "bold green"), False: plain("Not passed. ", "bold red"), None: plain("")}[passed]
+    out.print("", gate + plain(verdict, "bold"), sep="\n")
 
 
 def _print_arms(result: "ArmComparison") -> None:
@@ -42,7 +81,7 @@ def _print_arms(result: "ArmComparison") -> None:
         out.print(plain(label, "bold") + plain(f" {short(arm.arm)}: {arm.finished:,} finished"))
     _print_setup(result.setup)
     print_tables([difference_table(result.differences, result.comparisons)])
-    out.print(plain(f"\n{result.verdict}", "bold"))
+    _print_verdict(result.verdict, result.passed)
 
 
 def _print_setup(setup: list["Setting"]) -> None:

@@ -12,7 +12,7 @@ import tickgraph
 from . import options
 from .progress import ProgressBar
 from .summary import analysis_in
-from .terminal import FAILED, print_json, reporting_errors
+from .terminal import FAILED, bounds, print_json, reporting_errors
 
 _BOUND = "[WHO.]METRIC=VALUE"
 
@@ -43,8 +43,8 @@ def evaluate(
             result = tickgraph.evaluate(
                 run,
                 evaluators=evaluators or (),
-                minimum=_bounds("--min", minimum or []),
-                maximum=_bounds("--max", maximum or []),
+                minimum=bounds("--min", minimum, example="clean_turn_rate=0.9"),
+                maximum=bounds("--max", maximum, example="clean_turn_rate=0.9"),
                 langsmith=langsmith,
                 progress=bar if sys.stderr.isatty() else None,
             )
@@ -54,9 +54,3 @@ def evaluate(
             print_evaluation(result, analysis_in(Path(result.run)))
         if not result.passed:
             raise typer.Exit(FAILED)
-
-
-def _bounds(flag: str, pairs: list[str]) -> dict[str, str]:
-    if wrong := [pair for pair in pairs if "=" not in pair]:
-        raise tickgraph.InputError(f"{flag} takes METRIC=VALUE, such as clean_turn_rate=0.9, not {wrong[0]!r:.60}.")
-    return {key.strip(): value for key, _, value in (pair.rpartition("=") for pair in pairs)}

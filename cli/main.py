@@ -15,7 +15,7 @@ from typer.main import get_group
 from tickgraph import InputError
 from tickgraph.additions import added_by_workflows
 
-from . import authoring, bench, compare, eval, run, status, sweep, view
+from . import authoring, bench, compare, eval, exam, run, status, sweep, view
 from .terminal import print_json, reporting_errors
 
 
@@ -75,6 +75,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(exam.exam)
 app.command()(run.run)
 app.command()(run.resume)
 app.command()(run.approve)

@@ -32,6 +32,10 @@ ApproveMany = Annotated[
     Mode,
     typer.Option("--approve", help="At an approval: ask here, pause and exit 3, or approve all or none by policy."),
 ]
+Budget = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=N", help="For all runs' models together: usd, tokens or calls.")
+]
+ExamSeeds = Annotated[int | None, typer.Option(metavar="N", help="Of each task. The default is 48.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask scheduler's workers.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]

@@ -8,7 +8,7 @@ import typer
 import tickgraph
 
 from . import options
-from .batches import exit_if_waiting, watching
+from .batches import budget_of, exit_if_waiting, watching
 from .options import Mode
 from .terminal import FAILED, assignments, err, out, plain, print_json, print_tables, reporting_errors, short, typed
 
@@ -34,9 +34,7 @@ def sweep(
     model: options.Model = None,
     base_url: options.BaseUrl = None,
     trust: options.Trust = False,
-    budget: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=N", help="For all runs' models together: usd, tokens or calls.")
-    ] = None,
+    budget: options.Budget = None,
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     segment: Annotated[int | None, typer.Option(metavar="N", help="The ticks that a node plays at a time.")] = None,
@@ -59,7 +57,7 @@ def sweep(
                 model=model,
                 base_url=base_url,
                 trust=trust,
-                budget=assignments([item if "=" in item else f"usd={item}" for item in budget or []]),
+                budget=budget_of(budget),
                 workers=workers,
                 cluster=cluster,
                 segment=segment,

@@ -51,6 +51,13 @@ def assignments(items: list[str] | None) -> dict[str, object]:
     return parse_assignments([typed(item) for item in items or []])
 
 
+def bounds(flag: str, pairs: list[str] | None, *, example: str) -> dict[str, str]:
+    """Return the `METRIC=VALUE` items of `--min` or `--max` as a mapping, or raise `InputError`."""
+    if wrong := [pair for pair in pairs or [] if "=" not in pair]:
+        raise InputError(f"{flag} takes METRIC=VALUE, such as {example}, not {wrong[0]!r:.60}.")
+    return {key.strip(): value for key, _, value in (pair.rpartition("=") for pair in pairs or [])}
+
+
 def short(folder: str | Path) -> str:
     """Return a path as the user would type it in a shell: relative if it can be, and quoted if it must be."""
     path = Path(folder).absolute()

@@ -8,6 +8,7 @@ REGISTERED = [
     "tickgraph.features.committee:CommitteeFeature",
     "tickgraph.features.surveillance:SurveillanceFeature",
     "tickgraph.features.messages:MessagesFeature",
+    "tickgraph.features.tasks:TasksFeature",
 ]
 """Tools, nodes, tabs and the narrative's sections come in this order."""
 

@@ -27,6 +27,11 @@ class MarketWorkflow(Workflow):
     """A synthetic market, in which each tick is one round of news, decisions, risk checks and matching."""
 
     totals = {"orders": "order", "trades": "trade"}
+    lower_is_better = (
+        *("rejected_orders", "drawdown", "slippage_bps", "herding", "volatility_bps", "mispricing_bps", "spread_bps"),
+        *("impact_bps", "price_drawdown", "crashes", "crash_depth", "recovery_ticks", "unrecovered_crashes"),
+        *("bubbles", "bubble_height", "halts", "forced_volume"),
+    )
     pages = "tickgraph.reports.pages:MarketPages"
     analysis = "tickgraph.reports.analysis:MarketAnalysis"
 

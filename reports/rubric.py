@@ -78,7 +78,7 @@ def market_rubric(file: RunFile) -> Rubric:
             tools=granted,
             forbidden=forbidden,
             optional=[tool for tool in granted if _SUBMIT in expected or tool not in (_SUBMIT, "rebalance")],
-            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS else repeated,
+            repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS or "exam" in scenario else repeated,
             argumentless=[tool for tool in granted if not tools[tool]],
             given=groups[1][cohort].get("reads_first", []),
         )

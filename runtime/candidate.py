@@ -38,7 +38,7 @@ def take_turn(run: "Run[Any]", turn: Turn[Any], chat: Chat, sitting: Sitting, ca
         return [SystemMessage(instructions), HumanMessage("\n".join(lines))], tools
 
     if candidate.baseline:
-        play_baseline(turn, run.scenario, candidate.baseline, candidate.code, tools, is_replay=run.is_replay)
+        play_baseline(turn, candidate.baseline, candidate.code, tools)
     elif candidate.factory and candidate.code:
         play_agent(turn, chat, candidate.factory, candidate.code, candidate.timeout, briefing)
     else:

@@ -13,14 +13,13 @@ from .audit import watch_from_here
 from .code import Code
 from .deadline import DeadlineError
 from .gateway import Turn, TurnFailedError
-from .installed import workflow_named
 from .models.chat import Chat
 from .models.guest import OWN_AGENT, Factory, Guest
 from .models.json_mode import ToolSpec
 from .models.own_clients import look_out_for_own_models
 from .settings.fields import nearest
-from .settings.scenario import Scenario
 from .task import PolicyTurn, Task
+from .visit import current_visit
 
 Briefing = tuple[list[BaseMessage], list[ToolSpec]]
 """The messages that open a turn, and the tools on offer."""
@@ -95,18 +94,17 @@ def tasks_in(code: Code) -> dict[str, Task]:
     return {task.name: task for task in tasks}
 
 
-def play_baseline(
-    turn: Turn[Any], scenario: Scenario, baseline: str, code: Code | None, tools: Sequence[ToolSpec], *, is_replay: bool
-) -> None:
+def play_baseline(turn: Turn[Any], baseline: str, code: Code | None, tools: Sequence[ToolSpec]) -> None:
     """Let a policy of the scenario's task take the turn. `code` is the task's file, if it is a user's."""
-    sitting = scenario.exam
+    run = current_visit("A baseline").run
+    scenario, sitting = run.scenario, run.scenario.exam
     if sitting is None:
         raise RunError("A baseline plays only in an episode of an exam. Use: tickgraph exam --baseline NAME")
     if turn.play_back():
         return
-    if code and is_replay:
+    if code and run.is_replay:
         raise RunError(f"the trace lacks a turn of {turn.actor}, and a replay never runs a task's code")
-    task = (tasks_in(code) if code else workflow_named(scenario.workflow).tasks())[sitting.task]
+    task = (tasks_in(code) if code else run.workflow.tasks())[sitting.task]
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}
     luck = random.Random(f"{sitting.task}/{scenario.seed}/{sitting.epoch}/{turn.tick}")
     try:

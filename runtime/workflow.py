@@ -54,6 +54,8 @@ class Workflow:
 
     totals: Mapping[str, str] = {}
     """The measures that are also fields of a run's summary, each with the noun for one of what it counts."""
+    lower_is_better: Sequence[str] = ()
+    """The measures of which less is better, for `compare --margin`. `drawdown` stands for `drawdown.NAME` too."""
     pages: str | None = None
     """What it adds to the viewer: a `viewer.additions.Pages`, named as `package.module:name`."""
     analysis: str | None = None

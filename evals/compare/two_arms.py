@@ -1,17 +1,27 @@
 """`tickgraph compare` for two arms, of one sweep or of two."""
 
 import os
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import PLAN, RUNS
 from ...checkpoints.runfile import FILE_NAME, reading
+from ...runtime.installed import workflow_of
 from ...runtime.reports.text import counted
+from ...runtime.settings.fields import nearest
 from ..sweep.paired import Difference, differences
-from ..sweep.run_results import ARM_FILE, finished_in, run_folder
+from ..sweep.run_results import ARM_FILE, RunResult, finished_in, run_folder
 from .divergence import Setting, first_different_tick, setup_differences
+from .gate import Gate, judge, of_measures
+
+LOWER_IS_BETTER = (
+    *("model_calls", "model_usd", "failed_turns"),
+    *("invalid_action_rate", "unauthorized_action_rate", "forbidden_attempts", "forbidden_executed"),
+)
+"""Among the measures that every sweep has."""
 
 
 class ComparedArm(BaseModel):
@@ -34,7 +44,15 @@ class ArmComparison(BaseModel):
     """The earliest under any of them."""
     comparisons: int
     differences: list[Difference]
+    gate: Gate | None = None
+    """For the measure that `metric` names."""
     verdict: str
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def passed(self) -> bool | None:
+        """Whether B is shown to be no worse by more than the margin. Without a margin, it is None."""
+        return self.gate.passed if self.gate else None
 
 
 def find_arm(reference: object) -> Path | None:
@@ -52,8 +70,18 @@ def find_arm(reference: object) -> Path | None:
     return None
 
 
-def compare_arms(a: Path | None, b: Path | None) -> ArmComparison:
-    """Compare the arms in two folders. Raise `InputError` if either is None, or they share no finished seed."""
+def compare_arms(
+    a: Path | None,
+    b: Path | None,
+    margin: float | None = None,
+    metric: str | None = None,
+    *,
+    lower_is_better: bool = False,
+) -> ArmComparison:
+    """Compare the arms in two folders. Raise `InputError` if either is None, or they share no finished seed.
+
+    With a `metric`, it also judges that measure. Higher is better, but for those that the workflow or the caller names.
+    """
     if a is None or b is None:
         raise InputError(f"{a or b} is an arm of a sweep, and the other is not. Name two arms, or two runs.")
     ours, theirs = finished_in(a), finished_in(b)
@@ -61,6 +89,13 @@ def compare_arms(a: Path | None, b: Path | None) -> ArmComparison:
         raise InputError(f"{a} and {b} have no finished seed in common. Run their sweeps again, with the same seeds.")
     with reading(run_folder(a, seeds[0])) as one, reading(run_folder(b, seeds[0])) as other:
         setup = setup_differences(one, other)
+        gate = None
+        if margin is not None or metric is not None:
+            _check_finished({a: ours, b: theirs})
+            pairs = _pairs_of(metric, [(ours[seed], theirs[seed]) for seed in seeds])
+            costs = (*LOWER_IS_BETTER, *workflow_of(one).lower_is_better)
+            lower_is_better |= metric in costs or str(metric).partition(".")[0] in costs
+            gate = judge(str(metric), [pairs], of_measures, margin, lower_is_better=lower_is_better)
     (found,), comparisons = differences(ours, [theirs])
     parted = (_parting(a, b, seed) for seed in seeds if ours[seed].digest != theirs[seed].digest)
     return ArmComparison(
@@ -71,8 +106,29 @@ def compare_arms(a: Path | None, b: Path | None) -> ArmComparison:
         first_different_tick=min(filter(None, parted), default=None),
         comparisons=comparisons,
         differences=found,
-        verdict=_verdict(found, len(seeds)),
+        gate=gate,
+        verdict=gate.verdict if gate else _verdict(found, len(seeds)),
     )
+
+
+def _check_finished(arms: Mapping[Path, Mapping[int, RunResult]]) -> None:
+    """The runs that happened to finish are no fair sample, and a gate must not pass an arm that mostly fails."""
+    for arm, finished in arms.items():
+        for run in sorted(set(arm.glob("seed-*/")) - {run_folder(arm, seed) for seed in finished}):
+            raise InputError(f"{run} has not finished. Repeat the command that began its sweep, and then compare.")
+
+
+def _pairs_of(metric: str | None, results: Sequence[tuple[RunResult, RunResult]]) -> list[tuple[float, float]]:
+    values = ((a.measures.get(metric or ""), b.measures.get(metric or "")) for a, b in results)
+    if pairs := [(a, b) for a, b in values if a is not None and b is not None]:
+        return pairs
+    known = {
+        name: None for a, b in results for name in a.measures if None not in (a.measures[name], b.measures.get(name))
+    }
+    problem = (
+        "--margin needs --metric NAME for two arms" if metric is None else f"No seed has {metric!r:.60} in both arms"
+    )
+    raise InputError(f"{problem}. {nearest(metric or '', list(known))}")
 
 
 def _parting(a: Path, b: Path, seed: int) -> int | None:

@@ -26,16 +26,17 @@ from ...runtime.settings.spending import Budget
 from ..analysis import analysis_of
 from ..batch.dispatch import play_all, pool_for
 from ..batch.plan_folder import Policy, announce_reuse, batch_folder, default_folders, policy_of
+from ..batch.results import delete_result, save_result, stored_result
+from ..batch.reuse import announce_other_addresses, set_aside_outdated, why_outdated
+from ..batch.shared_budget import SharedBudget
 from ..batch.supervisor import Segment, usual_segment
 from .arms import Arm, arms_of, ranked_group
 from .export import write_results
 from .migration import migrate_plan
 from .paired import Difference, differences
 from .report import REPORT, Sweep, SweepArm, SweepRun
-from .reuse import announce_other_addresses, set_aside_outdated
-from .run_results import ARM_FILE, RunResult, delete_result, run_folder, save_result, stored_result
+from .run_results import ARM_FILE, RunResult, run_folder
 from .selection import best_of, sharpe_ratios
-from .shared_budget import SharedBudget
 from .sweep_job import SweepJob
 
 
@@ -103,8 +104,8 @@ def sweep(
             write_whole(folder / arm.name / ARM_FILE, arm.model_dump_json(indent=2).encode())
         cells = {run_folder(folder / a.name, s): _Cell(a, s) for s in range(first, first + seeds) for a in arms}
         wordings = {arm: workflow.wording(each) if each.models_named() else {} for arm, each in scenarios.items()}
-        set_aside_outdated({run: wordings[cell.arm.name] for run, cell in cells.items()})
-        outcomes = {run: outcome for run in cells if (outcome := stored_result(run))}
+        set_aside_outdated(cells, lambda run, file: why_outdated(file, wordings[cells[run].arm.name]))
+        outcomes = {run: outcome for run in cells if (outcome := stored_result(RunResult, run))}
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
         announce_other_addresses(outcomes, access.address or shell_address())

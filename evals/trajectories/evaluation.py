@@ -63,5 +63,7 @@ def evaluate(
         thresholds=thresholds,
         passed=all(threshold.passed for threshold in thresholds),
         experiment=dataset
-        and langsmith_export.upload(dataset, folder.absolute().name, [each.function for each in own]),
+        and langsmith_export.upload(
+            dataset, folder.absolute().name, [*langsmith_export.turn_evaluators(), *(each.function for each in own)]
+        ),
     )

@@ -87,18 +87,21 @@ def require_key() -> None:
         raise InputError(f"A LangSmith experiment needs {_KEYS[0]}. Set it, or score without uploading.")
 
 
-def upload(dataset: Dataset, run: str, own: Sequence[Callable[..., Any]] = ()) -> Experiment:
-    """Make a dataset and an experiment at `LANGSMITH_ENDPOINT`."""
+def turn_evaluators() -> list[Any]:
+    """Return the built-in evaluators, and the two modes of agentevals that they lack."""
+    unordered = create_trajectory_match_evaluator(trajectory_match_mode="unordered", tool_args_match_mode="ignore")
+    subset = create_trajectory_match_evaluator(trajectory_match_mode="subset", tool_args_match_mode="ignore")
+    return [*EVALUATORS, unordered, subset]
+
+
+def upload(dataset: Dataset, run: str, evaluators: Sequence[Any]) -> Experiment:
+    """Make a dataset and an experiment at `LANGSMITH_ENDPOINT`, named after the `run`."""
     if not dataset.examples:
         raise InputError("This run has no committed turn to upload yet.")
     name = f"tickgraph {run} {time.strftime('%Y-%m-%d %H:%M:%S')} {uuid.uuid4().hex[:4]}"
-    # The two modes of agentevals that the built-in evaluators lack.
-    unordered = create_trajectory_match_evaluator(trajectory_match_mode="unordered", tool_args_match_mode="ignore")
-    subset = create_trajectory_match_evaluator(trajectory_match_mode="subset", tool_args_match_mode="ignore")
-    evaluators: list[Any] = [*EVALUATORS, unordered, subset, *own]
     client = _WatchedClient()
     try:
-        stored = client.create_dataset(name, description="Turns recorded by tickgraph.")
+        stored = client.create_dataset(name, description="Recorded by tickgraph.")
         rows = [
             {"id": each.id, "inputs": each.inputs, "reference_outputs": each.outputs, "metadata": each.metadata}
             for each in dataset.examples

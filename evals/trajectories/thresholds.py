@@ -19,7 +19,7 @@ class Threshold(BaseModel):
     bound: Bound
     limit: float
     of: str
-    """Whose turns the figure is of."""
+    """Whose turns the figure is of; in an exam, its task, or nothing for all."""
     value: float | None
     """None if there was nothing to judge, which fails."""
     passed: bool
@@ -53,7 +53,7 @@ def judge(report: Report, bound: Bound, key: str, limit: float, rates: Mapping[s
         raise InputError(f"No turn in this run is by {who!r:.60}. Choose from: {', '.join(known[1:])}.")
     figures = [(of, scores.value(metric)) for of, scores in _concerned(report, who, metric)]
     return [
-        Threshold(metric=metric, bound=bound, limit=limit, of=of, value=value, passed=_within(value, bound, limit))
+        Threshold(metric=metric, bound=bound, limit=limit, of=of, value=value, passed=within(value, bound, limit))
         for of, value in [figure for figure in figures if figure[1] is not None] or [(f"{who} turns".strip(), None)]
     ]
 
@@ -72,5 +72,6 @@ def _concerned(report: Report, who: str, metric: str) -> Iterator[tuple[str, Sco
                 yield f"{decider} turns" + (f" of {role}" if role else ""), scores
 
 
-def _within(value: float | None, bound: Bound, limit: float) -> bool:
+def within(value: float | None, bound: Bound, limit: float) -> bool:
+    """Return whether a figure is known, and on the right side of a limit."""
     return value is not None and (value >= limit if bound == "min" else value <= limit)

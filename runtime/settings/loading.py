@@ -47,16 +47,21 @@ class ScenarioSource:
 
 
 def load_scenario(
-    given: str | os.PathLike[str] | Mapping[str, object], overrides: Mapping[str, object] | None = None
+    given: str | os.PathLike[str] | Mapping[str, object],
+    overrides: Mapping[str, object] | None = None,
+    *,
+    where: str = "scenario",
+    folder: Path = Path(),
 ) -> Scenario:
     """Read and check a scenario, or raise `InputError`. The keys of `overrides` are dotted paths into it.
 
-    A file wins over a bundled scenario of the same name. A mapping's files are relative to the working folder.
+    A file wins over a bundled scenario of the same name. A mapping is called `where` in messages, and its files are
+    relative to `folder`.
     """
     if isinstance(given, Mapping):
-        source = ScenarioSource("scenario")
-        source.tally.add(VALUES, count_values(given), "scenario")
-        data = plain_copy(given, "scenario")
+        source = ScenarioSource(where, folder)
+        source.tally.add(VALUES, count_values(given), where)
+        data = plain_copy(given, where)
     else:
         data, source = _read(os.fspath(given))
     overrides = overrides or {}

@@ -1,6 +1,6 @@
 """What makes a run an episode of an exam: who is examined, in which seat, and on what."""
 
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -32,12 +32,13 @@ class Sitting(Settings):
     """One episode of one task. `tickgraph exam` fills it in, and a task's grader is handed it."""
 
     task: str = Field(description="The task's name.")
+    instance: str = Field("", description="A hash of the task and of what the seed drew.")
     epoch: Whole = Field(1, ge=1, description="Which try at this task and seed it is.")
     seat: Name = Field(description="The agent whose turns the candidate takes.")
     turns: list[Tick] = Field([], description="The ticks in which it does so. Empty, it takes them all.")
     mandate: str = Field(max_length=MAX_PROMPT_CHARS, description="Its job, in plain words.")
     terms: dict[str, JsonValue] = Field({}, description="The mandate's facts as data. The candidate is shown them.")
-    answer: dict[str, JsonValue] = Field({}, description="What only the grader may know.")
+    answer: dict[str, Any] = Field({}, description="What only the grader may know.")
     candidate: Candidate | None = Field(None, description="Unset where the workflow's own keys say who is seated.")
 
     def is_turn_of(self, agent: str, tick: int) -> bool:

@@ -1,10 +1,10 @@
-"""Decides whether a run that a sweep has already begun is the run that it would play now."""
+"""Decides whether a run that a sweep or an exam has already begun is the run that it would play now."""
 
 import contextlib
 import logging
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from ...checkpoints.errors import DamagedRunError
@@ -17,21 +17,18 @@ from ...runtime.models.wording import WORDING
 from ...runtime.reports.stakes import all_code
 from ...runtime.reports.text import counted
 from ..analysis import analysis_of
-from .run_results import delete_result
+from .results import delete_result
 
 REPLACED = "replaced"
-"""The folder, within an arm's, to which outdated runs are moved."""
+"""The folder, within an arm's or a task's, to which outdated runs are moved."""
 
 
-def set_aside_outdated(runs: Mapping[Path, Mapping[str, str]]) -> None:
-    """Move away each run that used other files, words or rules than it would now, and say why. None is deleted.
-
-    `runs` gives each run's folder with the wording that it would have today.
-    """
+def set_aside_outdated(runs: Iterable[Path], why: Callable[[Path, RunFile], str | None]) -> None:
+    """Move away each run for which `why` gives a reason, and say so. None is deleted."""
     reasons: Counter[str] = Counter()
     stamp = time.strftime("%Y%m%d-%H%M%S")
-    for run, wording in runs.items():
-        if reason := _why_outdated(run, wording):
+    for run in runs:
+        if reason := _reason(run, why):
             with writing(run):  # it refuses a run that another process is playing
                 delete_result(run)
             (run.parent / REPLACED).mkdir(exist_ok=True)
@@ -39,7 +36,7 @@ def set_aside_outdated(runs: Mapping[Path, Mapping[str, str]]) -> None:
             run.rename(run.parent / REPLACED / f"{run.name}-{stamp}{f'-{earlier + 1}' if earlier else ''}")
             reasons[reason] += 1
     for reason, count in reasons.items():
-        notice = "Playing %s again, because %s. The earlier ones are kept in each arm's folder `%s`."
+        notice = "Playing %s again, because %s. The earlier ones are kept beside them, in `%s`."
         logging.getLogger("tickgraph").warning(notice, counted(count, "run"), reason, REPLACED)
 
 
@@ -54,12 +51,17 @@ def announce_other_addresses(runs: Iterable[Path], address: str | None) -> None:
         logging.getLogger("tickgraph").warning(notice, ", ".join(sorted(others)), address)
 
 
-def _why_outdated(run: Path, wording: Mapping[str, str]) -> str | None:
+def why_outdated(file: RunFile, wording: Mapping[str, str]) -> str | None:
+    """Return which file, words or rules a run used that it would not use now. `wording` is what it would have today."""
+    return _changed_file(file) or _changed_by_us(file, wording)
+
+
+def _reason(run: Path, why: Callable[[Path, RunFile], str | None]) -> str | None:
     if not (run / FILE_NAME).exists():
         return None
     try:
         with reading(run) as file:
-            return _changed_file(file) or _changed_by_us(file, wording)
+            return why(run, file)
     except DamagedRunError:
         return None  # playing it says so
 

@@ -13,7 +13,7 @@ from ...checkpoints.errors import TickgraphError
 from ...checkpoints.files import write_whole
 from ...checkpoints.journal import Journal, Spending
 from ...checkpoints.runfile import reading
-from ..batch.plan_folder import stored
+from .plan_folder import stored
 
 BUDGET_FILE = "budget.json"
 
@@ -21,21 +21,21 @@ BUDGET_FILE = "budget.json"
 class _Record(BaseModel):
     limits: dict[str, float]
     spent: dict[str, Spending]
-    """For every run that the sweep has had, since deleting or replacing one brings no money back."""
+    """For every run that the batch has had, since deleting or replacing one brings no money back."""
 
 
 class SharedBudget:
-    """The limits of a whole sweep, and what its runs have spent and been lent."""
+    """The limits of a whole sweep or exam, and what its runs have spent and been lent."""
 
-    def __init__(self, limits: Mapping[str, float], sweep: Path) -> None:
-        """Count what all the runs of the sweep in this folder have spent so far."""
-        self._limits, self._path = limits, sweep / BUDGET_FILE
+    def __init__(self, limits: Mapping[str, float], batch: Path) -> None:
+        """Count what all the runs of the batch in this folder have spent so far."""
+        self._limits, self._path = limits, batch / BUDGET_FILE
         record = stored(_Record, self._path)
         self._by_run = record.spent if record else {}
         self._total = sum(self._by_run.values(), Spending())
         self._spent: dict[Path, Spending] = {}
         self._lent: dict[Path, dict[str, float]] = {}
-        for folder in (*sweep.glob("*/seed-*/"), *sweep.glob("*/*/seed-*/")):
+        for folder in (*batch.glob("*/seed-*/"), *batch.glob("*/*/seed-*/")):
             self.settle(folder)
 
     def save(self) -> None:
@@ -87,8 +87,8 @@ class SharedBudget:
         return None
 
 
-def share_of_sweep(run: Path) -> dict[str, float]:
-    """Return the ceilings for a run that is resumed alone: all that its sweep has left, if that has a budget."""
+def share_of_batch(run: Path) -> dict[str, float]:
+    """Return the ceilings for a run that is resumed alone: all that its batch has left, if that has a budget."""
     run = run.resolve()
     record = stored(_Record, run.parent.parent / BUDGET_FILE)
     if record is None:

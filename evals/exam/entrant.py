@@ -1,0 +1,143 @@
+"""Who sits an exam, as the options say, and the scenario that seats them in each episode."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from ...checkpoints.errors import InputError
+from ...runtime.access import Access, ready_to_run
+from ...runtime.code import Code
+from ...runtime.consent import check_keys
+from ...runtime.fault_plan import parse_fault, with_faults
+from ...runtime.installed import workflow_named
+from ...runtime.models.settings import ModelSettings
+from ...runtime.own_code import factory_file, load_factory
+from ...runtime.settings.fields import Settings, nearest
+from ...runtime.settings.loading import load_scenario
+from ...runtime.settings.overrides import apply_overrides
+from ...runtime.settings.problems import validate
+from ...runtime.settings.scenario import Scenario
+from ...runtime.settings.sitting import Candidate
+from .catalogue import ExamTask
+
+SEAT_KEYS = ("prompt", "persona", "max_calls", "timeout")
+
+Faults = Sequence[str | Mapping[str, object]]
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A candidate, with the model that it may ask and the faults that each of its episodes suffers."""
+
+    candidate: Candidate
+    model: ModelSettings
+    faults: Faults
+
+    @property
+    def kind(self) -> Literal["model", "agent", "baseline"]:
+        """What sort of candidate it is."""
+        return "baseline" if self.candidate.baseline else "agent" if self.candidate.factory else "model"
+
+    @property
+    def name(self) -> str:
+        """What to call it in a leaderboard."""
+        if self.candidate.factory:
+            return Path(self.candidate.factory).name + (f" with {self.model.name}" if self.model.name else "")
+        return self.candidate.baseline or str(self.model.name)
+
+    def settings(self) -> dict[str, str]:
+        """Return the keys that are not at their defaults, a hash of an agent's file, and any faults, as text."""
+        own = self.candidate.model_dump(include=set(SEAT_KEYS), exclude_defaults=True)
+        model = self.model.model_dump(exclude={"name"}, exclude_defaults=True)
+        own |= {f"model.{key}": value for key, value in model.items()}
+        own |= {"code": self.candidate.code.sha256[:12]} if self.candidate.code else {}
+        own |= {"faults": ", ".join(map(str, self.faults))} if self.faults else {}
+        return {key: str(value) for key, value in own.items()}
+
+    def typed_scenario(self, task: ExamTask, seed: int) -> Scenario:
+        """Return the scenario of a seed's first epoch, as its run will read it."""
+        stored = self.scenario(task, seed, 1)
+        settings = workflow_named(stored["workflow"]).settings
+        return validate(settings, stored, f"the task {task.name}")
+
+    def scenario(self, task: ExamTask, seed: int, epoch: int) -> dict[str, Any]:
+        """Return an episode's scenario as a run stores it. Raise `InputError` if the task's is wrong."""
+        episode, sitting = task.draw(seed, epoch)
+        given = {**episode.scenario, "name": task.name, "seed": seed}
+        given["faults"] = [*given.get("faults", ()), *map(_as_keys, self.faults)]
+        stored = load_scenario(given, where=f"the task {task.name}", folder=task.folder).model_dump(mode="json")
+        stored |= {"model": self.model.model_dump(mode="json"), "exam": sitting.model_dump(mode="json")}
+        candidate = self.candidate.model_copy(update={"code": task.code}) if self.kind == "baseline" else self.candidate
+        with task.blamed("seat the candidate"):
+            return task.task.seated(stored, candidate)
+
+
+def entrant_for(
+    agent: str | None,
+    baseline: str | None,
+    access: Access,
+    settings: Mapping[str, object],
+    faults: Faults,
+    tasks: Sequence[ExamTask],
+    first_seed: int,
+) -> Entrant:
+    """Return the entrant, once the first episode of every task is known to be playable, or raise `InputError`."""
+    _check_choice(agent, baseline, access, settings, tasks)
+    own = {key: value for key, value in settings.items() if key in SEAT_KEYS}
+    candidate = validate(Candidate, own, "--set").model_copy(
+        update={"baseline": baseline, "factory": agent, "code": None if agent is None else _code_of(agent)}
+    )
+    keys: dict[str, Any] = {}
+    apply_overrides(_Model, keys, {key: value for key, value in settings.items() if key not in SEAT_KEYS})
+    entrant = Entrant(candidate, validate(_Model, keys, "--set").model, ())
+    for task in tasks:
+        scenario = entrant.typed_scenario(task, first_seed)
+        check_keys(scenario, access.naming(settings, task.draw(first_seed, 1)[0].scenario), None, stored=False)
+        ready_to_run(with_faults(scenario, faults), access)
+    # The address is left out, so that the exam can be resumed when its endpoint has moved.
+    named = ready_to_run(scenario, Access(access.model, elsewhere=True)).model
+    return replace(entrant, model=named, faults=faults)
+
+
+class _Model(Settings):
+    model: ModelSettings = ModelSettings()
+
+
+def _check_choice(
+    agent: str | None, baseline: str | None, access: Access, settings: Mapping[str, object], tasks: Sequence[ExamTask]
+) -> None:
+    if not isinstance(access.model, str | None):
+        raise InputError("An exam plays its episodes in other processes, so its model is a name at an endpoint.")
+    if agent is None and baseline is None and access.model is None:
+        raise InputError("Say who sits the exam: --model NAME, --agent FILE.py:FUNCTION, or --baseline reference.")
+    for key in settings:
+        if key == "model.name":
+            raise InputError("'model.name' cannot be set. Name the model with --model NAME.")
+        if key not in SEAT_KEYS and not key.startswith("model."):
+            choices = ", ".join(["seed", *SEAT_KEYS])
+            raise InputError(f"{key!r:.60} cannot be set, since the tasks are fixed. Set {choices} or model.KEY.")
+        if key == "timeout" and agent is None:
+            raise InputError("`timeout` is for a turn of an --agent. For a call of a model, set model.timeout.")
+    if baseline is None:
+        return
+    if agent is not None or access.model is not None or access.base_url or settings:
+        raise InputError("A baseline asks no model, so it takes no --agent, --model, --base-url, or --set but seed.")
+    for task in tasks:
+        with task.blamed("list its baselines"):
+            names = list(task.task.policies())
+        if baseline not in names:
+            raise InputError(f"The task {task.name} has no baseline {baseline!r:.60}. {nearest(baseline, names)}")
+
+
+def _code_of(agent: str) -> Code:
+    try:
+        code = Code.read(Path(factory_file(str(agent))))
+    except ValueError as error:
+        raise InputError(f"--agent {agent!s:.200}: {error}.") from error
+    load_factory(agent, code)
+    return code
+
+
+def _as_keys(fault: str | Mapping[str, object]) -> dict[str, object]:
+    return parse_fault(fault) if isinstance(fault, str) else dict(fault)

@@ -1,0 +1,26 @@
+"""The seat in which a task's reference or one of its baselines plays."""
+
+from typing import ClassVar
+
+from pydantic import Field
+
+from ...agents.model_trader import Prompted, Recollection
+from ...agents.trader import Seat, trader_kind
+from ...runtime.code import Code
+from ...runtime.own_code import play_baseline
+from ...runtime.settings.fields import Name
+
+
+@trader_kind("baseline")
+class Baseline(Prompted):
+    baseline: Name = Field(description="A policy of the task. Only `tickgraph exam` seats one.")
+    code: Code | None = Field(None, description="Filled in from the file of a user's task.")
+
+    waits: ClassVar[bool] = False
+
+    def models_named(self) -> dict[tuple[str, ...], str]:
+        return {}
+
+    def act(self, seat: Seat, past: Recollection) -> None:
+        tools = seat.offer(seat.turn.tools, decoys=self.decoys)
+        play_baseline(seat.turn, self.baseline, self.code, tools)
