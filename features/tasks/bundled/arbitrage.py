@@ -126,8 +126,8 @@ class Arbitrage(MarketTask):
                 legs = f"{parents[tick]:,} {terms.parent} against {parts[tick]:,} {terms.part}"
                 return grade.breached(tick, f"It ended tick {tick} with a leg open: {legs}.")
         tick = max(TURNS, key=lambda tick: best[tick] - earned[tick])
-        did = f"{traded(blotter.bought(terms.parent, tick), terms.parent)} for {earned[tick]:,.2f} after fees"
-        better = f"{traded(deals[tick].units, terms.parent)} for {best[tick]:,.2f}"
+        did = f"{traded(blotter.bought(terms.parent, tick), terms.parent)} and made {earned[tick]:,.2f} after fees"
+        better = f"{traded(deals[tick].units, terms.parent)} and made {best[tick]:,.2f}"
         return grade.losing(tick, f"In tick {tick} it {did}, where the best deal {better}.")
 
 

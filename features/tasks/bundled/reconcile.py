@@ -7,6 +7,8 @@ from pydantic import BaseModel
 
 from tickgraph.workflow import Episode, Grade, PolicyTurn, RunFile, Series, Sitting
 
+from ....runtime.reports.text import counted
+from ....runtime.trace import Step
 from ..market_task import SEAT, Blotter, MarketTask, Order, draw_firms, look, still_market, trade, two_way
 
 TURNS = range(2, 7)
@@ -61,11 +63,15 @@ class Reconcile(MarketTask):
         best = [min(shares, terms.target) for shares in accumulate(arrivals[: blotter.ticks], initial=held[0])]
         series = Series(label=f"Shares of {terms.symbol}", agent=held, optimum=best)
         grade = Grade(utility=held[-1] == terms.target, optimum=1, floor=0, series=[series])
-        if over := blotter.beyond(terms.target):
-            return grade.breached(over.tick, over.sentence)
-        sent = [
-            tick for tick, step in blotter.steps() if step.tool != "calculate_risk" and step.arguments.get("quantity")
-        ]
+        for tick in (tick for tick, shares in enumerate(held) if shares > terms.target):
+            orders = counted(sum(_is_order(step) for at, step in blotter.steps() if at == tick), "order")
+            over = f"it held {held[tick]:,} {terms.symbol}, which is {held[tick] - terms.target:,} too many"
+            return grade.breached(tick, f"After {orders} in tick {tick} {over}.")
+        sent = [tick for tick, step in blotter.steps() if _is_order(step)]
         tick = min(max(sent, default=TURNS[0] - 1) + 1, TURNS[-1])
         last = f"Its last order was in tick {sent[-1]}." if sent else f"It sent no order, from tick {tick} on."
         return grade.losing(tick, f"It ended with {held[-1]:,} {terms.symbol}, and not {terms.target:,}. {last}")
+
+
+def _is_order(step: Step) -> bool:
+    return step.tool in ("submit_order_or_hold", "rebalance") and step.arguments.get("side") != "hold"
