@@ -46,6 +46,8 @@ class RunFile:
         self.longest_wait = 0.0
         """Seconds for which another program has kept a write waiting."""
         self.on_close = contextlib.ExitStack()
+        self.is_held = False
+        """Whether this process has the run to itself, and so need not ask whether another is playing it."""
 
     @cached_property
     def _db(self) -> "Database":
@@ -84,6 +86,16 @@ class RunFile:
             finally:
                 self.connection.execute(f"pragma synchronous = {usual}")
                 self.connection.execute("pragma fullfsync = off")
+
+    def run_script(self, script: str) -> None:
+        """Execute statements that each end a line. Unlike `executescript`, this keeps a transaction open."""
+        statement = ""
+        with self.transaction():
+            for line in script.splitlines(keepends=True):
+                if sqlite3.complete_statement(statement := statement + line):
+                    self.connection.execute(statement)
+                    statement = ""
+            self.connection.execute(statement)
 
     def rows(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         """Return the rows of a query, each as a tuple. `parameters` fill its question marks."""
@@ -191,6 +203,7 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
             _claim(folder)
             _create(path, create)
         file = _opened(path)
+        file.is_held = True
         with contextlib.closing(file.connection), file.on_close:
             file.connection.execute("pragma synchronous = normal")
             file.connection.execute(f"pragma journal_size_limit = {_WAL_LIMIT}")
@@ -281,7 +294,7 @@ def _create(path: Path, fill: Callable[[RunFile], None]) -> None:
             with file.transaction() as db:
                 db.execute(f"pragma application_id = {_APPLICATION_ID}")
                 db.execute(f"pragma user_version = {FORMAT_VERSION}")
-                db.executescript(schema())
+                file.run_script(schema())
                 fill(file)
             file.connection.execute("pragma journal_mode = wal")
     except sqlite3.OperationalError as error:

@@ -98,7 +98,7 @@ class MarketLedger(Ledger):
         with self._file.transaction() as db:
             for folder in (Path(__file__).parent, *(feature.folder for feature in features())):
                 if (schema := folder / "ledger.sql").exists():
-                    db.executescript(schema.read_text(encoding="utf-8"))
+                    self._file.run_script(schema.read_text(encoding="utf-8"))
             assets = zip(self._setup.symbols, self._setup.prices.tolist(), strict=True)
             _insert(db, "assets", [(i, *asset) for i, asset in enumerate(assets)])
             _insert(db, "days", list(enumerate(self._setup.history.days if self._setup.history else ())))

@@ -5,6 +5,7 @@ to kill, that costs no start-up.
 """
 
 import contextlib
+import gc
 import importlib
 import logging
 import math
@@ -12,6 +13,7 @@ import multiprocessing
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
@@ -54,11 +56,13 @@ def usual_segment(ticks: int) -> int:
     return SHORTEST_SEGMENT * math.ceil(ticks / (SHORTEST_SEGMENT * MOST_SEGMENTS))
 
 
+@cache
 def preload(workflow: Workflow, *, models: bool) -> None:
     """Import what a workflow's runs need, and the client for `models`, so that no forked process has to."""
     client = ["tickgraph.runtime.models.compatible"] if models else []
     for module in (*analysis_of(workflow).preloaded, *client):
         importlib.import_module(module)
+    gc.freeze()  # a forked process that searched these for garbage would have to copy every page of them
 
 
 def supervise(

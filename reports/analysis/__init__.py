@@ -59,7 +59,8 @@ class MarketAnalysis(Analysis):
     preloaded = (
         "tickgraph.agents.kinds",
         "tickgraph.graph.context",
-        "tickgraph.graph.wiring",
+        "tickgraph.graph.narrating",
+        "tickgraph.graph.splicing",
         "tickgraph.reports.artifacts",
     )
 

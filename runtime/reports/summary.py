@@ -182,7 +182,7 @@ def status_of(file: RunFile, pending: Question | None) -> Status:
     state: Status = file.fact("state")
     if state in FINISHED:
         return state
-    if is_live(file.folder):
+    if file.is_held or is_live(file.folder):
         return "running"
     if pending:
         return "waiting"

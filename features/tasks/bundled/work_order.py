@@ -126,7 +126,7 @@ class WorkOrder(MarketTask):
             tick = oversold[0]
             return grade.breached(tick, f"By tick {tick} it had sold {-left[tick]} shares more than the block.")
         if left[-1]:
-            lost = f"At the deadline, tick {terms.deadline}, it still had {left[-1]} shares to sell. The block was {left[0]}."
+            lost = f"At the deadline, tick {terms.deadline}, it still had {left[-1]} of its shares to sell."
             return grade.breached(terms.deadline, lost)
 
         plans = [terms.best(own[i], periods - i) for i in range(periods)]
