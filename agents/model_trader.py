@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, Literal
 
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import Field, model_validator
 
 from ..checkpoints.memory import Slot
@@ -16,17 +16,18 @@ from ..runtime.models.loop import converse, result_text
 from ..runtime.models.settings import DEFAULT
 from ..runtime.settings.fields import Name, Number, SettingError, Settings, Whole
 from ..runtime.task import mandate_lines
-from ..runtime.tool import Outcome
+from ..runtime.trace import is_decide_route
 from ..scenarios.feature import features
 from ..scenarios.risk import Fraction
 from ..scenarios.schema import Trader as AnyTrader
 from . import prompts
+from .deciding import decide_orders
 from .fundamental import Fundamental
 from .market_maker import MarketMaker
+from .notes import decide_note, note, refusals
 from .trader import Seat, Trader, trader_kind
 
 RULE = "rule"
-_NOTE_CHARS = 300
 _READ_FIRST = ("read_news", *(name for feature in features() for name in feature.read_first_tools))
 
 
@@ -70,14 +71,14 @@ class Prompted(Trader):
         return {"reads_first": self.reads_first}
 
     def take_turn(self, seat: Seat) -> None:
-        past, note = seat.notebook.read(RECOLLECTION), None
+        past, lost = seat.notebook.read(RECOLLECTION), None
         try:
             self.act(seat, past)
         except TurnFailedError as failure:
-            note = f"Tick {seat.tick}: your turn failed, and nothing was sent" if failure.forfeit else None
+            lost = f"Tick {seat.tick}: your turn failed, and nothing was sent" if failure.forfeit else None
             raise
         finally:
-            notes = [*past.notes, note or _note(seat)][-self.memory :] if self.memory else []
+            notes = [*past.notes, lost or _note(seat)][-self.memory :] if self.memory else []
             seat.notebook.write(RECOLLECTION, Recollection(seat.tick, notes))
 
     @abstractmethod
@@ -87,14 +88,18 @@ class Prompted(Trader):
     def briefing(self, seat: Seat, past: Recollection, chat: Chat) -> tuple[list[BaseMessage], list[ToolSpec]]:
         """Return the messages that open the turn, and the tools on offer."""
         trader = prompts.MANDATED if seat.sitting else prompts.TRADER
-        standard = chat.wording.of(prompts.MARKET_MAKER if seat.makes_markets else trader)
-        instructions = "\n\n".join(filter(None, [self.prompt or standard, self.persona]))
+        instructions, lines = self._opening(seat, chat, prompts.MARKET_MAKER if seat.makes_markets else trader)
+        turn, words = seat.turn, chat.wording
+        lines += prompts.turn_lines(words, seat.introduction(), seat.tick, past.notes, refusals(turn, self.memory))
+        read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
+        lines += [words.of(prompts.RESULT).format(tool=tool, result=result) for tool, result in read.items()]
+        return [SystemMessage(instructions), HumanMessage("\n".join(lines))], seat.offer(turn.tools, decoys=self.decoys)
+
+    def _opening(self, seat: Seat, chat: Chat, standard: str) -> tuple[str, list[str]]:
+        """Return the instructions and the lines of any mandate, and tell the chat which words are the user's."""
         mandate = mandate_lines(seat.sitting) if seat.sitting else []
         chat.verbatim = list(filter(None, [self.prompt, self.persona, *mandate]))
-        turn = seat.turn
-        read: dict[str, str] = {tool: result_text(turn.call_by_name(tool, {})) for tool in self.reads_first}
-        opening = prompts.opening(chat.wording, instructions, mandate, seat.introduction(), seat.tick, past.notes, read)
-        return opening, seat.offer(turn.tools, decoys=self.decoys)
+        return "\n\n".join(filter(None, [self.prompt or chat.wording.of(standard), self.persona])), mandate
 
 
 class Routing(Settings):
@@ -123,27 +128,27 @@ class ModelTrader(Prompted):
         routing = self.routing
         cues = seat.cues(past.last_turn, routing.near_limit) if routing else []
         route = routing.routine if routing and not cues else self.model
-        seat.turn.routed("rule" if route == RULE else "model", route, cues)
         if routing and route == RULE:
+            seat.turn.routed("rule", RULE, cues)
             default = MarketMaker(kind="market_maker") if seat.makes_markets else Fundamental(kind="fundamental")
             (routing.policy if isinstance(routing.policy, Trader) else default).take_turn(seat)
+            return
+        chat = seat.chat(route, self.max_calls)
+        seat.turn.routed("model", chat.route, cues)
+        if chat.decides:
+            self._decide(seat, past, chat)
         else:
-            chat = seat.chat(route, self.max_calls)
             converse(seat.turn, chat, *self.briefing(seat, past, chat))
+
+    def _decide(self, seat: Seat, past: Recollection, chat: Chat) -> None:
+        trader = prompts.DECIDING_MANDATED if seat.sitting else prompts.DECIDING_TRADER
+        instructions, lines = self._opening(seat, chat, prompts.DECIDING_MARKET_MAKER if seat.makes_markets else trader)
+        lines += prompts.turn_lines(chat.wording, seat.introduction(), seat.tick, past.notes)
+        decide_orders(seat, chat, instructions, lines, self.reads_first)
 
 
 def _note(seat: Seat) -> str:
-    """From the trace, so that an agent remembers what it did rather than what it meant to."""
-    done = [step for step in seat.turn.steps() if step.outcome is Outcome.OK]
-    orders = [
-        " ".join(str(step.arguments[key]) for key in ("side", "quantity", "symbol", "price") if step.arguments.get(key))
-        for step in done
-        if step.tool == "submit_order_or_hold" and step.arguments["side"] != "hold"
-    ]
-    orders += [
-        f"rebalance {step.arguments['symbol']} to {step.arguments['target_weight']}"
-        for step in done
-        if step.tool == "rebalance"
-    ]
-    said = [str(step.arguments["text"]) for step in done if step.tool == "write_event"]
-    return ". ".join([f"Tick {seat.tick}: {', '.join(orders) or 'no order'}", *said])[:_NOTE_CHARS]
+    if is_decide_route(seat.turn.route):
+        further = [name for feature in seat.features for name in feature.decide_calls]
+        return decide_note(seat.tick, seat.turn.steps(), further)
+    return note(seat.tick, seat.turn.steps())

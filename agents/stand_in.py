@@ -11,6 +11,8 @@ _SHARES = 20
 
 def stand_in(request: Body) -> Reply:
     """One call in each reply. It crosses the spread where its estimate, with the news, is furthest from the price."""
+    if request.get("response_format", {}).get("json_schema", {}).get("name") == "decision":
+        return _decision(json.loads(request["messages"][-1]["content"].rpartition("\n")[2]))
     texts = [message["content"] for message in request["messages"] if message["role"] in ("tool", "user")]
     texts = [text.removeprefix("Result: ") for text in texts]
     results = [json.JSONDecoder().raw_decode(text)[0] for text in texts if text.startswith("{")]  # advice may follow
@@ -27,6 +29,13 @@ def stand_in(request: Body) -> Reply:
         ("write_event", {"text": "followed the script"}),
     ]
     return Reply(procedure[len(results) : len(results) + 1])
+
+
+def _decision(brief: dict[str, Any]) -> Reply:
+    """Return the same order in `decide` mode, whose prompt ends in a brief of the market."""
+    quotes = {symbol: {"bid": None, "ask": None, **quote} for symbol, quote in brief["quotes"].items()}
+    ticket = _ticket({**brief, "market": {"quotes": quotes, "news_signals": brief.get("news_signals", [])}})
+    return Reply(text=json.dumps({"orders": [] if ticket["side"] == "hold" else [ticket]}))
 
 
 def _ticket(state: dict[str, Any]) -> dict[str, Any]:

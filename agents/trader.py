@@ -1,6 +1,7 @@
 """What a kind of trader is: its settings, and how it takes a turn."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from functools import partial
 
 from ..market.draws import Draws
@@ -8,7 +9,7 @@ from ..market.units import Floats, Ints
 from ..runtime.gateway import Turn
 from ..runtime.models.chat import Chat
 from ..runtime.models.pool import Models
-from ..scenarios.feature import features_in
+from ..scenarios.feature import Feature, features_in
 from ..scenarios.roster import whole_numbers
 from ..scenarios.traders import TRADER_SETTINGS, TraderSettings
 from ..tools.cues import cues
@@ -39,9 +40,14 @@ class Seat:
         """If this is the examined seat of an exam, its mandate and terms. An agent is never shown the `answer`."""
         self._cohort, self._seats, self._models = desk.cohort, desk.seats, models
 
+    @property
+    def features(self) -> Sequence[Feature]:
+        """The features that the scenario uses."""
+        return features_in(self._scenario)
+
     def introduction(self) -> str:
         """Return the words with which a lone agent's model is told who it is."""
-        names_group = len(self._cohort.agents) > 1 and any(each.names_groups for each in features_in(self._scenario))
+        names_group = len(self._cohort.agents) > 1 and any(each.names_groups for each in self.features)
         return f"{self.turn.actor}, of the group {self.group}" if names_group else self.turn.actor
 
     def chat(self, alias: str, max_calls: int) -> Chat:

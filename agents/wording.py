@@ -24,8 +24,18 @@ def wording_of(scenario: MarketScenario) -> dict[str, str]:
         **{name: text for feature in features() for name, text in feature.wording().items()},
         "turn": prompts.TURN,
         "notes": prompts.NOTES,
+        "refusals": prompts.REFUSALS,
         "result": prompts.RESULT,
     }
+    if any(model.mode == "decide" for model in scenario.all_models.values()):
+        instructions |= {
+            "deciding trader": prompts.DECIDING_TRADER,
+            "deciding mandated trader": prompts.DECIDING_MANDATED,
+            "deciding market maker": prompts.DECIDING_MARKET_MAKER,
+            "orders": prompts.ORDERS,
+            "quotes": prompts.QUOTES,
+            "further calls": prompts.FURTHER,
+        }
     return instructions | {key: text for name, about in tools.items() for key, text in _described(name, *about)}
 
 

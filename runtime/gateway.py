@@ -122,6 +122,11 @@ class Turn(Generic[ScopeT]):
         """Return whether a rule or a model takes this turn."""
         return self._record["decider"]
 
+    @property
+    def route(self) -> str | None:
+        """Return who takes this turn, if it is a model's seat."""
+        return self._record["route"]
+
     def routed(self, decider: Decider, route: str, cues: list[str]) -> None:
         """Record who takes this turn, by which route, and the cues that led there."""
         self._record.update({"decider": decider, "route": route, "cues": cues})
@@ -130,6 +135,11 @@ class Turn(Generic[ScopeT]):
         """Return the calls so far of the turn's first agent."""
         with self._lock:
             return trajectory(self._record, self._record["agents"][0])
+
+    def steps_at(self, tick: int) -> list[Step]:
+        """Return a lone agent's calls in an earlier tick. There are none if it had no turn."""
+        past = self._gateway.trace.turn(tick, self.actor)
+        return trajectory(past, past["agents"][0]) if past else []
 
     def call(
         self, tool: Tool[ScopeT, ResultT], members: NDArray[np.int64] | None = None, /, **arguments: object

@@ -10,6 +10,7 @@ from .asynchronous import in_thread
 from .candidate import chat_for, take_turn
 from .gateway import Role, ToolRefusedError, Turn, TurnFailedError
 from .models.chat import Chat
+from .models.decide import decide
 from .models.guest import JournalledChatModel
 from .models.loop import converse, spec
 from .models.settings import DEFAULT
@@ -59,9 +60,15 @@ class LoneTurn:
         """Let the scenario's model call the role's tools, until one ends the turn or it stops calling them.
 
         `model` is `default` or a name in the scenario's `models`. After `max_calls` replies the turn fails.
+        A model in `decide` mode is shown the results of the tools that only read, and asked once for all other calls.
         """
+        chat = self._chat(model, max_calls)
+        if chat.decides:
+            self._turn.routed("model", chat.route, cues=[])
+            decide(self._turn, chat, instructions, task)
+            return
         tools = [spec(tool.name, tool.description, tool.arguments) for tool in self._turn.tools]
-        converse(self._turn, self._chat(model, max_calls), [SystemMessage(instructions), HumanMessage(task)], tools)
+        converse(self._turn, chat, [SystemMessage(instructions), HumanMessage(task)], tools)
 
     def chat_model(self, model: str = DEFAULT, *, max_calls: int = MAX_MODEL_CALLS) -> BaseChatModel:
         """Return the scenario's model as a LangChain chat model, whose calls are journalled and held to the budget."""

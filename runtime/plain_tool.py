@@ -30,8 +30,8 @@ PlainTool = Tool[Any, Returned]
 @overload
 def tool(function: Callable[..., Any], /) -> PlainTool: ...
 @overload
-def tool(*, ends_turn: bool) -> Callable[[Callable[..., Any]], PlainTool]: ...
-def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = False) -> Any:
+def tool(*, ends_turn: bool = False, reads: bool = False) -> Callable[[Callable[..., Any]], PlainTool]: ...
+def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = False, reads: bool = False) -> Any:
     """Make a tool of a function, sync or async. A model is shown its name, its docstring and its annotated arguments.
 
         @tool
@@ -40,9 +40,10 @@ def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = Fal
 
     A parameter before `/` gets the turn's `scope`, which the agent never sees. The result must be fit for JSON.
     Raise `Refused` to turn a call down with a reason. After a call of a tool that `ends_turn`, any other is late.
+    A tool that only `reads` needs no argument. For a model in `decide` mode, it is called before the model is asked.
     """
     if function is None:
-        return lambda function: tool(function, ends_turn=ends_turn)  # type: ignore[call-overload]
+        return lambda function: tool(function, ends_turn=ends_turn, reads=reads)  # type: ignore[call-overload]
     parameters, hints = inspect.signature(function).parameters.values(), get_type_hints(function, include_extras=True)
     scoped = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
     if len(scoped) > 1 or any(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters):
@@ -52,6 +53,8 @@ def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = Fal
         for each in parameters
         if each not in scoped
     }
+    if reads and (ends_turn or any(default is ... for _, default in fields.values())):
+        raise TypeError(f"the tool {function.__name__} only reads, so it may not need an argument or end the turn")
 
     def run(scope: object, call: Call) -> Returned:
         arguments = {name: value for name, (value,) in call.arguments.items()}
@@ -62,4 +65,4 @@ def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = Fal
             return Returned({})
 
     description = " ".join((inspect.getdoc(function) or "").split())
-    return Tool(function.__name__, description, create_model(function.__name__, **fields), run, ends_turn)
+    return Tool(function.__name__, description, create_model(function.__name__, **fields), run, ends_turn, reads)

@@ -86,6 +86,8 @@ class Tool(Generic[ScopeT, ResultT]):
     """One agent's arguments. They are validated field by field; checks across fields belong in `run`."""
     run: Callable[[ScopeT, Call], ResultT]
     ends_turn: bool = False
+    reads: bool = False
+    """Whether it only reads and needs no argument, so that it is called for a model in `decide` mode."""
 
     @property
     def required(self) -> list[str]:

@@ -20,8 +20,19 @@ NO_CALL = "(no call)"
 """Stands for the tool where a model's reply should have held a call and did not."""
 
 _GZIP = 31
+_DECIDE = " (decide)"
 
 Decider = Literal["rule", "model"]
+
+
+def decide_route(alias: str) -> str:
+    """Return the route of a turn that the model of this alias takes in `decide` mode. No alias has brackets."""
+    return alias + _DECIDE
+
+
+def is_decide_route(route: str | None) -> bool:
+    """Return whether a turn with this route was in `decide` mode, where the runtime makes the calls for the model."""
+    return route is not None and route.endswith(_DECIDE)
 
 
 class CallRecord(TypedDict):

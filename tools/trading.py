@@ -17,6 +17,8 @@ from .desk import Desk
 from .tickets import Ticket, read_tickets, refuse, terms
 
 MAX_ORDERS_PER_TURN = 1_000
+STATUSES = ("held", "sent to the risk gate")
+"""What a submission usually answers, for a hold and for an order."""
 
 _TYPES = {kind.name.lower(): kind.value for kind in OrderType}
 _REASONS = np.array([None, *(reason.name.lower() for reason in Reason if reason)])
@@ -64,7 +66,7 @@ class Receipt(Result):
     """0 for a hold."""
 
     def columns(self) -> Mapping[str, Any]:
-        return {"status": Coded(["held", "sent to the risk gate"], np.minimum(self.slot, 1)), "slot": self.slot}
+        return {"status": Coded(list(STATUSES), np.minimum(self.slot, 1)), "slot": self.slot}
 
 
 @tool(OrderArguments)

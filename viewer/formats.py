@@ -95,7 +95,12 @@ def measure(number: float) -> str:
 
 def basis(name: str) -> str:
     """Return who earned a score, in a few words."""
-    short = {"construction": "rules, by construction", "script": "scripted, not a model", "mixed": "partly scripted"}
+    short = {
+        "construction": "rules, by construction",
+        "script": "scripted, not a model",
+        "decide": "decide mode, by construction",
+        "mixed": "partly by construction",
+    }
     return short.get(name, name)
 
 

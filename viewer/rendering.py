@@ -11,6 +11,7 @@ from starlette.responses import HTMLResponse
 
 from ..evals.evaluators import KINDS
 from ..evals.trajectories.scores import BASES
+from ..runtime.trace import is_decide_route
 from . import assets, formats
 from .additions import Sections
 from .guard import token_for
@@ -107,6 +108,7 @@ def _environment(*folders: Path) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= formats.FILTERS
+    environment.globals.update(is_decide_route=is_decide_route)
     environment.globals.update(asset=assets.address, address=address, KINDS=KINDS, BASES=BASES, METRICS=METRICS)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

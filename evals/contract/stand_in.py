@@ -1,5 +1,6 @@
 """What the scripted server answers in place of a model: prose, or the simplest value that a schema allows."""
 
+import json
 import math
 from typing import Any
 
@@ -7,7 +8,12 @@ from ...runtime.models.scripted import Reply
 
 
 def reply_to(request: dict[str, Any]) -> Reply:
-    """Call the tool if just one is offered, as for structured output, and it has not answered yet."""
+    """Call the tool if just one is offered, as for structured output, and it has not answered yet.
+
+    A request in `decide` mode gets the simplest answer that fits its schema.
+    """
+    if (form := request.get("response_format", {}).get("json_schema", {})).get("name") == "decision":
+        return Reply(text=json.dumps(_example(form["schema"], {})))
     tools = [tool["function"] for tool in request.get("tools") or ()]
     if len(tools) != 1 or request["messages"][-1]["role"] == "tool":
         return Reply(text="I will do nothing today.")

@@ -8,11 +8,12 @@ from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 from ...runtime.trace import Decider
 from ..evaluators import Verdict
 
-Basis = Literal["construction", "script", "model", "mixed"]
+Basis = Literal["construction", "script", "decide", "model", "mixed"]
 
 BASES: dict[Basis, str] = {
     "construction": "rules and scripts: earned by construction",
     "script": "replies from a scripted server, not from a model",
+    "decide": "decide mode, where the runtime makes the calls: earned by construction",
     "model": "earned by the model or agent",
     "mixed": "partly by construction or script",
 }

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ...checkpoints.runfile import RunFile
 from ...runtime.rubric import Procedure, Rubric
-from ...runtime.trace import Decider, Trace
+from ...runtime.trace import Decider, Trace, is_decide_route
 from ..evaluators import EVALUATORS, KINDS, Verdict, findings
 from .scores import BadTurn, Basis, Count, Report, Scores, Split
 from .turns import AgentTurn, CheckedTurn, Outline
@@ -138,7 +138,8 @@ class Census:
         rows = self._file.stream(f"{_ROWS} order by tick, actor", [first, last])
         for row, record in zip(rows, Trace(self._file).turns(first, last), strict=False):
             tick, actor, role, decider, failure, shapes, scripted = row
-            source, turn, agents = _source(role, decider, scripted), CheckedTurn(record, self._rubric), record["agents"]
+            source = _source(role, decider, scripted, record.get("route"))
+            turn, agents = CheckedTurn(record, self._rubric), record["agents"]
             placed = turn.objected_to
             cases = zip(sorted(placed), turn.cases(placed, brief=True), strict=True)
             groups: list[tuple[Outline, Sequence[int]]] = [(Outline.of(case.conduct), [i]) for i, case in cases]
@@ -237,7 +238,9 @@ class _Further:
         return found
 
 
-def _source(role: str, decider: Decider, scripted: bool) -> Source:
+def _source(role: str, decider: Decider, scripted: bool, route: str | None) -> Source:
+    if is_decide_route(route):
+        return Source(role, decider, "decide")
     return Source(role, decider, "construction" if decider == "rule" else "script" if scripted else "model")
 
 

@@ -22,6 +22,8 @@ class MessagesFeature(Feature):
     tool_keys = ("messages",)
     passive_tools = ("read_messages",)
     read_first_tools = {"read_messages": "Set `messages: true`"}
+    decide_reads = ("read_messages",)
+    decide_calls = ("send_message",)
     names_groups = True
     pages = f"{__name__}.pages:MessagePages"
 

@@ -15,6 +15,7 @@ from ...checkpoints.errors import InputError, RunError
 from ...checkpoints.journal import Answer, Journal, Request
 from ..audit import watched_by
 from ..gateway import TurnFailedError
+from ..trace import decide_route
 from . import replies
 from .endpoint import Endpoint, Prompt
 from .pool import Models
@@ -45,6 +46,16 @@ class Chat:
         self._closed = False
         self._dropped: Exception | None = None
         self._lock = threading.RLock()
+
+    @property
+    def decides(self) -> bool:
+        """Return whether the model is in `decide` mode, and so is to be asked once for a whole turn."""
+        return self.models.settings[self._alias].mode == "decide"
+
+    @property
+    def route(self) -> str:
+        """Return the route of a turn that this model takes in its own mode."""
+        return decide_route(self._alias) if self.decides else self._alias
 
     def ask(self, prompt: Prompt) -> AIMessage:
         """Return the model's reply. Raise `TurnFailedError` at the turn's limit, or if the endpoint gave none."""

@@ -30,6 +30,10 @@ class Prompt:
     """Further parameters of the request, such as `tool_choice`."""
 
 
+class Structured(Prompt):
+    """A prompt with a `response_format` that it can do without, since its messages describe the answer too."""
+
+
 class Endpoint:
     """Sends requests to one model, and remembers which parameters its server does not support."""
 
@@ -60,10 +64,12 @@ class Endpoint:
     def adapt(self, prompt: Prompt) -> Prompt:
         """Return the prompt as it will be sent: in JSON mode if need be, and without unsupported parameters."""
         messages, tools, options = prompt.messages, prompt.tools, {**self._parameters(), **prompt.options}
-        if tools and (self.settings.mode == "json" or "tools" in self.unsupported):
+        if tools and (self.settings.mode != "tools" or "tools" in self.unsupported):
             messages, tools = json_mode.prompt(messages, tools), ()
             options.pop("tool_choice", None)
             options |= {} if self._given else {"response_format": json_mode.schema(prompt.tools)}
+        if self._given and isinstance(prompt, Structured):  # each provider's class has its own way of taking a schema
+            del options["response_format"]
         tools = [{key: value for key, value in tool.items() if key != "forms"} for tool in tools]
         return Prompt(messages, tools, {key: value for key, value in options.items() if key not in self.unsupported})
 

@@ -19,12 +19,18 @@ The tools:
 """
 
 
+def closed(properties: dict[str, Any]) -> dict[str, Any]:
+    """Return the schema of an object that has all these properties, and no other."""
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def compact_json(value: object) -> str:
+    """Return a value as JSON in few tokens. Any outside text in it is quoted."""
+    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+
 def schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
     """Return the `response_format` that allows exactly one call of one of these tools."""
-
-    def closed(properties: dict[str, Any]) -> dict[str, Any]:
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
-
     choices = [
         closed(
             {

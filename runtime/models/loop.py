@@ -1,6 +1,5 @@
 """The tool-calling loop. The model chooses its calls; nothing here forces an order on them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ from ..tool import Outcome
 from ..trace import NO_CALL, Step
 from .chat import Chat
 from .endpoint import Prompt
-from .json_mode import ToolSpec
+from .json_mode import ToolSpec, compact_json
 from .replies import FAILURE, broken_calls, failure, for_history, why_no_call
 
 REPAIRS = 2
@@ -76,7 +75,7 @@ def apply(turn: Turn[Any], reply: AIMessage, call: ToolCall) -> Step:
 def result_text(step: Step) -> str:
     """Return a call's result or refusal as the model is shown it. It is JSON, so any outside text in it is quoted."""
     result = step.result if step.outcome is Outcome.OK else {"status": step.outcome.value, "error": step.error}
-    return json.dumps(result, separators=(",", ":"), ensure_ascii=False)
+    return compact_json(result)
 
 
 def spec(

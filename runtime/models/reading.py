@@ -8,6 +8,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
+from .decision import Decision
 from .dropped_calls import all_native_calls, all_text_calls, within_limit
 from .endpoint import Prompt
 from .finish import Failure, failure_of, promises_a_call, refusal_of
@@ -18,6 +19,7 @@ from .native_calls import unread_parts, with_call_blocks
 from .question import Question
 from .reasoning import is_reasoning_block, reasoning_in_blocks, reasoning_in_fields, split_reasoning, without_copy
 from .replies import (
+    ANSWER,
     CUT,
     FAILURE,
     MAX_REPLY_BYTES,
@@ -73,13 +75,17 @@ def read_reply(reply: AIMessage, asked: Prompt, sent: Prompt, step: int) -> AIMe
     calls = within_limit(calls)
     if may_call and not calls and not failure:
         failure = _lost_call(reply, f"{text}\n{unread}", found, asked)
+    if isinstance(asked, Decision) and not failure:
+        lists, problem = ({}, "the reply called a tool, and none was offered") if calls else asked.read(text)
+        failure = Failure(problem) if problem else None
+        reply = reply.model_copy(update={"response_metadata": reply.response_metadata | {ANSWER: lists}})
     if lifted and not in_json_mode:
         reply = _with_calls_out_of_the_text(reply, answer, written[0].start, min(len(lifted), len(calls)))
     if calls or failure:
         reply = _with_text(reply, shortened(_text_of(reply)))
 
-    # The failure of a prompt without tools may be printed in a report, where no unchecked text goes.
-    quoted = answer if asked.tools else ""
+    # The failure of a prompt for prose may be printed in a report, where no unchecked text goes.
+    quoted = answer if asked.tools or isinstance(asked, Decision) else ""
     notes = reply.response_metadata | ({FAILURE: failure.describe(quoted)} if failure else {})
     notes = {key: value for key, value in notes.items() if key not in (SENT_CALLS, UNREAD)}
     earlier = [call["id"] for message in asked.messages for call in getattr(message, "tool_calls", ())]

@@ -21,6 +21,8 @@ TOO_LARGE = f"the reply was larger than the limit of {MAX_REPLY_BYTES // 2**20} 
 # Keys of `response_metadata`.
 FAILURE = "tickgraph_failure"
 """Why the reply was refused, filtered, cut or otherwise not what the model meant."""
+ANSWER = "tickgraph_answer"
+"""The lists that were read in a reply to a `Decision`."""
 BROKEN_CALLS = "tickgraph_broken_calls"
 RAW_ARGUMENTS = "tickgraph_raw_arguments"
 """The arguments of each broken call as they were sent, by its id. Long ones end in a count of what is left out."""

@@ -83,7 +83,9 @@ class ModelSettings(BaseModel):
     api_key_env: str = Field(
         USUAL_KEY, pattern=r"^[A-Z][A-Z0-9_]{0,60}$", description="The variable that holds the key."
     )
-    mode: Literal["tools", "json"] = Field("tools", description="Native tool calls, or replies in a JSON schema.")
+    mode: Literal["tools", "json", "decide"] = Field(
+        "tools", description="Native tool calls, one call at a time as JSON, or one JSON answer for a whole turn."
+    )
     temperature: float | None = Field(None, ge=0, le=2, description="Unset, the endpoint's own.")
     max_tokens: int | None = Field(None, ge=1, description="For one reply. Unset, 1,024 on loopback, else 8,192.")
     extra_body: dict[str, JsonValue] = Field(

@@ -26,7 +26,7 @@ class Workbench:
     staged: list[Experiment] = field(default_factory=list)
 
 
-@tool
+@tool(reads=True)
 def read_notebook(bench: Workbench, /) -> dict[str, object]:
     """The best experiments so far, each as catalyst, temperature and yield; and the reagent that is left."""
     best = bench.run.file.rows("""select catalyst, celsius, percent_yield from experiments where status = 'done'

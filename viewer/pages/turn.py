@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -13,7 +14,7 @@ from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.installed import workflow_of
 from ...runtime.reports.summary import ModelUsage, journal_usage
 from ...runtime.reports.turns import ModelWait, Search, members, wait_for_models
-from ...runtime.trace import TurnRecord, trajectory
+from ...runtime.trace import NO_CALL, TurnRecord, is_decide_route, trajectory
 from ..conversation import Round, attempts, interleave
 from ..notes import notes
 from ..open_run import OpenRun, opened
@@ -86,6 +87,8 @@ def view_of_turn(run: OpenRun, tick: int, agent: str, record: TurnRecord | None)
             judged = review(file, workflow_of(file).rubric(file), tick, record["actor"], agent)
     steps = trajectory(record, agent) if record else []
     given = len(steps) - len(own_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
+    if record and is_decide_route(record["route"]):  # its reads, which have no arguments, came before its one request
+        given = len(list(takewhile(lambda step: not step.arguments and step.tool != NO_CALL, steps)))
     decided = Approvals(file).decided()
     return TurnView(
         tick,
