@@ -31,10 +31,11 @@ DECIDING_MARKET_MAKER = (
     f"both when short, and widen them in a rough regime. {_DATA}"
 )
 
-_REPLY = """\
-Reply only with JSON: {"orders":[{"symbol":...,"side":"buy" or "sell","quantity":shares,"price":limit"""
-ORDERS = _REPLY + " or null for market}]}\nAn empty list holds. What does not fill at once is cancelled."
-QUOTES = _REPLY + "}]}\nOrders last one tick."
+_REPLY = 'Reply only with JSON: {"orders":[{"symbol":...,"side":"buy" or "sell","quantity":...,"price":'
+# A small model copies the example, and would otherwise set limits that never fill.
+ORDERS = f"""{_REPLY}null}}]}}
+An empty list holds. Price null trades at the market; a number is a limit. What does not fill at once is cancelled."""
+QUOTES = f"{_REPLY}...}}]}}\nOrders last one tick."
 FURTHER = 'Also give "{tool}":[{entry}], or an empty list: {does} Its result comes in your next notes.'
 
 NEWS_INTERPRETER = """\
