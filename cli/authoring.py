@@ -1,4 +1,4 @@
-"""The commands `new` and `check`, for the author of a workflow."""
+"""The commands `new` and `check`, for the author of a workflow or a task."""
 
 import contextlib
 from pathlib import Path
@@ -34,24 +34,28 @@ def new(
 
 
 def check(
-    scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A bundled scenario's name, or a YAML file.")],
+    scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A scenario or a task: its name, or its file.")],
     ticks: Annotated[int | None, typer.Option(metavar="N", help="Of each run. The default is at most 10.")] = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a key of the scenario. Repeatable.")
     ] = None,
+    seeds: options.ExamSeeds = None,
     folder: Annotated[
         Path | None, typer.Option("--out", metavar="DIR", help="For its runs. The default is a new one in runs/.")
     ] = None,
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Try every command on a workflow, with real kills.
+    """Try every command on a workflow, or prove a task's ceiling and floor.
 
-    It plays about ten short runs, and each makes the workflow's outside calls for real. Point those at a test server.
+    For a workflow it plays about ten short runs, with real kills, and each makes the workflow's outside calls for
+    real. Point those at a test server.
     """
     with reporting_errors(as_json, debug):
         with contextlib.closing(ProgressBar("Checking", "check")) as bar:
-            result = tickgraph.check(scenario, ticks=ticks, overrides=assignments(settings), out=folder, progress=bar)
+            result = tickgraph.check(
+                scenario, ticks=ticks, overrides=assignments(settings), seeds=seeds, out=folder, progress=bar
+            )
         if as_json:
             print_json(result.model_dump())
         for each in () if as_json else result.checks:

@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from ..evals.exam import DEFAULT_SEEDS
+
 
 class Mode(StrEnum):
     """The values of `--approve`."""
@@ -35,7 +37,7 @@ ApproveMany = Annotated[
 Budget = Annotated[
     list[str] | None, typer.Option(metavar="KEY=N", help="For all runs' models together: usd, tokens or calls.")
 ]
-ExamSeeds = Annotated[int | None, typer.Option(metavar="N", help="Of each task. The default is 48.")]
+ExamSeeds = Annotated[int | None, typer.Option(metavar="N", help=f"Of each task. The default is {DEFAULT_SEEDS}.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask scheduler's workers.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]

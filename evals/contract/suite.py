@@ -5,16 +5,16 @@ import os
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, computed_field
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import Progress, new_folder
 from ...runtime.fault_plan import with_faults
 from ...runtime.models.scripted import ScriptedServer
 from ...runtime.settings.loading import load_scenario
+from ..exam.catalogue import is_task
+from ..exam.task_check import check_tasks
 from .checks import CHECKS
+from .results import CheckResult, Conformance
 from .stand_in import reply_to
 from .trial import BrokenContractError, NothingToCheckError, Trial
 
@@ -23,34 +23,12 @@ _NO_KEY = "TICKGRAPH_NO_KEY"
 """A variable that is not set, so that the scripted server is sent none of the user's keys."""
 
 
-class CheckResult(BaseModel):
-    """How one check went. `detail` says why it failed, or why it was skipped."""
-
-    name: str
-    promise: str
-    result: Literal["passed", "failed", "skipped"]
-    detail: str = ""
-
-
-class Conformance(BaseModel):
-    """How a workflow keeps the contract. `folder` holds the runs that the checks made."""
-
-    workflow: str
-    folder: str
-    checks: list[CheckResult]
-
-    @computed_field  # type: ignore[prop-decorator]
-    @property
-    def ok(self) -> bool:
-        """Whether no check has failed."""
-        return all(each.result != "failed" for each in self.checks)
-
-
 def check(
     scenario: str | os.PathLike[str],
     *,
     ticks: int | None = None,
     overrides: Mapping[str, object] | None = None,
+    seeds: int | None = None,
     out: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
 ) -> Conformance:
@@ -58,11 +36,18 @@ def check(
 
     It plays about ten runs of `ticks` ticks, by default at most 10, and each makes the workflow's outside calls for
     real: point those at a test server with `overrides`. A scripted server on this machine stands in for every model.
+
+    Given a task's name or file instead, it checks over `seeds` seeds that the reference scores at least 0.95, and each
+    baseline at most 0.1.
     """
+    if is_task(scenario):
+        if ticks is not None or overrides:
+            raise InputError("A task draws its own scenarios, so its check takes no --ticks or --set.")
+        return check_tasks(scenario, seeds, _own_folder(Path(scenario).stem, out), progress)
+    if seeds is not None:
+        raise InputError("--seeds is for the check of a task. A scenario's checks all use its own seed.")
     loaded = with_faults(load_scenario(scenario, overrides), ())
-    folder = (new_folder(f"{loaded.name}-check") if out is None else Path(out)).absolute()
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder} is not empty. The checks need a folder of their own.")
+    folder = _own_folder(loaded.name, out)
     results: list[CheckResult] = []
     with ScriptedServer(reply_to) as server:
         settings = {**(overrides or {}), "ticks": min(loaded.ticks, USUAL_TICKS) if ticks is None else ticks}
@@ -80,6 +65,13 @@ def check(
             if "reference" not in vars(trial):  # the first run has failed, and every other check needs it
                 break
     return Conformance(workflow=loaded.workflow, folder=str(folder), checks=results)
+
+
+def _own_folder(name: str, out: str | os.PathLike[str] | None) -> Path:
+    folder = (new_folder(f"{name}-check") if out is None else Path(out)).absolute()
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty. The checks need a folder of their own.")
+    return folder
 
 
 def _tried(check: Callable[[Trial], None], trial: Trial) -> CheckResult:

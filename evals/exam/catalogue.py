@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...checkpoints.errors import InputError, TickgraphError
 from ...runtime.code import Code
-from ...runtime.installed import DEFAULT_WORKFLOW, workflow_named, workflows
+from ...runtime.installed import DEFAULT_WORKFLOW, bundled_scenario, workflow_named, workflows
 from ...runtime.own_code import tasks_in
 from ...runtime.settings.fields import nearest
 from ...runtime.settings.problems import validate
@@ -21,7 +21,9 @@ from ...runtime.task import Episode, Task
 from .report import TASK_NAME
 
 TaskRef = str | os.PathLike[str]
-"""A bundled task's name, or a Python file that defines tasks."""
+"""A bundled task's name, or a Python file that defines tasks. `FILE.py:NAME` is one of those."""
+
+_OWN = re.compile(r"(.+\.py)(?::([^:/\\]+))?", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ def bundled_tasks() -> dict[str, Task]:
 def is_task(reference: TaskRef) -> bool:
     """Return whether a reference names tasks, and not a scenario."""
     name = os.fspath(reference)
-    return name.endswith(".py") or (not os.path.isfile(name) and name in bundled_tasks())  # noqa: PTH113
+    if _OWN.fullmatch(name):
+        return True
+    return not (os.path.isfile(name) or bundled_scenario(name)) and name in bundled_tasks()  # noqa: PTH113
 
 
 def find_tasks(references: Sequence[TaskRef]) -> list[ExamTask]:
@@ -95,9 +99,12 @@ def find_tasks(references: Sequence[TaskRef]) -> list[ExamTask]:
 
 
 def _tasks_of(reference: str) -> list[ExamTask]:
-    if reference.endswith(".py"):
-        code = Code.read(Path(reference))
-        return [ExamTask(task, code) for task in tasks_in(code).values()]
+    if own := _OWN.fullmatch(reference):
+        code, name = Code.read(Path(own[1])), own[2]
+        tasks = tasks_in(code)
+        if name and name not in tasks:
+            raise InputError(f"{own[1]} defines no task {name!r:.60}. {nearest(name, list(tasks))}")
+        return [ExamTask(task, code) for task in tasks.values() if name in (None, task.name)]
     if reference not in (bundled := bundled_tasks()):
         advice = nearest(reference, list(bundled))
         raise InputError(f"There is no task {reference!r:.60}, and it is no .py file. {advice}")

@@ -22,8 +22,6 @@ from ..trajectories.thresholds import Threshold
 REPORT = "exam.json"
 FORMAT = 1
 PASS_MARK = 0.9
-DEFAULT_SEEDS = 48
-"""Enough for an equally good version to pass a margin of 0.1 four times in five, however much its scores vary."""
 
 TASK_NAME = r"^[a-z0-9][a-z0-9_-]{0,39}$"
 """It is the name of a folder."""

@@ -16,12 +16,13 @@ from ...runtime.settings.problems import validate
 from ...runtime.settings.spending import Budget
 from ..batch.dispatch import pool_for
 from ..batch.plan_folder import batch_folder
+from . import DEFAULT_SEEDS
 from .catalogue import ExamTask, TaskRef, find_tasks
 from .entrant import Entrant, Faults, entrant_for
 from .episode_job import PATIENCE_KEYS
 from .figures import judged, read_bounds
 from .paper import Paper
-from .report import DEFAULT_SEEDS, Exam, write_exam
+from .report import Exam, write_exam
 
 MAX_EPISODES = 100_000
 

@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, model_validator
 
 from ..code import Code
 from .fields import Name, Number, SettingError, Settings, Tick, Whole
@@ -37,7 +37,7 @@ class Sitting(Settings):
     seat: Name = Field(description="The agent whose turns the candidate takes.")
     turns: list[Tick] = Field([], description="The ticks in which it does so. Empty, it takes them all.")
     mandate: str = Field(max_length=MAX_PROMPT_CHARS, description="Its job, in plain words.")
-    terms: dict[str, JsonValue] = Field({}, description="The mandate's facts as data. The candidate is shown them.")
+    terms: dict[str, Any] = Field({}, description="The mandate's facts as data. The candidate is shown them.")
     answer: dict[str, Any] = Field({}, description="What only the grader may know.")
     candidate: Candidate | None = Field(None, description="Unset where the workflow's own keys say who is seated.")
 

@@ -6,6 +6,7 @@ import threading
 import uuid
 from email import message_from_bytes
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import langsmith
 import pytest
@@ -146,3 +147,14 @@ def test_strict_and_any_order_matches_agree_with_agentevals(made, expected):
         theirs = create_trajectory_match_evaluator(trajectory_match_mode=mode, tool_args_match_mode="ignore")
         turn = {"outputs": case.outputs, "reference_outputs": case.reference_outputs}
         assert ours(**turn)["score"] == theirs(**turn)["score"]
+
+
+@pytest.mark.usefixtures("one_worker_for_all")
+def test_an_exam_is_uploaded_as_an_experiment_with_each_episodes_score(receiver):
+    task = Path(__file__).parents[2] / "examples" / "exam" / "lab_task.py"
+    options = {"baseline": "idle", "tasks": task, "seeds": 2, "workers": 1}
+    assert (tickgraph.exam(**options).experiment, receiver.requests) == (None, [])
+    assert tickgraph.exam(**options, langsmith=True).experiment.examples == 2
+    scores = [each for each in parts(receiver, r"feedback\..*") if each["key"] == "score"]
+    assert [(each["score"], each["comment"][:19]) for each in scores] == [(0, "On day 1 it did not")] * 2
+    assert sorted(each["seed"] for each in parts(receiver, r"[-\w]+\.inputs") if "mandate" in each) == [1, 2]
