@@ -20,6 +20,7 @@ from ..runtime.trace import is_decide_route
 from ..scenarios.feature import features
 from ..scenarios.risk import Fraction
 from ..scenarios.schema import Trader as AnyTrader
+from ..tools.offer import shortened
 from . import prompts
 from .deciding import decide_orders
 from .fundamental import Fundamental
@@ -138,7 +139,9 @@ class ModelTrader(Prompted):
         if chat.decides:
             self._decide(seat, past, chat)
         else:
-            converse(seat.turn, chat, *self.briefing(seat, past, chat))
+            # An own agent keeps the whole schemas, since its recorded replies are found only by the exact request.
+            opening, tools = self.briefing(seat, past, chat)
+            converse(seat.turn, chat, opening, shortened(tools))
 
     def _decide(self, seat: Seat, past: Recollection, chat: Chat) -> None:
         trader = prompts.DECIDING_MANDATED if seat.sitting else prompts.DECIDING_TRADER

@@ -15,7 +15,7 @@ from .desk import Desk
 
 
 class PositionArguments(BaseModel):
-    list_orders: bool = Field(True, description="Whether to list your open orders.")
+    list_orders: bool = Field(True, description="Default true.")
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Account(Result):
 
 @tool(PositionArguments)
 def query_position(desk: Desk, call: Call) -> Account:
-    """Your cash, equity, buying power, shares held (negative when short) and open orders."""
+    """Your cash, equity, buying power, shares (negative is short) and open orders."""
     return account_of(desk, call.members, list_orders=any(call["list_orders"]))
 
 
@@ -71,7 +71,7 @@ class Done(Result):
 
 @tool(CancelArguments)
 def cancel_order(desk: Desk, call: Call) -> Done:
-    """Cancel one of your open orders. Cancels reach the book before this tick's new orders."""
+    """Cancel an open order, ahead of this tick's new orders."""
     for row, (agent, order_id) in enumerate(zip(desk.agents[call.members].tolist(), call["order_id"], strict=True)):
         if order_id not in desk.cancels and any(order.id == order_id for _, order in desk.market.resting(agent)):
             desk.cancels.append(order_id)
@@ -81,12 +81,12 @@ def cancel_order(desk: Desk, call: Call) -> Done:
 
 
 class NoteArguments(BaseModel):
-    text: str = Field(max_length=MAX_TEXT, description="One sentence: what you did and why.")
+    text: str = Field(max_length=MAX_TEXT, description="One sentence.")
 
 
 @tool(NoteArguments, ends_turn=True)
 def write_event(desk: Desk, call: Call) -> Done:
-    """Record what you did and why. This ends your turn."""
+    """Record what you did and why. Ends your turn."""
     desk.notes.extend(call["text"])
     return Done("recorded")
 

@@ -32,8 +32,7 @@ class OrderBook(Result):
 
 @tool()
 def read_order_book(desk: Desk, call: Call) -> OrderBook:
-    """The orders resting now: for every symbol, the best five prices of each side with their shares, and each side's
-    shares within 1% of the last trade."""
+    """For each symbol and side, the best five prices with their shares, and the shares within 1% of the last trade."""
     market = desk.market
     marked = list(zip(market.books, market.marks.tolist(), strict=True))
     bids, asks = (np.array([_near(book, side, mark) for book, mark in marked]) for side in (BUY, SELL))

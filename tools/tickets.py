@@ -17,9 +17,9 @@ class Ticket(BaseModel):
     """A hold ignores the other fields, so they admit the zeros that models like to send with one."""
 
     symbol: str | None = Field(None, max_length=40)
-    side: Literal["buy", "sell", "hold"] = Field(description="A hold needs no other argument.")
-    quantity: int | None = Field(None, ge=0, le=MAX_QUANTITY, description="Whole shares, at least 1.")
-    price: float | None = Field(None, ge=0, le=MAX_PRICE, description="The limit price, a multiple of tick_size.")
+    side: Literal["buy", "sell", "hold"] = Field(description="Hold needs nothing else.")
+    quantity: int | None = Field(None, ge=0, le=MAX_QUANTITY, description="Shares.")
+    price: float | None = Field(None, ge=0, le=MAX_PRICE, description="Limit, in tick_size steps.")
 
 
 def read_tickets(desk: Desk, call: Call) -> Orders:

@@ -37,8 +37,7 @@ class RiskCheck(Result):
 
 @tool(Ticket)
 def calculate_risk(desk: Desk, call: Call) -> RiskCheck:
-    """Check an order against the risk limits, and learn how many shares of it they allow. Every order needs this
-    first, with the same symbol, side, quantity and price. Leave out the price to check a market order."""
+    """How many shares of an order the risk limits allow. No price means a market order."""
     tickets = read_tickets(desk, call)
     rows = call.ok & (tickets.side != 0)
     orders = tickets.take(rows)
@@ -52,10 +51,10 @@ def calculate_risk(desk: Desk, call: Call) -> RiskCheck:
 
 class OrderArguments(Ticket):
     order_type: Literal["limit", "ioc", "market"] = Field(
-        "limit", description="An ioc order cancels what does not fill at once. So does a market order, with no price."
+        "limit", description="ioc and market (no price) cancel what does not fill at once."
     )
-    expires_in: int | None = Field(None, ge=1, le=MAX_TICKS, description="Ticks it may rest. Unset, until filled.")
-    reference: str | None = Field(None, max_length=40, description="Tells apart orders that are meant to be alike.")
+    expires_in: int | None = Field(None, ge=1, le=MAX_TICKS, description="Ticks it may rest; unset, until filled.")
+    reference: str | None = Field(None, max_length=40, description="Tells equal orders apart.")
 
 
 @dataclass
@@ -71,7 +70,7 @@ class Receipt(Result):
 
 @tool(OrderArguments)
 def submit_order_or_hold(desk: Desk, call: Call) -> Receipt:
-    """Place the order that you checked with calculate_risk, or hold. It is matched at the end of this tick."""
+    """Hold, or place an order just as checked by calculate_risk. It is matched as this tick ends."""
     orders = read_tickets(desk, call)
     trading, priced = orders.side != 0, orders.price > 0
     orders.type = np.array([_TYPES[name] for name in call["order_type"]], dtype=np.int64)
@@ -85,13 +84,12 @@ def submit_order_or_hold(desk: Desk, call: Call) -> Receipt:
 
 class RebalanceArguments(BaseModel):
     symbol: str = Field(max_length=40)
-    target_weight: float = Field(ge=-100, le=100, description="The position's value over equity; negative is short.")
+    target_weight: float = Field(ge=-100, le=100, description="Value over equity; negative is short.")
 
 
 @tool(RebalanceArguments)
 def rebalance(desk: Desk, call: Call) -> Receipt:
-    """Send the market order that moves a position to a share of your equity. It needs a calculate_risk first, like
-    any order; if there is none, the answer tells you which order to check."""
+    """Move a position to a weight by market order. If unchecked, it names the order for calculate_risk."""
     market, agents, rows = desk.market, desk.agents[call.members], np.arange(len(call.members))
     symbols = market.setup.symbols
     asset = np.array([symbols.index(symbol) if symbol in symbols else -1 for symbol in call["symbol"]])

@@ -46,7 +46,7 @@ def schema(tools: Sequence[ToolSpec]) -> dict[str, Any]:
 
 def prompt(messages: Sequence[BaseMessage], tools: Sequence[ToolSpec]) -> list[BaseMessage]:
     """Return the messages with the tools described in the system prompt, and calls and results as plain text."""
-    catalogue = SystemMessage(_INSTRUCTION + "\n".join(json.dumps(tool["function"]) for tool in tools))
+    catalogue = SystemMessage(_INSTRUCTION + "\n".join(compact_json(tool["function"]) for tool in tools))
     leading = next((i for i, message in enumerate(messages) if not isinstance(message, SystemMessage)), len(messages))
     # Many chat templates insist that the speakers alternate.
     merged: list[BaseMessage] = merge_message_runs([*messages[:leading], catalogue, *map(_plain, messages[leading:])])

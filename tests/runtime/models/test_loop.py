@@ -184,3 +184,11 @@ def test_a_json_schema_admits_a_whole_order_or_a_hold_and_nothing_between():
     ]
     _, (native,) = play(each_turn(DONE), out="native")
     assert {tuple(tool) for tool in native["tools"]} == {("type", "function")}
+
+
+def test_json_mode_shows_no_far_bound_or_repeated_description_and_still_enforces_the_bound():
+    _, (request,) = play(each_turn(DONE), desk(model={"mode": "json"}))
+    shown = request["messages"][0]["content"]
+    assert shown.count("tick_size") == 1
+    assert "10000000" not in shown
+    assert '"maximum": 10000000' in json.dumps(request["response_format"])
