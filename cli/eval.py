@@ -34,7 +34,10 @@ def evaluate(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Score a run's trajectories."""
+    """Score a run's trajectories: the procedure, not the result.
+
+    To grade the result, use tickgraph exam.
+    """
     from .scores import print_evaluation
 
     with reporting_errors(as_json, debug):

@@ -5,7 +5,7 @@ from pathlib import Path
 from ..evals.analysis import Analysis
 from ..evals.evaluators import KINDS, METRICS
 from ..evals.trajectories.evaluation import Evaluation
-from ..evals.trajectories.scores import BASES, Count, Scores, Split
+from ..evals.trajectories.scores import BASES, PROCEDURE_ONLY, Count, Scores, Split
 from ..runtime.reports.cuts import clipped
 from ..runtime.reports.summary import FINISHED
 from ..runtime.reports.text import counted
@@ -28,6 +28,7 @@ def print_evaluation(result: Evaluation, analysis: Analysis) -> None:
     """Print a run's scores, and its thresholds and upload if it has any."""
     unfinished = "" if result.status in FINISHED else f" so far (the run is {result.status})"
     out.print(plain(f"{Path(result.run).name}: {result.scenario}, {counted(result.ticks, 'tick')}{unfinished}", "bold"))
+    out.print(plain(PROCEDURE_ONLY, "dim"))
     for decider, scores in result.parts():
         _heading(f"{decider.capitalize()} turns: {scores.turns:,}, {scores.failed_turns:,} failed", BASES[scores.basis])
         rows = [[metric, _figure(count, metric in METRICS), _parts(count)] for metric, count in scores.counts.items()]

@@ -10,7 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from ..evals.evaluators import KINDS
-from ..evals.trajectories.scores import BASES
+from ..evals.trajectories.scores import BASES, PROCEDURE_ONLY
 from ..runtime.trace import is_decide_route
 from . import assets, formats
 from .additions import Sections
@@ -108,7 +108,7 @@ def _environment(*folders: Path) -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= formats.FILTERS
-    environment.globals.update(is_decide_route=is_decide_route)
+    environment.globals.update(is_decide_route=is_decide_route, PROCEDURE_ONLY=PROCEDURE_ONLY)
     environment.globals.update(asset=assets.address, address=address, KINDS=KINDS, BASES=BASES, METRICS=METRICS)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment

@@ -3,7 +3,7 @@
 from ...runtime.reports.summary import dollars
 from ...runtime.reports.table import ResultTable
 from ..intervals import Interval
-from ..trajectories.scores import BASES, Count, Scores
+from ..trajectories.scores import BASES, PROCEDURE_ONLY, Count, Scores
 from .scorecard import Cost, Faults, Scorecard, Tally
 
 
@@ -69,7 +69,7 @@ def _tools(card: Scorecard) -> ResultTable:
         rows += [[f"pass^{k}", *["-"] * (len(columns) - 1), f"{p:.1%}", "-"] for k, p in tools.pass_hat_k.items()]
     who = {"rule": "Rule turns", "model": f"Turns of {card.model}"}
     bases = " ".join(f"{who[name]}: {BASES[scores.basis]}." for name, scores in columns.items())
-    bases = bases or "No golden workflow left a turn to score."
+    bases = f"{bases} {PROCEDURE_ONLY}" if bases else "No golden workflow left a turn to score."
     return ResultTable(
         title="3. Tool correctness",
         note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.",

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 from ...runtime.reports.table import ResultTable
 from ...runtime.reports.text import counted
+from ..evaluators import METRICS
+from ..trajectories.scores import PROCEDURE_ONLY
 from .paired import ALPHA, Difference
 from .report import Sweep, SweepRun
 from .selection import FEWEST_SEEDS, Best
@@ -20,6 +22,8 @@ def tables(sweep: Sweep) -> list[ResultTable]:
     """Return a sweep's arms, findings, best arm and failures as tables."""
     several = len(sweep.arms) > 1
     found = [_arms(sweep), _findings(sweep) if several else _spread(sweep.runs)]
+    if any(name.partition(".")[0] in METRICS for run in sweep.runs for name in run.measures):
+        found[1].note += f" {PROCEDURE_ONLY}"
     found += [_best(sweep.best, sweep.ranked)] if sweep.best else []
     return found + ([_failures(failed)] if (failed := [run for run in sweep.runs if run.error]) else [])
 

@@ -18,6 +18,9 @@ BASES: dict[Basis, str] = {
     "mixed": "partly by construction or script",
 }
 
+PROCEDURE_ONLY = "Trajectory scores grade the procedure, not the result, which tickgraph exam grades."
+"""What is said wherever they are shown."""
+
 
 class Count(BaseModel):
     """A metric as a numerator over a denominator, or as a plain count."""

@@ -1,6 +1,7 @@
 """`decide` mode: the runtime makes a turn's calls, and the model is asked once."""
 
 import json
+from pathlib import Path
 
 import pytest
 from langchain_core.language_models import FakeListChatModel
@@ -8,9 +9,10 @@ from langchain_core.language_models import FakeListChatModel
 import tickgraph
 from support.features import needs
 from support.models import BUY, DONE, at_first, attempts, desk, each_turn, orders_of, outcomes, play, steps, turn
-from support.runs import query, tiny
+from support.runs import cli_here, query, tiny
 from tickgraph.agents.notes import decide_note, note
 from tickgraph.agents.stand_in import stand_in
+from tickgraph.evals.contract.stand_in import reply_to
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 from tickgraph.runtime.tool import Outcome
 from tickgraph.runtime.trace import NO_CALL, Step, is_decide_route
@@ -104,6 +106,12 @@ def test_an_unusual_status_is_noted_in_either_mode():
     assert note(3, late) == decide_note(3, late, ()) == expected
 
 
+def test_a_seat_that_reads_the_book_is_shown_its_levels():
+    _, requests = play(answering(), deciding({"reads_book": True}, ticks=2))
+    (book,) = (step.result["books"]["ACME"] for step in steps(2) if step.tool == "read_order_book")
+    assert json.loads(told(requests[1]).splitlines()[-1])["books"]["ACME"]["asks"] == book["asks"]
+
+
 def test_a_market_makers_orders_rest_for_the_tick():
     makers = [{"kind": "model", "name": "maker"}]
     quotes = [BUY | {"price": 99.0}, BUY | {"side": "sell", "price": 101.0}]
@@ -171,6 +179,25 @@ def test_a_plain_workflow_is_shown_its_reads_and_lists_its_other_calls():
     assert request["response_format"]["json_schema"]["strict"]
     assert [outcome for _, outcome in outcomes(agent="ada")] == ["ok", "ok", "forbidden", "ok", "invalid"]
     assert is_decide_route(turn(agent="ada")["route"])
+
+
+def test_an_exams_model_in_a_plain_workflow_is_asked_once_with_its_mandate():
+    exam = {"task": "t", "seat": "ada", "mandate": "Book nothing.", "candidate": {}}
+    lab = {"workflow": "lab", "ticks": 1, "scientists": ["ada"], "model": {"name": "scripted", "mode": "decide"}}
+    _, (request,) = play(reply_to, lab | {"exam": exam})
+    assert "Book nothing." in told(request)
+    assert (outcomes(agent="ada"), turn(agent="ada")["failure"]) == ([("read_notebook", "ok")], None)
+
+
+def test_the_report_shows_the_request_between_the_reads_and_the_orders_and_says_what_the_scores_mean():
+    play(answering(BUY | {"price": 100.001}), deciding())
+    cli_here("report", "run", "--out", "report.html")
+    page = Path("report.html").read_text()
+    assert "decide mode, by construction" in page
+    assert "grade the procedure, not the result" in page
+    shown = page[page.index("the runtime made the calls") :]
+    marks = ["<code>read_news</code>", "Reply only with JSON", "<code>calculate_risk</code>"]
+    assert sorted(marks, key=shown.index) == marks
 
 
 def test_a_tool_that_only_reads_may_need_no_argument():
