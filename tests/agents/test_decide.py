@@ -13,7 +13,10 @@ from support.runs import cli_here, query, tiny
 from tickgraph.agents.notes import decide_note, note
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.evals.contract.stand_in import reply_to
+from tickgraph.runtime import lifecycle
+from tickgraph.runtime.access import Access
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
+from tickgraph.runtime.settings.sitting import Sitting
 from tickgraph.runtime.tool import Outcome
 from tickgraph.runtime.trace import NO_CALL, Step, is_decide_route
 from tickgraph.workflow import tool
@@ -184,7 +187,13 @@ def test_a_plain_workflow_is_shown_its_reads_and_lists_its_other_calls():
 def test_an_exams_model_in_a_plain_workflow_is_asked_once_with_its_mandate():
     exam = {"task": "t", "seat": "ada", "mandate": "Book nothing.", "candidate": {}}
     lab = {"workflow": "lab", "ticks": 1, "scientists": ["ada"], "model": {"name": "scripted", "mode": "decide"}}
-    _, (request,) = play(reply_to, lab | {"exam": exam})
+    with ScriptedServer(reply_to) as server:
+        access = Access(None, server.url)
+        scenario = lifecycle.load(lab, {}, access).model_copy(update={"exam": Sitting.model_validate(exam)})
+        with lifecycle.create_run(Path("run"), scenario, access):
+            pass
+        tickgraph.resume("run", base_url=server.url)
+    (request,) = server.requests
     assert "Book nothing." in told(request)
     assert (outcomes(agent="ada"), turn(agent="ada")["failure"]) == ([("read_notebook", "ok")], None)
 
