@@ -46,10 +46,12 @@ def check(
     as_json: options.Json = False,
     debug: options.Debug = False,
 ) -> None:
-    """Try every command on a workflow, or prove a task's ceiling and floor.
+    """Hold a workflow or a task to its contract.
 
-    For a workflow it plays about ten short runs, with real kills, and each makes the workflow's outside calls for
-    real. Point those at a test server.
+    A task's reference must score at least 0.95, and its baselines at most 0.1.
+
+    A workflow has every command tried on it. That is about ten short runs with real kills, and each makes the
+    workflow's outside calls for real. Point those at a test server.
     """
     with reporting_errors(as_json, debug):
         with contextlib.closing(ProgressBar("Checking", "check")) as bar:

@@ -131,7 +131,7 @@ class TurnBlock:
             try:
                 take_turn(self._run, self._traced, chat, sitting, sitting.candidate)
             except TurnFailedError as failure:
-                self._failure = failure
+                self._failure = TurnFailedError(str(failure))  # no forfeit, since plain tools have acted already
             except Exception as reason:
                 self._visit.drop(reason)
                 raise

@@ -21,6 +21,9 @@ from .settings.fields import nearest
 from .task import PolicyTurn, Task
 from .visit import current_visit
 
+BASELINE = "exam baseline"
+"""The route of a turn that a task's policy takes. Like an own agent's, it is played back in a replay."""
+
 Briefing = tuple[list[BaseMessage], list[ToolSpec]]
 """The messages that open a turn, and the tools on offer."""
 
@@ -100,9 +103,10 @@ def play_baseline(turn: Turn[Any], baseline: str, code: Code | None, tools: Sequ
     scenario, sitting = run.scenario, run.scenario.exam
     if sitting is None:
         raise RunError("A baseline plays only in an episode of an exam. Use: tickgraph exam --baseline NAME")
+    turn.routed("rule", BASELINE, [])
     if turn.play_back():
         return
-    if code and run.is_replay:
+    if run.is_replay:
         raise RunError(f"the trace lacks a turn of {turn.actor}, and a replay never runs a task's code")
     task = (tasks_in(code) if code else run.workflow.tasks())[sitting.task]
     schemas = {tool["function"]["name"]: tool["function"]["parameters"] for tool in tools}

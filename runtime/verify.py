@@ -16,6 +16,7 @@ from .driver import Driver
 from .kept_code import lost_state
 from .lifecycle import create_run, reporting, trusted_run
 from .models.guest import OWN_AGENT
+from .own_code import BASELINE
 from .reports.artifacts import stale_artifacts
 from .reports.summary import FINISHED, Verification, summarise
 from .run import Run
@@ -41,7 +42,7 @@ def verify(folder: Path, progress: Progress | None, *, trust: bool) -> Verificat
             replay.is_replay = True
             replay.file.copy_rows(stored, "model_calls")
             replay.file.copy_rows(stored, "effects")
-            replay.file.copy_rows(stored, "trace", f"route = '{OWN_AGENT}'")
+            replay.file.copy_rows(stored, "trace", f"route in ('{OWN_AGENT}', '{BASELINE}')")
             try:
                 driver = Driver(replay, lambda question: _stored_decision(stored, question))
                 driver.advance(min(summary.ticks, scenario.ticks), reporting(progress, folder))

@@ -31,10 +31,11 @@ def build(tools):
     def take_turn(state):
         *_, terms, turn = state["messages"][-1].text.splitlines()
         terms, day = json.loads(terms.partition(": ")[2]), int(turn.split()[6].rstrip("."))
-        order = {"catalyst": terms["catalyst"], "celsius": (terms["fahrenheit"][day - 1] - 32) * 5 // 9, "millilitres": 10}
+        FURTHER_LINE
+        celsius = (terms["fahrenheit"][day - 1] - 32) * 5 // 9
+        order = {"catalyst": terms["catalyst"], "celsius": celsius, "millilitres": 10}
         call["check_safety"](order)
         call["book_reactor"](order | {"slot": 1, "hypothesis": "as told"})
-        LAST_LINE
 
     return RunnableLambda(take_turn)
 """
@@ -44,8 +45,8 @@ def sit(out="exam", **options):
     return tickgraph.exam(**{"tasks": TASK, "seeds": 2, "workers": 1, "out": out} | options)
 
 
-def agent(last_line="pass"):
-    Path("agent.py").write_text(AGENT.replace("LAST_LINE", last_line))
+def agent(line="pass"):
+    Path("agent.py").write_text(AGENT.replace("FURTHER_LINE", line))
     return "agent.py:build"
 
 
