@@ -34,7 +34,7 @@ _REPLY = 'Reply only with JSON: {"orders":[{"symbol":...,"side":"buy" or "sell",
 ORDERS = f"""{_REPLY}null}}]}}
 An empty list holds. Price null trades at the market; a number is a limit. What does not fill at once is cancelled."""
 QUOTES = f"{_REPLY}...}}]}}\nOrders last one tick."
-FURTHER = 'Also give "{tool}":[{entry}], or an empty list: {does} Its result comes in your next notes.'
+FURTHER = 'Also give "{tool}":[{entry}], or an empty list: {does}'
 
 NEWS_INTERPRETER = """\
 You read one headline and call report_signals once, with a signal for each listed company that it is good or bad \

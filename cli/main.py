@@ -68,7 +68,7 @@ def _load_command(name: str, target: str) -> Any:
 app = typer.Typer(
     name="tickgraph",
     cls=_Commands,
-    help="A wind tunnel for agent workflows: run a LangGraph graph, crash it, resume it and score it.",
+    help="A wind tunnel for agent workflows: examine an agent, or run a LangGraph graph, crash it and resume it.",
     epilog="Exit codes: 0 done, 1 the run or check failed, 2 bad input, 3 waiting for approval, 130 interrupted.",
     no_args_is_help=True,
     add_completion=False,
