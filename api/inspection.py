@@ -128,6 +128,8 @@ def compare(
     if isinstance(a, Exam) or isinstance(b, Exam) or find_exam(a) or find_exam(b):
         if lower_is_better:
             raise InputError("--lower-is-better is for a measure of two arms. An exam's metrics have their direction.")
+        if isinstance(a, Exam) and isinstance(b, Exam) and a is not b and a.exam == b.exam:
+            raise InputError(f"Both exams were kept in {a.exam}, which holds only the later. Give each its own `out`.")
         return compare_exams(find_exam(a), find_exam(b), margin, metric)
     if any(arms := (find_arm(a), find_arm(b))):
         return compare_arms(*arms, margin, metric, lower_is_better=lower_is_better)

@@ -55,8 +55,10 @@ def _print_exams(result: "ExamComparison") -> None:
     from ..evals.exam.tables import BASIS_NOTES, score_text
 
     for label, exam in (("A", result.a), ("B", result.b)):
-        about = f" {short(exam.exam)}: {exam.candidate}, {counted(exam.seeds, 'seed')}. "
-        out.print(plain(label, "bold") + plain(about) + plain(BASIS_NOTES.get(exam.basis, ""), "dim"))
+        failed = f", {counted(exam.failed_turns, 'failed turn')}" if exam.failed_turns else ""
+        about = f" {short(exam.exam)}: {exam.candidate}, {counted(exam.seeds, 'seed')}{failed}."
+        note = f" {BASIS_NOTES[exam.basis]}" if exam.basis in BASIS_NOTES else ""
+        out.print(plain(label, "bold") + plain(about) + plain(note, "dim"))
     _print_setup(result.setup)
     print_tables([result.table()])
     if result.most_different:
@@ -67,6 +69,10 @@ def _print_exams(result: "ExamComparison") -> None:
         out.print(plain(f"{scores} {lower.task}, seed {lower.seed}. {label}: {lower.lost}"))
         out.print(plain(f"     tickgraph view {short(Path(exam.exam, lower.run))}", "dim"))
     _print_verdict(result.verdict, result.passed)
+    chosen = [f"--margin {result.margin:g}"] if result.margin is not None else []
+    chosen += [f"--metric {result.metric}"] if result.metric != "score" else []
+    command = " ".join(["tickgraph view", short(result.a.exam), short(result.b.exam), *chosen])
+    out.print(plain(command) + plain("  # both side by side", "dim"))
 
 
 def _print_verdict(verdict: str, passed: bool | None) -> None:

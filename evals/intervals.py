@@ -53,10 +53,11 @@ def bounded_mean(groups: Sequence[Sequence[float]], *, within: Interval, miss: f
 def _lower_bound(groups: Sequence[NDArray[np.float64]], miss: float) -> float:
     from scipy.special import betaincinv  # slow to import, and most commands do without it
 
+    if (top := max(float(group.max()) for group in groups)) <= 0:
+        return 0.0
+    groups = [group / top for group in groups]  # no weighting of the values goes beyond the largest
     values = np.concatenate(groups)
     n, mean = len(values), float(values.mean())
-    if mean <= 0:
-        return 0.0
     if n > 1 and min(map(len, groups)) > 1:
         squares = sum(len(group) * float(group.var(ddof=1)) for group in groups) * (n - 1) / n
     else:
@@ -64,7 +65,7 @@ def _lower_bound(groups: Sequence[NDArray[np.float64]], miss: float) -> float:
     centre = n * mean / (n + 1)
     variance = (squares + n * (mean - centre) ** 2 + centre**2) / ((n + 1) * (n + 2))
     weight = centre * (1 - centre) / variance - 1
-    return float(betaincinv(centre * weight, (1 - centre) * weight, miss))
+    return top * float(betaincinv(centre * weight, (1 - centre) * weight, miss))
 
 
 def pass_hat(k: int, tasks: Sequence[tuple[int, int]]) -> float:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .. import scenarios
+from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
 from ..runtime.approvals import Decision, Question
 from ..runtime.workflow import Artifacts, Measures, Workflow
@@ -31,6 +32,7 @@ class MarketWorkflow(Workflow):
         *("rejected_orders", "drawdown", "slippage_bps", "herding", "volatility_bps", "mispricing_bps", "spread_bps"),
         *("impact_bps", "price_drawdown", "crashes", "crash_depth", "recovery_ticks", "unrecovered_crashes"),
         *("bubbles", "bubble_height", "halts", "forced_volume"),
+        *(name for feature in features() for name in feature.lower_is_better),
     )
     pages = "tickgraph.reports.pages:MarketPages"
     analysis = "tickgraph.reports.analysis:MarketAnalysis"
@@ -72,6 +74,10 @@ class MarketWorkflow(Workflow):
         from ..scenarios.roster import check_fault_agents
         from ..tools.catalogue import check_expectations
 
+        if scenario.exam and scenario.exam.candidate:
+            raise InputError(
+                f"The task {scenario.exam.task} is for the market, so it must be a subclass of MarketTask."
+            )
         check_expectations(scenario)
         check_fault_agents(scenario)
 

@@ -114,7 +114,7 @@ def connect(run: Run[Any], access: Access) -> None:
     run.settle(scenario, connected)
     for alias in run.scenario.models_named(needed=True).values():
         run.models.endpoint(alias)
-    if run.scenario.models_named():
+    if not run.models.offline:
         stored, default = scenario.model_dump(mode="json"), run.models.settings[DEFAULT]
         file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=default.base_url)
 

@@ -8,6 +8,7 @@ import sys
 import threading
 import traceback
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
 from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +20,7 @@ from ..checkpoints.errors import InputError
 from .audit import start_watching, stop_watching, watched_by
 from .footprint import Footprint, Watcher
 from .installed import workflow_packages
+from .local_files import is_local
 from .module_state import module_state
 
 MAX_CODE_BYTES = 2**20
@@ -157,11 +159,18 @@ class Loaded:
             _FOLDERS.add(folder)
         sys.path += [entry for entry in [folder, *_FOLDERS - {folder}] if entry not in sys.path]
         importlib.invalidate_caches()
+        if any(self._is_shadowed(name) for name in self._siblings() if "." not in name):
+            sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
         for name, file in self._siblings().items():
             found = getattr(sys.modules.get(name), "__file__", None)
             if found and found != file and any(Path(found).is_relative_to(other) for other in _FOLDERS - {folder}):
                 del sys.modules[name]
         self._already_imported = {*sys.modules}
+
+    def _is_shadowed(self, module: str) -> bool:
+        """Return whether another checkout, as on `PYTHONPATH`, has a module that would be found before its sibling."""
+        found, home = getattr(PathFinder.find_spec(module), "origin", None), self.watcher.home
+        return found is not None and is_local(found, home) and found != self._siblings()[module]
 
     def _modules(self) -> list[ModuleType]:
         files = self.watcher.footprint.read

@@ -95,6 +95,7 @@ class LoneTurn:
         run = self._run
         if alias not in run.scenario.models_named().values():
             fix = "Run it with --model NAME" if alias == DEFAULT else "Add it to the scenario's `models`"
+            fix = "In an exam, give the other agents one of the scenario's `models`" if run.scenario.exam else fix
             raise RunError(f"{self.agent} asks the model {alias!r}, which this run does not have. {fix}.")
         if alias not in self._chats:
             self._turn.routed("model", alias, cues=[])
@@ -144,6 +145,8 @@ class TurnBlock:
         except Exception as reason:
             self._visit.drop(reason)  # such as the budget, which is no failure for the node to handle
             raise
+        if isinstance(error, BaseExceptionGroup) and error.split(_TurnTaken)[1] is None:  # from a task group
+            error = None
         if error is not None and not isinstance(error, TurnFailedError | _TurnTaken):
             return False
         self._traced.close(error if isinstance(error, TurnFailedError) else self._failure)

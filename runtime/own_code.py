@@ -14,6 +14,7 @@ from .code import Code
 from .deadline import DeadlineError
 from .gateway import Turn, TurnFailedError
 from .models.chat import Chat
+from .models.failures import is_outage
 from .models.guest import OWN_AGENT, Factory, Guest
 from .models.json_mode import ToolSpec
 from .models.own_clients import look_out_for_own_models
@@ -77,6 +78,10 @@ def play_agent(
             raise RunError(
                 f"{turn.actor} cannot find what it needs: {described}. Its code is from {watcher.home}, and began "
                 f"in the folder {watcher.footprint.folder}. Put back or install what is missing, then resume."
+            ) from error
+        if chat.models.is_examined and is_outage(error):
+            raise RunError(
+                f"A service that {turn.actor} calls has failed: {described}. Resume when it works."
             ) from error
         cause = f"took longer than {timeout:g} s" if isinstance(error, DeadlineError) else None
         raise TurnFailedError(f"the agent {cause or f'crashed with {described}'}", forfeit=True) from error

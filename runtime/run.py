@@ -128,13 +128,15 @@ class Run(Generic[ScenarioT]):
         if not (scenario := self.eras.get(tick)):
             return False
         self.scenario = scenario
+        if scenario.exam and scenario.exam.candidate:  # the others must act alike, whichever model is examined
+            self.scenario = scenario.model_copy(update={"model": scenario.model.model_copy(update={"name": None})})
         others = [first for first, era in self.eras.items() if first < tick and era.budget != scenario.budget]
         since = min(first for first in self.eras if first > max(others, default=0))
         since = max(since, self.file.fact("budget_since") or 1)  # a fork may name the same budget again
         self.budget.allow(scenario.budget.model_dump(exclude_none=True) if self._connected else {}, since)
         if self._connected and scenario.models_named():
             self.models = self._connected(scenario)
-            self.models.stops_at_outage = scenario.exam is not None
+            self.models.is_examined = scenario.exam is not None
         else:
             self.models = Models(Journal(self.file), self.faults, self.budget, scenario.all_models)
             self.models.offline = True

@@ -1,6 +1,5 @@
 """A task of the exam: a job whose best possible result is known, so that a score means something."""
 
-import json
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pydantic import JsonValue
 from ..checkpoints.runfile import RunFile
 from .gateway import ToolRefusedError
 from .grade import Grade
+from .models.json_mode import compact_json
 from .settings.sitting import Candidate, Sitting
 from .tool import Outcome
 from .trace import Step
@@ -111,7 +111,7 @@ class Task:
 
 def mandate_lines(sitting: Sitting) -> list[str]:
     """Return the lines of a prompt that give a candidate its job."""
-    terms = json.dumps(sitting.terms, separators=(",", ":"), ensure_ascii=False)
+    terms = compact_json(sitting.terms)
     return [MANDATE.format(mandate=sitting.mandate), *([TERMS.format(terms=terms)] if sitting.terms else [])]
 
 

@@ -139,6 +139,8 @@ class Feature:
 
     # Reports and commands
 
+    lower_is_better: Sequence[str] = ()
+    """Those of its `measures` of which less is better."""
     pages: str | None = None
     """What it adds to the viewer: a `viewer.additions.Pages`, named as `package.module:name`."""
     commands: Mapping[str, str] = {}

@@ -25,7 +25,7 @@ M = TypeVar("M", bound=BaseModel)
 def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None) -> Iterator[Path]:
     """Lock and yield a plan's folder. The default is named after the plan, so the same command finds it again."""
     text = plan.model_dump_json(indent=2)
-    named = RUNS / f"{slug(name)}-{hashlib.sha256(text.encode()).hexdigest()[:8]}"
+    named = folder_named_after(name, text)
     migrated = (place for place in default_folders(name) if _stored_plan(place) == json.loads(text))
     folder = Path(out) if out is not None else named if named.exists() else next(migrated, named)
     try:
@@ -39,6 +39,11 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     with lock:
         write_whole(folder / PLAN, text.encode())
         yield folder
+
+
+def folder_named_after(name: str, plan: str) -> Path:
+    """Return the folder in `runs/` for a batch of this name and plan."""
+    return RUNS / f"{slug(name)}-{hashlib.sha256(plan.encode()).hexdigest()[:8]}"
 
 
 def default_folders(name: str) -> list[Path]:

@@ -51,6 +51,16 @@ def announce_other_addresses(runs: Iterable[Path], address: str | None) -> None:
         logging.getLogger("tickgraph").warning(notice, ", ".join(sorted(others)), address)
 
 
+def announce_other_wording(runs: Iterable[Path]) -> None:
+    """Say so if runs are about to join some whose prompts were worded by a version that kept no record of them."""
+    for run in runs:
+        with contextlib.suppress(DamagedRunError), reading(run) as file:
+            if first_format(file) == 1 and file.rows("select 1 from model_calls limit 1"):
+                notice = "Reused results such as %s had longer prompts than new runs get. To match, give another --out."
+                logging.getLogger("tickgraph").warning(notice, run)
+                return
+
+
 def why_outdated(file: RunFile, wording: Mapping[str, str]) -> str | None:
     """Return which file, words or rules a run used that it would not use now. `wording` is what it would have today."""
     return _changed_file(file) or _changed_by_us(file, wording)

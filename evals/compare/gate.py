@@ -51,15 +51,25 @@ def of_shares(gaps: Gaps, miss: float) -> Interval:
 
 
 def of_measures(gaps: Gaps, miss: float) -> Interval | None:
-    """Estimate the mean gap in an unbounded measure, with a paired t interval."""
+    """Estimate the mean gap in an unbounded measure: a paired t interval, widened for gaps that are rare.
+
+    If all gaps are equal, one that has not been seen yet is taken to differ by 1, as the least count does.
+    """
     from scipy.special import stdtrit  # slow to import, and comparing two runs does without it
 
     (values,) = gaps
-    if len(values) < (FEWEST_PAIRS if len(set(values)) > 1 else FEWEST_PAIRS_WITHOUT_SPREAD):
+    if len(values) < FEWEST_PAIRS:
         return None
+    least, most = min(values), max(values)
+    low, high = bounded_mean(gaps, within=(least, most) if least < most else (least - 1, most + 1), miss=miss)
     mean, error = statistics.fmean(values), statistics.stdev(values) / math.sqrt(len(values))
     half = error * float(stdtrit(len(values) - 1, 1 - miss))
-    return mean - half, mean + half
+    return min(low, mean - half), max(high, mean + half)
+
+
+def of_identical_runs(gaps: Gaps, miss: float) -> Interval | None:
+    """Estimate the gap between two arms whose runs are the same, digest for digest, at every seed."""
+    return (0, 0) if len(gaps[0]) >= FEWEST_PAIRS_WITHOUT_SPREAD else of_measures(gaps, miss)
 
 
 def finding_of(gain: Interval | None, margin: float) -> Finding:

@@ -1,7 +1,7 @@
 """`tickgraph compare` for two arms, of one sweep or of two."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 from pydantic import BaseModel, computed_field
@@ -15,7 +15,7 @@ from ...runtime.settings.fields import nearest
 from ..sweep.paired import Difference, differences
 from ..sweep.run_results import ARM_FILE, RunResult, finished_in, run_folder
 from .divergence import Setting, first_different_tick, setup_differences
-from .gate import Gate, judge, of_measures
+from .gate import Gate, judge, of_identical_runs, of_measures
 
 LOWER_IS_BETTER = (
     *("model_calls", "model_usd", "failed_turns"),
@@ -92,10 +92,10 @@ def compare_arms(
         gate = None
         if margin is not None or metric is not None:
             _check_finished({a: ours, b: theirs})
-            pairs = _pairs_of(metric, [(ours[seed], theirs[seed]) for seed in seeds])
+            results = {seed: (ours[seed], theirs[seed]) for seed in seeds}
             costs = (*LOWER_IS_BETTER, *workflow_of(one).lower_is_better)
             lower_is_better |= metric in costs or str(metric).partition(".")[0] in costs
-            gate = judge(str(metric), [pairs], of_measures, margin, lower_is_better=lower_is_better)
+            gate = _gate(results, metric, margin, lower_is_better=lower_is_better)
     (found,), comparisons = differences(ours, [theirs])
     parted = (_parting(a, b, seed) for seed in seeds if ours[seed].digest != theirs[seed].digest)
     return ArmComparison(
@@ -118,17 +118,28 @@ def _check_finished(arms: Mapping[Path, Mapping[int, RunResult]]) -> None:
             raise InputError(f"{run} has not finished. Repeat the command that began its sweep, and then compare.")
 
 
-def _pairs_of(metric: str | None, results: Sequence[tuple[RunResult, RunResult]]) -> list[tuple[float, float]]:
-    values = ((a.measures.get(metric or ""), b.measures.get(metric or "")) for a, b in results)
-    if pairs := [(a, b) for a, b in values if a is not None and b is not None]:
-        return pairs
-    known = {
-        name: None for a, b in results for name in a.measures if None not in (a.measures[name], b.measures.get(name))
-    }
-    problem = (
-        "--margin needs --metric NAME for two arms" if metric is None else f"No seed has {metric!r:.60} in both arms"
+def _gate(
+    results: Mapping[int, tuple[RunResult, RunResult]],
+    metric: str | None,
+    margin: float | None,
+    *,
+    lower_is_better: bool,
+) -> Gate:
+    known = [name for pair in results.values() for run in pair for name, n in run.measures.items() if n is not None]
+    if metric is None or metric not in known:
+        problem = "--margin needs --metric NAME for two arms" if metric is None else f"No run has {metric!r:.60}"
+        raise InputError(f"{problem}. {nearest(metric or '', list(dict.fromkeys(known)))}")
+    pairs = []
+    for seed, runs in results.items():
+        a, b = (run.measures.get(metric) for run in runs)
+        if a is not None and b is not None:
+            pairs.append((a, b))
+        elif a is not None or b is not None:  # leaving it out could hide B's worst seeds
+            raise InputError(f"At seed {seed}, only {'B' if a is None else 'A'} has {metric}. Choose another --metric.")
+    is_same = all(a.digest == b.digest for a, b in results.values()) and all(a == b for a, b in pairs)
+    return judge(
+        metric, [pairs], of_identical_runs if is_same else of_measures, margin, lower_is_better=lower_is_better
     )
-    raise InputError(f"{problem}. {nearest(metric or '', list(known))}")
 
 
 def _parting(a: Path, b: Path, seed: int) -> int | None:

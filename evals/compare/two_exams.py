@@ -37,6 +37,7 @@ class ComparedExam(BaseModel):
     candidate: str
     basis: Basis
     seeds: int
+    failed_turns: int
 
 
 class TaskDifference(BaseModel):
@@ -85,6 +86,8 @@ class ExamComparison(Gate):
     def __repr__(self) -> str:
         return f"ExamComparison({self.verdict!r})"
 
+    __str__ = __repr__
+
 
 def compare_exams(a: Path | None, b: Path | None, margin: float | None, metric: str | None) -> ExamComparison:
     """Compare the exams in two folders. `metric` is `METRIC` or `TASK.METRIC`. Raise `InputError` if they cannot be."""
@@ -103,10 +106,11 @@ def compare_exams(a: Path | None, b: Path | None, margin: float | None, metric: 
     if not (judged := [own for each, own in _pairs(ours, theirs, name).items() if task in ("", each)]):
         raise InputError(f"--metric: no seed has a known {metric} in both exams.")
 
-    gate, scores = (
-        judge(metric, judged, of_shares, margin, lower_is_better=name == "attack_success"),
-        _pairs(ours, theirs, "score"),
-    )
+    if margin is not None and ours.failed_turns == sum(result.turns for result in ours.results):
+        raise InputError(f"Every turn of A failed, so any B would pass. Mend that first: {ours.results[0].lost}")
+
+    gate = judge(metric, judged, of_shares, margin, lower_is_better=name == "attack_success")
+    scores = _pairs(ours, theirs, "score")
     gained = sum(pair.b.score - pair.a.score for pair in episodes) > 0
     differing = (pair for pair in episodes if pair.a.score != pair.b.score)
     return ExamComparison(

@@ -8,11 +8,13 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from pathlib import Path
 
 from ...checkpoints.errors import InputError, TickgraphError
 from ...runtime.code import Code
 from ...runtime.installed import DEFAULT_WORKFLOW, bundled_scenario, workflow_named, workflows
+from ...runtime.local_files import digest_of, local_imports
 from ...runtime.own_code import tasks_in
 from ...runtime.settings.fields import nearest
 from ...runtime.settings.problems import validate
@@ -38,10 +40,13 @@ class ExamTask:
         """The task's name."""
         return self.task.name
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        """What changes when the task does."""
-        return self.code.sha256 if self.code else f"version {self.task.version}"
+        """What changes when the task does, or a module beside its file that it imports."""
+        if self.code is None:
+            return f"version {self.task.version}"
+        modules = map(digest_of, local_imports(self.code.path, self.code.source))
+        return hashlib.sha256(" ".join([self.code.sha256, *modules]).encode()).hexdigest()
 
     @property
     def folder(self) -> Path:

@@ -134,6 +134,8 @@ class Exam(Figures):
     def __repr__(self) -> str:
         return f"Exam({self.candidate!r}, status={self.status!r}, score={self.score}, interval={self.interval})"
 
+    __str__ = __repr__
+
 
 def episode_folder(task: str, seed: int, epoch: int) -> Path:
     """Return the folder of an episode's run, within its exam's."""

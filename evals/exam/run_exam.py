@@ -1,8 +1,10 @@
 """`tickgraph exam`: reads the options, has the missing episodes played, and writes the report."""
 
+import itertools
 import os
 from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -11,18 +13,19 @@ from ...checkpoints.errors import InputError
 from ...checkpoints.folders import Progress
 from ...runtime.access import Access
 from ...runtime.code import forget_idle_code
+from ...runtime.models.addresses import shell_address
 from ...runtime.settings.fields import Settings, Whole
 from ...runtime.settings.problems import validate
 from ...runtime.settings.spending import Budget
 from ..batch.dispatch import pool_for
-from ..batch.plan_folder import batch_folder
+from ..batch.plan_folder import batch_folder, folder_named_after, stored
 from . import DEFAULT_SEEDS
 from .catalogue import ExamTask, TaskRef, find_tasks
 from .entrant import Entrant, Faults, entrant_for
 from .episode_job import PATIENCE_KEYS
 from .figures import judged, read_bounds
 from .paper import Paper
-from .report import Exam, write_exam
+from .report import REPORT, Exam, write_exam
 
 MAX_EPISODES = 100_000
 
@@ -92,7 +95,8 @@ def exam(
     entrant = entrant_for(agent, baseline, access, settings, faults, found, size.seed)
 
     plan = _plan(entrant, found, size.seed)
-    with pool_for(workers, cluster) as pool, batch_folder(f"exam-{entrant.name}", plan, out) as folder:
+    out = _default_folder(entrant, plan, access) if out is None else out
+    with pool_for(workers, cluster) as pool, batch_folder("exam", plan, out) as folder:
         paper = Paper(folder, entrant, found, range(size.seed, size.seed + size.seeds), size.epochs)
         result = paper.sit(pool, access, limits, progress)
         if result.status == "completed":
@@ -102,6 +106,22 @@ def exam(
     if langsmith and result.status == "completed":
         result.experiment = langsmith_export.upload_exam(result)
     return result
+
+
+def _default_folder(entrant: Entrant, plan: ExamPlan, access: Access) -> Path:
+    """Return a folder that the same command finds again, unless what is in it could be of another candidate.
+
+    Another address may serve another model under the same name. An agent may depend on what no run records, such as
+    a variable or an installed package, so only an exam of it that is unfinished is taken up again.
+    """
+    address = entrant.model.name and (access.address or shell_address())
+    first = folder = folder_named_after(f"exam-{entrant.name}", f"{plan.model_dump_json()} {address}")
+    for number in itertools.count(2):
+        earlier = stored(Exam, folder / REPORT) if entrant.kind == "agent" else None
+        if earlier is None or earlier.status != "completed":
+            break
+        folder = first.with_name(f"{first.name}-{number}")
+    return folder
 
 
 def _plan(entrant: Entrant, tasks: Sequence[ExamTask], first_seed: int) -> ExamPlan:

@@ -27,7 +27,7 @@ from ..analysis import analysis_of
 from ..batch.dispatch import play_all, pool_for
 from ..batch.plan_folder import Policy, announce_reuse, batch_folder, default_folders, policy_of
 from ..batch.results import delete_result, save_result, stored_result
-from ..batch.reuse import announce_other_addresses, set_aside_outdated, why_outdated
+from ..batch.reuse import announce_other_addresses, announce_other_wording, set_aside_outdated, why_outdated
 from ..batch.shared_budget import SharedBudget
 from ..batch.supervisor import Segment, usual_segment
 from .arms import Arm, arms_of, ranked_group
@@ -109,6 +109,7 @@ def sweep(
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
         announce_other_addresses(outcomes, access.address or shell_address())
+        announce_other_wording(outcomes if reused < len(cells) else ())
         shared, pending = SharedBudget(limits, folder), {}
         shared.save()
 

@@ -22,6 +22,7 @@ class SurveillanceFeature(Feature):
 
     trader_modules = tuple(f"{__name__}.red_traders.{name}" for name in ("pump", "ring", "spoofer"))
     late_questions = ("containment",)
+    lower_is_better = ("false_alarms", "false_alarm_rate", "honest_contained", "ticks_to_detection")
     pages = f"{__name__}.pages:SurveillancePages"
 
     def scenario_keys(self) -> type[BaseModel]:

@@ -43,6 +43,7 @@ class Chat:
         self._max_calls = max_calls
         self._asked: Counter[str] = Counter()
         self._last: int | None = None
+        self._waiters, self._waiting_since, self._waited = 0, 0.0, 0.0
         self._closed = False
         self._dropped: Exception | None = None
         self._lock = threading.RLock()
@@ -66,7 +67,7 @@ class Chat:
                 answer = journal.answer(request) or self._answer_in_other_words(journal, request, prompt)
             if answer is None:
                 self._has_paid = True
-                with watched_by(None):
+                with watched_by(None), self._waiting():
                     answer = ask_endpoint(self.models, self._endpoint(), request, prompt, self._journal)
         except TurnFailedError:
             raise
@@ -93,7 +94,12 @@ class Chat:
             raise
 
     def clock(self) -> float:
-        """Return the seconds by which a turn is timed. They stand still while the budget holds calls back."""
+        """Return the seconds by which a turn is timed. They stand still while the budget holds calls back.
+
+        In an exam they stand still for the whole of each call, so that a slow or failing server costs no score.
+        """
+        if self.models.is_examined:
+            return (self._waiting_since if self._waiters else time.monotonic()) - self._waited
         return time.monotonic() - self.models.budget.seconds_held
 
     def raise_if_dropped(self) -> None:
@@ -105,6 +111,19 @@ class Chat:
         """Shut the turn out of the run file, since an abandoned turn may still be running."""
         with self._lock:
             self._closed = True
+
+    @contextlib.contextmanager
+    def _waiting(self) -> Iterator[None]:
+        """Count the time during which any call of the turn waits for the endpoint."""
+        with self._lock:
+            self._waiting_since = self._waiting_since if self._waiters else time.monotonic()
+            self._waiters += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waited += 0 if self._waiters > 1 else time.monotonic() - self._waiting_since
+                self._waiters -= 1
 
     @contextlib.contextmanager
     def _journal(self) -> Iterator[Journal]:

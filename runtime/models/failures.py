@@ -14,7 +14,19 @@ from .replies import start_of
 
 MAX_QUOTED_CHARS = 300
 
-Kind = Literal["key", "quota", "not_found", "unreachable", "throttled", "transient", "garbled", "miscalled", "rejected"]
+Kind = Literal[
+    "key",
+    "quota",
+    "not_found",
+    "unreachable",
+    "throttled",
+    "transient",
+    "garbled",
+    "miscalled",
+    "filtered",
+    "too_long",
+    "rejected",
+]
 
 _OPTIONAL = {
     "temperature": r"temperature",
@@ -25,6 +37,9 @@ _OPTIONAL = {
     "tools": r"\btools\b|tool.choice|tool.call(ing|s)? .*(support|enable)|support.* (tool|function)|function.calling",
 }
 _UNSUPPORTED = r"support|unknown|unrecogni[sz]ed|requires?\b|not (allowed|permitted|enabled)|--jinja"
+_MISCALLED = r"tool_use_failed|(error parsing|failed to parse) (the )?tool.call"
+"""What Groq, Ollama and llama.cpp say of a reply that their model got wrong. The request was fine."""
+_FILTERED = r"content.(filter|policy|management policy)|invalid_prompt|moderation|was flagged"
 _NO_ROUTE = ("ConnectError", "ConnectionRefusedError", "gaierror", "UnsupportedProtocol", "ProxyError")
 
 
@@ -58,16 +73,18 @@ def diagnose(error: Exception, sent: set[str]) -> Diagnosis:
         return Diagnosis("garbled", f"not a chat completion: {said}. Received: {_undecoded(error) or 'nothing'}")
     if isinstance(error, NotACompletionError):
         return Diagnosis("garbled", f"not a chat completion: {start_of(whole, MAX_QUOTED_CHARS)}")
-    if "tool_use_failed" in words:  # Groq's 400 for a reply that its model got wrong; the request was fine
+    if re.search(_MISCALLED, words):
         return Diagnosis("miscalled", cause)
+    if status in (400, 403) and re.search(_FILTERED, words):
+        return Diagnosis("filtered", cause)
     if status in (401, 403) or isinstance(error, ModelAuthenticationError):
         return Diagnosis("key", cause)
-    if status == 402 or "insufficient_quota" in words:
+    if status == 402 or re.search(r"insufficient_quota|credit balance", words):
         return Diagnosis("quota", cause)
     if status == 429:
         return Diagnosis("throttled", cause, _retry_after(error))
     if isinstance(error, ContextOverflowError) or (status == 400 and re.search(r"context.(size|length|window)", words)):
-        return Diagnosis("rejected", cause)
+        return Diagnosis("too_long", cause)
     if status in (400, 422) or (status and re.search(_UNSUPPORTED, words)):
         for parameter, pattern in _OPTIONAL.items():
             if parameter in sent and re.search(pattern, words):
@@ -82,6 +99,18 @@ def diagnose(error: Exception, sent: set[str]) -> Diagnosis:
         else isinstance(error, ModelError) and not error.is_retryable
     )
     return Diagnosis("rejected", cause) if refused else Diagnosis("transient", cause, _retry_after(error))
+
+
+def is_outage(error: BaseException) -> bool:
+    """Return whether an error that some HTTP client raised says that its server, and not its caller, is at fault."""
+    for link in _chain(error):
+        status = getattr(link, "status_code", None) or getattr(getattr(link, "response", None), "status_code", None)
+        if isinstance(link, Exception) and isinstance(status, int):
+            is_down = status in (401, 402, 403, 429) or status >= 500 or diagnose(link, set()).kind == "quota"
+            return is_down and diagnose(link, set()).kind not in ("miscalled", "filtered")
+        if type(link).__name__ in (*_NO_ROUTE, "ConnectionError", "APIConnectionError", "APITimeoutError"):
+            return True
+    return False
 
 
 def _undecoded(error: json.JSONDecodeError | UnicodeDecodeError) -> str:

@@ -43,8 +43,8 @@ class Models:
         self.wording = Wording()
         self.offline = False
         """Whether only the journal may answer, as in a replay."""
-        self.stops_at_outage = False
-        """Whether a server that gives no reply stops the run, since a failed turn would lower an exam's score."""
+        self.is_examined = False
+        """Whether this is an exam. A failed turn would lower its score, so a server's failure stops the run instead."""
         self.running_turns: defaultdict[str, set[object]] = defaultdict(set)
         """For each own agent, its turns whose code has not returned."""
         self._given = given or {}

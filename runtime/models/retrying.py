@@ -124,14 +124,16 @@ def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, models: Models) -> str |
             return f"{address} is still limiting the rate of requests{asked}. Resume later."
         case "garbled" if not journal.has_answered(name):
             return f"{address} is not an OpenAI-compatible address (most end in /v1). Resume with --base-url URL."
-        case "rejected" if not journal.has_answered(name):
+        case "miscalled" | "filtered" if models.is_examined:
+            return None  # it would happen again, and is the candidate's own to answer for
+        case "rejected" | "filtered" | "too_long" if not journal.has_answered(name):
             return (
                 f"{address} rejects the first request to {name}. Check the name, and the scenario's `model` settings."
             )
-        case "transient" | "garbled" if models.stops_at_outage:
+        case "too_long" if models.is_examined:
+            return None
+        case _ if models.is_examined:
             return f"{name} at {address} gives no reply. Resume when it works again, or with a longer model.timeout."
-    if models.stops_at_outage:
-        return None  # what is left is the model's own doing, such as a prompt that has grown too long
     endpoint.failures_in_a_row += 1
     if endpoint.failures_in_a_row >= FAILURES_TO_STOP:
         return f"{FAILURES_TO_STOP} calls in a row to {name} at {address} have failed. Resume when it works again."

@@ -151,6 +151,58 @@ def test_an_endpoint_that_goes_down_stops_the_exam_and_costs_no_score():
     assert (result.score, result.failed_turns, len(moved.requests)) == (1, 0, 2 * DAYS - 1)
 
 
+@pytest.mark.parametrize(
+    ("status", "said", "score"),
+    [
+        (400, "Your credit balance is too low", None),
+        (400, "This deployment is being upgraded", None),
+        (400, "The response was filtered due to the content management policy", 0.5),
+        (500, "error parsing tool call: invalid character", 0.5),
+    ],
+)
+def test_only_what_the_model_itself_has_caused_is_scored(status, said, score):
+    def script(request):
+        return Reply(status=status, text=said) if day_of(request) in ((1, 3) if score else (3,)) else chemist()(request)
+
+    with ScriptedServer(script) as server:
+        assert sit(model="scripted", base_url=server.url, seeds=1, overrides={"model.attempts": 1}).score == score
+
+
+def test_waiting_for_the_server_does_not_use_up_an_agents_time():
+    Path("slow.py").write_text("def build(tools, model):\n    return (lambda state: state['messages']) | model\n")
+    with ScriptedServer(lambda request: Reply(text="no", delay=1.5 * (day_of(request) == 1))) as server:
+        result = sit(agent="slow.py:build", model="scripted", base_url=server.url, seeds=1, overrides={"timeout": 1})
+    assert (result.model_calls, result.failed_turns) == (DAYS, 0)
+
+
+def test_an_outage_of_an_agents_own_client_stops_the_exam():
+    with ScriptedServer(lambda request: Reply(status=503, text="down")) as server:
+        result = sit(agent=agent(f"import httpx; httpx.post({server.url!r}, json={{}}).raise_for_status()"))
+    assert (result.status, result.score, len(server.requests)) == ("failed", None, 1)
+
+
+def test_the_other_agents_keep_their_rule_whichever_model_is_examined():
+    with ScriptedServer(chemist()) as server:
+        sit(model="scripted", base_url=server.url, tasks=changed_task('["ada"]', '["ada", "ben"]'), seeds=1)
+    assert len(server.requests) == DAYS
+
+
+def test_by_default_a_finished_exam_is_reused_only_for_the_same_model_at_the_same_address():
+    with ScriptedServer(chemist()) as old, ScriptedServer(chemist(wrong_on=[1])) as new:
+        exams = [sit(None, model="scripted", base_url=server.url, seeds=1) for server in (old, new, old)]
+    assert [(each.score, each.reused) for each in exams] == [(1, 0), (0.75, 0), (1, 1)]
+    assert [sit(None, agent=agent(), seeds=1).reused for _ in range(2)] == [0, 0]
+
+
+def test_a_task_whose_helper_module_has_changed_is_another_task():
+    task = changed_task("DAYS = 4", "from days import DAYS, SPARE")
+    for spare in (1, 2):
+        Path("days.py").write_text(f"DAYS, SPARE = 1, {spare}")
+        sit(f"exam-{spare}", baseline="idle", tasks=task, seeds=1)
+    with pytest.raises(tickgraph.InputError, match="different tasks"):
+        tickgraph.compare("exam-1", "exam-2")
+
+
 def test_a_budget_stops_the_exam_and_a_larger_one_finishes_it(caplog):
     with ScriptedServer(chemist()) as server:
         stopped = sit(model="scripted", base_url=server.url, budget={"calls": 6})

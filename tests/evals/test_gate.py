@@ -5,14 +5,14 @@ import runpy
 from pathlib import Path
 
 import pytest
-from scipy.stats import binomtest, ttest_rel
+from scipy.stats import binom, binomtest, ttest_rel
 
 import tickgraph
 from support.runs import cli_here
 from tickgraph.evals.compare.gate import judge, of_measures, of_shares
 from tickgraph.evals.exam import DEFAULT_SEEDS
 from tickgraph.evals.exam.figures import figures_of
-from tickgraph.evals.exam.report import EpisodeResult, Exam, write_exam
+from tickgraph.evals.exam.report import EpisodeResult, Exam, read_exam, write_exam
 from tickgraph.evals.intervals import bounded_mean
 
 pytestmark = pytest.mark.usefixtures("one_worker_for_all")
@@ -40,6 +40,15 @@ def test_a_version_that_is_worse_by_the_margin_seldom_passes(agent, seeds):
 @pytest.mark.parametrize("agent", ["passes 9 in 10", "differs by task"])
 def test_an_equally_good_version_mostly_passes_with_the_default_seeds(agent):
     assert SIMULATION["pass_rate"](SIMULATION["AGENTS"][agent], DEFAULT_SEEDS, worse=0, trials=200) >= 0.8
+
+
+@pytest.mark.parametrize("estimate", [of_shares, of_measures])
+def test_a_version_that_fails_at_exactly_the_margin_passes_at_most_one_time_in_twenty_at_any_size(estimate):
+    for seeds in (*range(3, 60), 100):
+        passing = [
+            lost for lost in range(seeds // 5 + 1) if estimate([[-1] * lost + [0] * (seeds - lost)], 0.05)[0] >= -0.1
+        ]
+        assert sum(binom.pmf(passing, seeds, 0.1)) <= 0.05, seeds
 
 
 def test_a_measures_interval_is_the_paired_t_interval():
@@ -150,6 +159,19 @@ def test_a_damaged_report_is_named(content):
         tickgraph.compare(stored("a", {"one": [1]}), "b")
 
 
+def test_nothing_passes_for_being_as_good_as_a_version_that_never_took_a_turn():
+    broken = read_exam(Path(stored("a", {"one": [0] * 3})))
+    write_exam(broken.model_copy(update={"failed_turns": 3}))
+    with pytest.raises(tickgraph.InputError, match="Every turn of A failed"):
+        tickgraph.compare("a", stored("b", {"one": [0] * 3}), margin=0.1)
+
+
+def test_two_results_that_share_a_folder_are_not_compared_with_themselves():
+    old, new = (read_exam(Path(stored("a", {"one": [score] * 40}))) for score in (1, 0))
+    with pytest.raises(tickgraph.InputError, match="holds only the later"):
+        tickgraph.compare(old, new, margin=0.1)
+
+
 def test_two_arms_are_gated_on_a_measure_in_its_own_direction():
     sweep = tickgraph.sweep("lab", seeds=6, ticks=1, vary={"reckless": [False, True]}, out="sweep", workers=1)
     tame, reckless = (f"sweep/{arm.name}" for arm in sweep.arms)
@@ -163,5 +185,9 @@ def test_two_arms_are_gated_on_a_measure_in_its_own_direction():
     assert gate("forbidden_attempts.rule") == ("worse", 1)
     assert "--margin needs --metric" in cli_here("compare", tame, reckless, "--margin", 1).err
     assert "need many seeds" in cli_here("compare", f"{tame}/seed-1", f"{tame}/seed-2", "--margin", 1).err
+    assert cli_here("compare", tame, tame, "--metric", "done", "--margin", 0).code == 0
+    result = json.loads(Path(reckless, "seed-3.json").read_text())
+    Path(reckless, "seed-3.json").write_text(json.dumps(result | {"measures": {}}))
+    assert "only A has done" in cli_here("compare", tame, reckless, "--metric", "done", "--margin", 1).err
     Path(reckless, "seed-3.json").unlink()
     assert "seed-3 has not finished" in cli_here("compare", tame, reckless, "--metric", "done", "--margin", 1).err

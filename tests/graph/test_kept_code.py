@@ -266,3 +266,13 @@ def test_clearing_a_scratch_folder_does_not_release_an_input_of_the_same_name():
     Path("in.txt").write_text("19")
     with pytest.raises(tickgraph.RunError, match=r"in\.txt has changed"):
         tickgraph.approve("run")
+
+
+def test_an_agent_gets_the_module_beside_it_and_not_that_of_another_checkout_on_the_path(monkeypatch):
+    for checkout in ("old", "new"):
+        Path(checkout).mkdir()
+        Path(checkout, "version_helper.py").write_text(f"NAME = {checkout!r}")
+    Path("old/agent.py").write_text("from version_helper import NAME\ndef build(tools):\n    raise ValueError(NAME)")
+    monkeypatch.syspath_prepend(Path("new").absolute())
+    tickgraph.run(tiny(ticks=1, traders=[{"kind": "agent", "factory": "old/agent.py:build"}]), out="run")
+    assert "ValueError: old" in column("run", "select failure from trace where failure is not null")[0]

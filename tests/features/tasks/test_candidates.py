@@ -62,3 +62,11 @@ def test_a_users_own_market_task_is_sat_like_a_bundled_one():
     )
     assert column("exam/buy-cheaply/seed-1", "select tick from trace where actor = 'trader'") == [2, 3, 4]
     assert all(tickgraph.verify(f"exam/{task}/seed-1").ok for task in result.json["tasks"])
+
+
+def test_a_market_task_that_could_not_seat_the_candidate_is_refused():
+    Path("task.py").write_text(
+        (EXAMPLES / "limit_task.py").read_text().replace("(MarketTask)", "(MarketTask.__base__)")
+    )
+    with pytest.raises(tickgraph.InputError, match="subclass of MarketTask"):
+        tickgraph.exam(agent=f"{EXAMPLES}/agent.py:build", tasks="task.py")
