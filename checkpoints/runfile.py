@@ -213,10 +213,10 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
             yield file
 
 
-def is_live(folder: Path) -> bool:
-    """Return whether some process is running this run. The system frees the lock however a process ends."""
+def is_live(folder: Path, lock: str = _LOCK_NAME) -> bool:
+    """Return whether some process holds a folder's lock, by default a run's. It is freed however a process ends."""
     try:
-        with FileLock(folder / _LOCK_NAME, timeout=0.05, poll_interval=0.005):  # another caller may be asking too
+        with FileLock(folder / lock, timeout=0.05, poll_interval=0.005):  # another caller may be asking too
             return False
     except Timeout:
         return True

@@ -8,8 +8,6 @@ from typing import Annotated
 
 import typer
 
-from tickgraph import InputError
-
 from ..checkpoints.folders import RUNS, find_run
 from . import options
 from .terminal import err, out, plain, print_json, reporting_errors, short
@@ -17,33 +15,36 @@ from .terminal import err, out, plain, print_json, reporting_errors, short
 
 def view(
     directory: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder of runs; or a run's folder, its name, or 'latest'.")
+        Path, typer.Argument(metavar="DIR", help="A folder of runs, an exam or an episode; or a run, or 'latest'.")
     ] = RUNS,
+    other: Annotated[
+        Path | None, typer.Argument(metavar="EXAM", help="A second exam, to open beside the first as `compare` would.")
+    ] = None,
+    margin: Annotated[
+        float | None, typer.Option(metavar="X", help="For two exams: by how much the second may be worse.")
+    ] = None,
+    metric: Annotated[str | None, typer.Option(metavar="NAME", help="For two exams: what the gate judges.")] = None,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=0, max=65535, help="The default is 8425 or, if that is taken, any.")
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
     debug: options.Debug = False,
 ) -> None:
-    """Review runs and answer approvals in the browser."""
+    """Review runs and exams, and answer approvals, in the browser."""
 
     def announce(url: str) -> None:
         print(url, flush=True)
-        err.print(plain(f"Showing {short(directory)}. Ctrl-C stops the viewer.", "dim"))
+        err.print(plain(f"Showing {' and '.join(map(short, landing.folders))}. Ctrl-C stops the viewer.", "dim"))
         if not no_browser:
             threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
     with reporting_errors(as_json=False, debug=debug):
-        if not directory.is_dir() and (directory != RUNS or directory.exists()):
-            try:
-                directory = find_run(directory)
-            except InputError:
-                advice = f"Name a run, or the folder that holds the runs, such as {RUNS}."
-                raise InputError(f"There is no folder {directory}. {advice}") from None
+        from ..viewer.landing import landing_for
         from ..viewer.server import serve
 
+        landing = landing_for(directory, other, margin, metric)
         with contextlib.suppress(KeyboardInterrupt):
-            serve(directory, port, announce)
+            serve(landing, port, announce)
 
 
 def report(

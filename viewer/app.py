@@ -19,15 +19,30 @@ from ..checkpoints.errors import DamagedRunError, InputError, TickgraphError
 from .assets import assets
 from .guard import RequestGuard
 from .library import Library
-from .pages import approvals, bench, compare, notes, overview, runs, sweep, tick, turn, violations
+from .pages import (
+    approvals,
+    bench,
+    compare,
+    episode,
+    exam,
+    gate,
+    leaderboard,
+    notes,
+    overview,
+    runs,
+    sweep,
+    tick,
+    turn,
+    violations,
+)
 from .rendering import page
 from .resuming import Resumer
 from .score_cache import ScoreCache
 from .standalone import report
 
 
-def create_app(root: Path) -> Starlette:
-    """Return the viewer of the runs under a folder. A browser must show `app.state.token` before it may write."""
+def create_app(*folders: Path) -> Starlette:
+    """Return the viewer of what is in some folders. A browser must show `app.state.token` before it may write."""
     routes = [
         Route("/", runs.show),
         Route("/stamp", runs.current_stamp),
@@ -36,6 +51,13 @@ def create_app(root: Path) -> Starlette:
         Route("/benches/{bench}/stamp", bench.current_stamp),
         Route("/sweeps/{sweep}", sweep.show),
         Route("/sweeps/{sweep}/stamp", sweep.current_stamp),
+        Route("/leaderboard", leaderboard.show),
+        Route("/leaderboard/stamp", leaderboard.current_stamp),
+        Route("/gate", gate.show),
+        Route("/gate/{task}/{episode}", gate.show_episode),
+        Route("/exams/{exam}", exam.show),
+        Route("/exams/{exam}/stamp", exam.current_stamp),
+        Route("/exams/{exam}/{task}/{episode}", episode.show),
         Route("/runs/{run}", overview.show),
         Route("/runs/{run}/stamp", overview.current_stamp),
         Route("/runs/{run}/report", _report),
@@ -57,8 +79,8 @@ def create_app(root: Path) -> Starlette:
     app = Starlette(
         routes=routes, middleware=[Middleware(RequestGuard)], exception_handlers=handlers, lifespan=_lifespan
     )
-    app.state.library, app.state.resumer, app.state.token = Library(root), Resumer(), secrets.token_urlsafe(24)
-    app.state.scores = ScoreCache()
+    app.state.library, app.state.token = Library(*folders), secrets.token_urlsafe(24)
+    app.state.resumer, app.state.scores = Resumer(), ScoreCache()
     return app
 
 

@@ -12,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
 
 from .assets import policy
+from .query import changed
 
 MAX_FORM_BYTES = 2**18
 
@@ -36,13 +37,9 @@ class RequestGuard(BaseHTTPMiddleware):
             response = PlainTextResponse("The viewer answers only as 127.0.0.1 or localhost.", 403)
         elif request.headers.get("origin", f"http://{host}") != f"http://{host}":
             response = PlainTextResponse("The viewer answers only its own pages.", 403)
-        elif (
-            request.method == "GET"
-            and request.url.path == "/"
-            and _is_token(request, request.query_params.get("token"))
-        ):
+        elif request.method == "GET" and _is_token(request, request.query_params.get("token")):
             # The token moves to a cookie, so that a link copied from the address bar does not carry it.
-            response = RedirectResponse("/", 303)
+            response = RedirectResponse("/" + changed(request, token=None).lstrip("/"), 303)
             response.set_cookie(_cookie(request), request.app.state.token, httponly=True, samesite="lax")
         elif not token_for(request) and _is_another_user(request):
             response = PlainTextResponse("Open the full address that tickgraph view printed, with its token.", 403)

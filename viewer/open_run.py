@@ -11,12 +11,14 @@ from starlette.requests import Request
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile, damaged, reading
+from ..evals.exam.report import GradedEpisode
 from ..runtime.installed import MissingWorkflowError, workflow_of
 from ..runtime.reports.summary import FINISHED, RunSummary, summarise
 from ..runtime.reports.turns import TurnIndex
 from ..runtime.workflow import Workflow
 from . import query
 from .additions import Pages, Sections, Tab, pages_of
+from .exams import episode_address, grade_of
 from .interruptions import Interruption, interruption_of
 from .library import BatchLink
 from .links import Links
@@ -35,7 +37,7 @@ class OpenRun:
     parent: str | None = None
     """The name of the run that it was forked from, if that is here."""
     batch: BatchLink | None = None
-    """The sweep or bench that it belongs to."""
+    """The sweep, bench or exam that it belongs to."""
     filters: dict[str, str] = field(default_factory=dict)
     """Those that the request sets, which links pass on."""
 
@@ -96,6 +98,25 @@ class OpenRun:
         """Why it has no process although it is neither finished nor waiting, or None."""
         return interruption_of(self)
 
+    @cached_property
+    def is_episode(self) -> bool:
+        """Whether it plays an exam's task, graded or not."""
+        return bool((self.file.fact("scenario") or {}).get("exam"))
+
+    @cached_property
+    def grade(self) -> GradedEpisode | None:
+        """Its result as an exam's episode, if one is stored beside it and is of this very run."""
+        grade = grade_of(self.file.folder.resolve()) if self.is_episode else None
+        return grade if grade and grade.digest == self.summary.digest else None
+
+    @property
+    def episode_page(self) -> str:
+        """The address of its page as an episode, or nothing if it is in no exam that is here."""
+        if not (self.batch and self.batch.section == "exams"):
+            return ""
+        place = self.name.removeprefix(f"{self.batch.name}:").split(":")
+        return episode_address(self.batch.name, Path(*place)) if len(place) == 2 else ""
+
     @property
     def state(self) -> str:
         """Its status, in the finer words of an interruption if it has one."""
@@ -128,9 +149,9 @@ def inspected(folder: Path) -> Iterator[RunFile]:
 
 
 @contextlib.contextmanager
-def opened(request: Request) -> Iterator[OpenRun]:
-    """Open the run that a request's address names."""
-    library, name = request.app.state.library, request.path_params["run"]
+def opened(request: Request, name: str = "") -> Iterator[OpenRun]:
+    """Open the run of this name, or else the one that a request's address names."""
+    library, name = request.app.state.library, name or request.path_params["run"]
     folder = library.run(name)
     stamp = run_stamp(request, folder)  # taken first, so that a change during the reading is seen later
     with inspected(folder) as file:

@@ -10,10 +10,13 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from ..evals.evaluators import KINDS
+from ..evals.exam import tables as exam_text
+from ..evals.exam.report import PASS_MARK
 from ..evals.trajectories.scores import BASES, PROCEDURE_ONLY
 from ..runtime.trace import is_decide_route
 from . import assets, formats
 from .additions import Sections
+from .exams import episode_address
 from .guard import token_for
 from .links import address
 from .open_run import OpenRun
@@ -110,6 +113,7 @@ def _environment(*folders: Path) -> Environment:
     environment.filters |= formats.FILTERS
     environment.globals.update(is_decide_route=is_decide_route, PROCEDURE_ONLY=PROCEDURE_ONLY)
     environment.globals.update(asset=assets.address, address=address, KINDS=KINDS, BASES=BASES, METRICS=METRICS)
+    environment.globals.update(exam_text=exam_text, episode_address=episode_address, PASS_MARK=PASS_MARK)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 

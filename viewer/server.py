@@ -3,22 +3,23 @@
 import os
 import socket
 from collections.abc import Callable
-from pathlib import Path
 
 import uvicorn
 
 from ..checkpoints.errors import InputError
 from .app import create_app
+from .landing import Landing
 
 HOST = "127.0.0.1"
 USUAL_PORT = 8425
 
 
-def serve(root: Path, port: int | None, announce: Callable[[str], None]) -> None:
+def serve(landing: Landing, port: int | None, announce: Callable[[str], None]) -> None:
     """Serve until Ctrl-C. `announce` is given the address, with its token, once requests to it will be answered."""
-    app = create_app(root)
+    app = create_app(*landing.folders)
     with listening(port) as listener:
-        announce(f"http://{HOST}:{listener.getsockname()[1]}/?token={app.state.token}")
+        first_page = landing.address(app.state.library, token=app.state.token)
+        announce(f"http://{HOST}:{listener.getsockname()[1]}{first_page}")
         config = uvicorn.Config(app, log_level="error", ws="none", proxy_headers=False, timeout_graceful_shutdown=5)
         uvicorn.Server(config).run([listener])
 

@@ -17,6 +17,8 @@ from ...checkpoints.files import write_whole
 from ...checkpoints.folders import PLAN, RUNS, slug
 from ...runtime.reports.text import counted
 
+BATCH_LOCK = ".batch.lock"
+
 Policy = Literal["all", "none", "person"]
 M = TypeVar("M", bound=BaseModel)
 
@@ -31,7 +33,7 @@ def batch_folder(name: str, plan: BaseModel, out: str | os.PathLike[str] | None)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         _check(folder, json.loads(text))
-        lock = FileLock(folder / ".batch.lock", timeout=1).acquire()
+        lock = FileLock(folder / BATCH_LOCK, timeout=1).acquire()
     except Timeout:
         raise InputError(f"Another process is already working in {folder}. Wait for it, or stop it first.") from None
     except OSError as error:

@@ -124,6 +124,11 @@ def compare_exams(a: Path | None, b: Path | None, margin: float | None, metric: 
     )
 
 
+def metrics_of(exam: Exam) -> list[str]:
+    """Return the metrics by which an exam can be compared: the overall ones, and then each task's score."""
+    return [*_METRICS, *(f"{task}.score" for task in exam.tasks)]
+
+
 def paired_episodes(ours: Exam, theirs: Exam) -> list[EpisodePair]:
     """Return the episodes that both exams have. Raise `InputError` unless both are finished, and of the same tasks."""
     for exam in (ours, theirs):

@@ -111,8 +111,8 @@ def crawl(viewer, limit):
 
 
 @contextlib.contextmanager
-def serving(root, port=0):
-    app = create_app(root)
+def serving(*folders, port=0):
+    app = create_app(*folders)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with listening(port) as listener:
         base = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -125,7 +125,7 @@ def restarted(page, path, fill, button):
         page.goto(before.url)
         page.goto(before.base + path)
         fill()
-    with serving(Path("runs"), int(before.base.rpartition(":")[2])) as after:
+    with serving(Path("runs"), port=int(before.base.rpartition(":")[2])) as after:
         page.get_by_role("button", name=button).click()
         expect(page.get_by_role("alert")).to_contain_text("Nothing was changed")
         page.go_back()

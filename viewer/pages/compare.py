@@ -31,7 +31,7 @@ def show(request: Request) -> Response:
             result=result,
             other=other,
             to_other=Links(other or ""),
-            choices=[name for name in library.runs() if name != run.name],
+            choices=[name for name in dict.fromkeys([*library.runs(), other]) if name and name != run.name],
         )
 
 

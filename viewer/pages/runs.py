@@ -11,6 +11,7 @@ from starlette.responses import PlainTextResponse, Response
 
 from ...evals.trajectories.scores import Report
 from ...runtime.reports.summary import RunSummary, summarise
+from ..exams import exams_stamp, stored_exams
 from ..interruptions import ANSWERED, STOP_PENDING, Interruption
 from ..library import SCORECARD, SWEEP, Library, stamp
 from ..links import Links
@@ -68,6 +69,7 @@ def show(request: Request) -> Response:
         unlisted=len(every) - len(found),
         benches=benches,
         sweeps=sweeps,
+        exams=stored_exams(library),
         root=library.root,
     )
 
@@ -114,7 +116,7 @@ def _batches(folders: dict[str, Path], runs: list[RunEntry]) -> list[BatchEntry]
 def _stamp(request: Request) -> str:
     library: Library = request.app.state.library
     reports = [*(f / SCORECARD for f in library.benches().values()), *(f / SWEEP for f in library.sweeps().values())]
-    return runs_stamp(request, library.runs(), *reports)
+    return combined([runs_stamp(request, library.runs(), *reports), exams_stamp(library.exams().values())])
 
 
 def _current(request: Request, name: str, folder: Path) -> RunEntry:

@@ -49,9 +49,11 @@ def show(request: Request) -> Response:
 
 
 def go_to(request: Request) -> Response:
-    """Redirect to the tick that is nearest to the one in the query."""
+    """Redirect to the tick that is nearest to the one in the query, or to the turn in it of the agent `of`."""
     with opened(request) as run:
         nearest = min(max(number(request, "tick", 1), 1), run.last_tick)
+        if agent := request.query_params.get("of"):
+            return RedirectResponse(run.to.turn(nearest, agent, **run.filters), 303)
         return RedirectResponse(run.to.tick(nearest, **run.filters), 303)
 
 

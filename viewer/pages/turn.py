@@ -12,6 +12,7 @@ from ...evals.evaluators import own_calls
 from ...evals.trajectories.violations import Review, review
 from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.installed import workflow_of
+from ...runtime.models.guest import OWN_AGENT
 from ...runtime.reports.summary import ModelUsage, journal_usage
 from ...runtime.reports.turns import ModelWait, Search, members, wait_for_models
 from ...runtime.trace import NO_CALL, TurnRecord, is_decide_route, trajectory
@@ -38,6 +39,11 @@ class TurnView:
     """The answered questions of this tick whose details name this agent."""
     added: Callable[[str], str]
     """Gives what the workflow puts in a place."""
+
+    @property
+    def is_own_agent(self) -> bool:
+        """Whether a user's own agent took the turn, with or without a model."""
+        return self.record is not None and self.record["route"] == OWN_AGENT
 
     @property
     def scripted(self) -> bool:

@@ -88,7 +88,7 @@
   function onClick(event) {
     const question = event.target.closest("[data-confirm]")?.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
-    if (event.target.closest("a, button, summary") || String(getSelection())) return;
+    if (event.target.closest("a, button, summary, label") || String(getSelection())) return;
     event.target.closest("[data-row]")?.querySelector("a")?.click();
   }
 
