@@ -33,6 +33,11 @@ def one_task_breaks(luck: np.random.Generator, seeds: int, worse: float) -> NDAr
     return passes_and_fails(0.9 - TASKS * worse, *[0.9] * (TASKS - 1))(luck, seeds, 0)
 
 
+def passes_some_tasks(luck: np.random.Generator, seeds: int, worse: float) -> NDArray[np.float64]:
+    """Return scores that always pass three tasks and never the others, with all of the loss in those three."""
+    return passes_and_fails(*[1 - worse * TASKS / 3] * 3, *[0] * (TASKS - 3))(luck, seeds, 0)
+
+
 AGENTS: dict[str, Scores] = {
     "always passes": passes_and_fails(1),
     "passes 9 in 10": passes_and_fails(0.9),
@@ -40,6 +45,7 @@ AGENTS: dict[str, Scores] = {
     "differs by task": passes_and_fails(0.15, 0.3, 0.5, 0.7, 0.85, 0.95, 1),
     "partial scores": graded,
     "one task breaks": one_task_breaks,
+    "passes some tasks": passes_some_tasks,
 }
 
 

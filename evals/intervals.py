@@ -44,28 +44,29 @@ def bounded_mean(groups: Sequence[Sequence[float]], *, within: Interval, miss: f
     The `groups`, such as tasks, are fixed and not sampled, so what differs between them adds no doubt.
     """
     low, high = within
-    scaled = [(np.array(group, dtype=float) - low) / (high - low) for group in groups]
-    lowest = _lower_bound(scaled, miss)
-    highest = 1 - _lower_bound([1 - group for group in scaled], miss)
-    return low + lowest * (high - low), low + highest * (high - low)
+    arrays = [np.array(group, dtype=float) for group in groups]
+    values = np.concatenate(arrays)
+    if len(arrays) == 1 or min(map(len, arrays)) == 1:
+        arrays = [values]
+    n, mean, means = len(values), float(values.mean()), [float(group.mean()) for group in arrays]
+    # Taking out each group's own mean leaves too little spread, which Bessel's factor gives back.
+    spread = math.sqrt((n - 1) / (n - len(arrays))) if n > 1 else 1
+    deviations = np.concatenate([group - own for group, own in zip(arrays, means, strict=True)]) * spread
+    below, above = _reach(deviations, max(means) - low, miss), _reach(-deviations, high - min(means), miss)
+    return max(mean - below, low), min(mean + above, high)
 
 
-def _lower_bound(groups: Sequence[NDArray[np.float64]], miss: float) -> float:
+def _reach(deviations: NDArray[np.float64], drop: float, miss: float) -> float:
+    """Return how far the true mean may lie below that of some values, if an unseen one could `drop` so far below it."""
     from scipy.special import betaincinv  # slow to import, and most commands do without it
 
-    if (top := max(float(group.max()) for group in groups)) <= 0:
+    drop = max(drop, -float(deviations.min()))
+    if (span := drop + float(deviations.max())) <= 1e-12:
         return 0.0
-    groups = [group / top for group in groups]  # no weighting of the values goes beyond the largest
-    values = np.concatenate(groups)
-    n, mean = len(values), float(values.mean())
-    if n > 1 and min(map(len, groups)) > 1:
-        squares = sum(len(group) * float(group.var(ddof=1)) for group in groups) * (n - 1) / n
-    else:
-        squares = n * float(values.var())
-    centre = n * mean / (n + 1)
-    variance = (squares + n * (mean - centre) ** 2 + centre**2) / ((n + 1) * (n + 2))
-    weight = centre * (1 - centre) / variance - 1
-    return top * float(betaincinv(centre * weight, (1 - centre) * weight, miss))
+    values = np.append(deviations + drop, 0) / span
+    centre = float(values.mean())
+    weight = centre * (1 - centre) * (len(values) + 1) / float(values.var()) - 1
+    return drop - span * float(betaincinv(centre * weight, (1 - centre) * weight, miss))
 
 
 def pass_hat(k: int, tasks: Sequence[tuple[int, int]]) -> float:

@@ -26,9 +26,9 @@ def test_the_interval_of_passes_and_fails_is_clopper_and_pearsons(passes, tries)
     assert found == pytest.approx(tuple(binomtest(passes, tries).proportion_ci(0.95, "exact")), abs=1e-9)
 
 
-def test_tasks_that_differ_from_each_other_do_not_widen_the_interval():
-    low, high = bounded_mean([[0] * 50, [1] * 50], within=(0, 1), miss=0.025)
-    assert 0.47 < low < 0.5 < high < 0.53
+def test_tasks_that_differ_from_each_other_add_no_doubt_but_any_of_them_may_fail_unseen():
+    unseen = binomtest(0, 100).proportion_ci(0.95, "exact").high
+    assert bounded_mean([[0] * 50, [1] * 50], within=(0, 1), miss=0.025) == pytest.approx((0.5 - unseen, 0.5 + unseen))
 
 
 @pytest.mark.parametrize("agent", ["always passes", "passes half", "one task breaks"])

@@ -9,7 +9,7 @@ import pytest
 
 import tickgraph
 from support.models import DONE, each_turn, orders_of
-from support.runs import KILLED, artifact, cli, cli_here, saved, shock, tiny
+from support.runs import KILLED, artifact, cli, cli_here, column, saved, shock, tiny
 from tickgraph.runtime.models.scripted import ScriptedServer
 
 AGENT = """\
