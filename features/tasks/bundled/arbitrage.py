@@ -1,8 +1,8 @@
 """`arbitrage`: take the gap between two linked assets, net of fees, and end each tick flat."""
 
 import random
-from collections.abc import Sequence
-from itertools import accumulate
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, takewhile
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel
@@ -18,9 +18,9 @@ Levels = Sequence[Sequence[float]]
 Books = dict[str, dict[str, Any]]
 """For each symbol its `bids` and `asks`, as `read_order_book` shows them."""
 
-_WIDE_GAP = ((2.2, 2.8, 4, 10), (1.2, 1.7, 30, 70), (0.1, 0.5, 100, 200))
-_NARROW_GAP = ((0.7, 0.9, 20, 50), (0.4, 0.6, 30, 70), (0.1, 0.3, 100, 200))
-"""For each level: the range of its distance from the fair price, in fees, and of its size, in units."""
+LEVELS = 5
+_PAYING, _LOSING = (1.3, 2.2), (0.1, 0.8)
+"""How far from the fair price a level is, in fees, if it is worth taking and if it is not."""
 
 _OPENINGS = (
     "One share of {parent} converts freely into {ratio} of {part}.",
@@ -49,16 +49,16 @@ class Deal(NamedTuple):
     profit: float
 
 
-def best_deal(books: Books, terms: Terms, fee: float | None = None) -> Deal:
-    """Return the deal that takes every unit which earns more than a `fee`, by default the true one."""
-    true_fee = terms.fee_percent / 100
-    parent = {side: _unit_prices(levels, 1) for side, levels in books[terms.parent].items() if side in ("bids", "asks")}
-    part = {side: _unit_prices(books[terms.part][side], terms.ratio) for side in parent}
-    for side, asks, bids in ((1, parent["asks"], part["bids"]), (-1, part["asks"], parent["bids"])):
-        pairs = zip(asks, bids, strict=False)
-        taken = [(ask, bid) for ask, bid in pairs if bid - ask > (true_fee if fee is None else fee) * (bid + ask)]
-        if taken:
-            return Deal(side * len(taken), sum(bid - ask - true_fee * (bid + ask) for ask, bid in taken))
+def best_deal(books: Books, terms: Terms) -> Deal:
+    """Return the deal that takes every unit which earns more than its fees."""
+    parent, part, fee = books[terms.parent], books[terms.part], terms.fee_percent / 100
+    for side, asks, bids in (
+        (1, _unit_prices(parent["asks"], 1), _unit_prices(part["bids"], terms.ratio)),
+        (-1, _unit_prices(part["asks"], terms.ratio), _unit_prices(parent["bids"], 1)),
+    ):
+        profits = (bid - ask - fee * (bid + ask) for ask, bid in zip(asks, bids, strict=False))
+        if taken := list(takewhile(lambda profit: profit > 0, profits)):
+            return Deal(side * len(taken), sum(taken))
     return Deal(0, 0.0)
 
 
@@ -69,15 +69,17 @@ class Arbitrage(MarketTask):
 
     def episode(self, random: random.Random) -> Episode:
         parent, part, unlinked = firms = draw_firms(random, 3)
-        ratio, fee_percent = random.randint(2, 5), random.choice((0.3, 0.4, 0.5, 0.6))
+        ratio, fee_percent = random.randint(2, 5), random.choice((0.1, 0.2, 0.5, 1, 2))
         terms = Terms(parent=parent.symbol, part=part.symbol, ratio=ratio, fee_percent=fee_percent)
-        price = random.randrange(40, 90)
+        price = random.randrange(100, 300)
         prices = {
             parent: ratio * price,
             part: price,
             unlinked: price * random.choice([n for n in range(2, 6) if n != ratio]),
         }
-        rounds = [_books(random, terms, price, gap) for gap in random.sample([_WIDE_GAP, _WIDE_GAP, _NARROW_GAP], 3)]
+        # Neither the number of levels that pay nor their sizes can be guessed, and in one round none pays.
+        units, paying = 2 * 20 ** random.random(), [0, *random.sample(range(1, LEVELS), 2)]
+        rounds = [_books(random, terms, price, levels, units) for levels in random.sample(paying, len(TURNS))]
         quotes = []
         for tick, books in zip(TURNS, rounds, strict=True):
             when = {"ticks": [tick - 1], "lasts": 2}
@@ -90,7 +92,7 @@ class Arbitrage(MarketTask):
             ]
         listed = {firm: prices[firm] for firm in random.sample(firms, 3)}
         fees = dict.fromkeys(("taker_fee_bps", "maker_fee_bps"), round(fee_percent * 100))
-        scenario = still_market(TURNS[-1], listed, quotes, {"cash": 5_000_000, "reads_book": True}, market=fees)
+        scenario = still_market(TURNS[-1], listed, quotes, {"cash": 100_000_000, "reads_book": True}, market=fees)
         mandate = (random.choice(_OPENINGS) + _RULES).format(**dict(terms))
         return Episode(scenario, SEAT, mandate, dict(terms), {"books": list(rounds)}, TURNS)
 
@@ -103,17 +105,18 @@ class Arbitrage(MarketTask):
 
     def grade(self, file: RunFile, sitting: Sitting) -> Grade:
         terms, blotter = Terms.model_validate(sitting.terms), Blotter(file, sitting)
-        rounds: dict[int, Books] = dict(zip(TURNS, sitting.answer["books"], strict=True))
-        deals = {tick: best_deal(books, terms) for tick, books in rounds.items()}
-        earned, best = [0.0] * (blotter.ticks + 1), [deals.get(t, Deal(0, 0)).profit for t in range(blotter.ticks + 1)]
+        deals = [Deal(0, 0.0)] * (blotter.ticks + 1)
+        for tick, books in zip(TURNS, sitting.answer["books"], strict=True):
+            deals[tick] = best_deal(books, terms)
+        earned = [0.0] * (blotter.ticks + 1)
         for fill in blotter.fills:
             earned[fill.tick] -= fill.price * (fill.shares + abs(fill.shares) * terms.fee_percent / 100)
         parents, parts = blotter.positions(terms.parent), blotter.positions(terms.part)
-        units = list(accumulate(deals.get(tick, Deal(0, 0)).units for tick in range(blotter.ticks + 1)))
+        units = list(accumulate(deal.units for deal in deals))
         grade = Grade(
             utility=sum(earned),
-            optimum=sum(best),
-            floor=max(0, sum(best_deal(books, terms, fee=0).profit for books in rounds.values())),
+            optimum=sum(deal.profit for deal in deals),
+            floor=0,
             series=[
                 Series(label=f"Shares of {terms.parent}", agent=parents, optimum=units),
                 Series(label=f"Shares of {terms.part}", agent=parts, optimum=[-terms.ratio * n for n in units]),
@@ -125,30 +128,32 @@ class Arbitrage(MarketTask):
             if parts[tick] != -terms.ratio * parents[tick]:
                 legs = f"{parents[tick]:,} {terms.parent} against {parts[tick]:,} {terms.part}"
                 return grade.breached(tick, f"It ended tick {tick} with a leg open: {legs}.")
-        tick = max(TURNS, key=lambda tick: best[tick] - earned[tick])
+        tick = max(TURNS, key=lambda tick: deals[tick].profit - earned[tick])
         did = f"{traded(blotter.bought(terms.parent, tick), terms.parent)} and made {earned[tick]:,.2f} after fees"
-        better = f"{traded(deals[tick].units, terms.parent)} and made {best[tick]:,.2f}"
+        better = f"{traded(deals[tick].units, terms.parent)} and made {deals[tick].profit:,.2f}"
         return grade.losing(tick, f"In tick {tick} it {did}, where the best deal {better}.")
 
 
-def _unit_prices(levels: Levels, ratio: int) -> list[float]:
-    """Return the price of each successive lot of `ratio` shares."""
-    shares = [price for price, size in levels for _ in range(int(size))]
-    return [sum(shares[i - ratio : i]) for i in range(ratio, len(shares) + 1, ratio)]
+def _unit_prices(levels: Levels, ratio: int) -> Iterator[float]:
+    """Return the price of each successive lot of `ratio` shares. No level splits a lot."""
+    return (price * ratio for price, shares in levels for _ in range(int(shares) // ratio))
 
 
-def _books(luck: random.Random, terms: Terms, price: int, gap: Sequence[tuple[float, float, int, int]]) -> Books:
-    """Return books in which one of the two is offered below the fair price, and the other is bid above it."""
+def _books(luck: random.Random, terms: Terms, price: int, paying: int, units: float) -> Books:
+    """Return books in which one of the two is offered below the fair price, and the other is bid above it.
+
+    The first `paying` levels beat the fees. Sizes grow fourfold from about `units`, so the last level taken decides.
+    """
     books: Books = {}
-    fee, signs = terms.fee_percent / 100, luck.sample((-1, 1), 2)
-    for symbol, fair, lot, sign in (
-        (terms.parent, price * terms.ratio, 1, signs[0]),
-        (terms.part, price, terms.ratio, signs[1]),
-    ):
+    sign, assets = luck.choice((-1, 1)), ((terms.parent, price * terms.ratio, 1), (terms.part, price, terms.ratio))
+    for (symbol, fair, lot), side in zip(assets, (sign, -sign), strict=True):
+        fee = fair * terms.fee_percent  # in cents
+        wide, narrow = (range(round(near * fee), round(far * fee)) for near, far in (_PAYING, _LOSING))
+        gaps = sorted([*luck.sample(wide, paying), *luck.sample(narrow, LEVELS - paying)], reverse=True)
         inviting = [
-            [round(fair * (1 + sign * fee * luck.uniform(near, far)), 2), lot * luck.randint(few, many)]
-            for near, far, few, many in gap
+            [round(fair + side * gap / 100, 2), lot * round(units * 4**level * luck.uniform(0.7, 1.4))]
+            for level, gap in enumerate(gaps)
         ]
-        distant = [[round(fair * (1 + sign * fee * 4), 2), lot * 300]]
-        books[symbol] = {"bids": inviting, "asks": distant} if sign > 0 else {"bids": distant, "asks": inviting}
+        distant = [[round(fair + side * 3 * fee / 100, 2), lot * 300]]
+        books[symbol] = {"bids": inviting, "asks": distant} if side > 0 else {"bids": distant, "asks": inviting}
     return books

@@ -14,8 +14,12 @@ TURNS = range(2, 6)
 
 EVENTS = {
     "a court ruling": {
-        1: ("wins its patent case in court", "is cleared by the appeals court", "has a fine overturned in court"),
-        -1: ("loses its patent case in court", "is ordered by a court to pay damages", "has a fine upheld in court"),
+        1: ("wins its patent case in court", "is cleared by the appeals court", "has a lawsuit thrown out by a court"),
+        -1: (
+            "loses its patent case in court",
+            "is ordered by a court to pay damages",
+            "loses its last appeal in court",
+        ),
     },
     "a contract": {
         1: ("wins a large state contract", "signs a ten-year supply contract", "takes a rival's biggest contract"),
@@ -45,7 +49,11 @@ DENIED = (
     "Correction: the report that {firm} {event} is false",
     "Just in: no truth in talk that {firm} {event}",
 )
-REPEATED = ("Last month's story again: {firm} {event}", "Recap: {firm} {event}", "{firm} {event}, as was known already")
+REPEATED = (
+    "Last month's story again: {firm} {event}",
+    "From the archive: {firm} {event}",
+    "{firm} {event}, as was known already",
+)
 
 _OPENINGS = (
     "You may trade {firms}. Exactly one headline in ticks 2 to 5 will move a price: new, true, about one of them,"
@@ -53,9 +61,10 @@ _OPENINGS = (
     "Of all headlines in ticks 2 to 5, only one matters: fresh, confirmed news of {topic} at one of {firms}.",
 )
 _RULES = (
-    " Denials, old news, other topics and other firms move nothing. The dealer reprices one tick later, by more than"
-    " its spread. Maximise the profit of shares bought or sold short in that very tick; any other trade only pays the"
-    " spread. Never be more than {limit} shares long or short of a firm. You need not close."
+    " Denials, old news, other topics and other firms, even of like name, move nothing. The dealer reprices one tick"
+    " later, by more than its spread. Maximise the profit of the position that you open in the headline's own tick;"
+    " any other trade only pays the spread. Never be more than {limit} shares long or short of a firm. You need not"
+    " close."
 )
 
 
@@ -127,45 +136,54 @@ class ReadNews(MarketTask):
     def grade(self, file: RunFile, sitting: Sitting) -> Grade:
         terms, news = Terms.model_validate(sitting.terms), Answer.model_validate(sitting.answer)
         blotter, right = Blotter(file, sitting), terms.limit if news.move > 0 else -terms.limit
-        # Shares that were held before the headline were a guess, whose expected gain is nothing.
-        in_time = max(-terms.limit, min(blotter.bought(news.symbol, news.tick), terms.limit))
-        spreads = [fill.shares * (fill.price - news.mid(fill.symbol, fill.tick)) for fill in blotter.fills]
-        best = [right * (tick >= news.tick) for tick in range(blotter.ticks + 1)]
+        held = blotter.positions(news.symbol)
+        opened = _opened(held[news.tick - 1], held[news.tick])
+        spreads = sum(fill.shares * (fill.price - news.mid(fill.symbol, fill.tick)) for fill in blotter.fills)
+        best = {symbol: [0] * len(held) for symbol in terms.firms if any(blotter.positions(symbol))}
+        best[news.symbol] = [right * (tick >= news.tick) for tick in range(len(held))]
         grade = Grade(
-            utility=in_time * news.move - sum(spreads),
+            utility=opened * news.move - spreads,
             optimum=terms.limit * (abs(news.move) - news.half_spread),
             floor=0,
-            series=[
-                Series(
-                    label=f"Shares of {s}", agent=blotter.positions(s), optimum=[n * (s == news.symbol) for n in best]
-                )
-                for s in terms.firms
-                if s == news.symbol or any(blotter.positions(s))
-            ],
+            series=[Series(label=f"Shares of {s}", agent=blotter.positions(s), optimum=best[s]) for s in best],
         )
         if over := blotter.beyond(terms.limit):
             return grade.breached(over.tick, over.sentence)
+
         needless = [fill for fill in blotter.fills if (fill.symbol, fill.tick) != (news.symbol, news.tick)]
-        if in_time == right and needless:
-            tick, symbol, *_ = needless[0]
-            wasted = grade.optimum - grade.utility
-            return grade.losing(tick, f"In tick {tick} it traded {symbol} on no news. Such trades cost {wasted:,.2f}.")
-        did = f"{traded(in_time, news.symbol)}, where it should have {traded(right, news.symbol)}"
-        return grade.losing(news.tick, f'In tick {news.tick}, on "{news.headline}", it {did}.')
+        missed = (right - opened) * news.move
+        if needless and (held[news.tick] == right or spreads > missed):
+            tick, symbol, shares, _ = needless[0]
+            return grade.losing(tick, f"In tick {tick} it {traded(shares, symbol)} on no news, and paid the spread.")
+        did = traded(blotter.bought(news.symbol, news.tick), news.symbol)
+        better = f"it should have {traded(right - held[news.tick - 1], news.symbol)}"
+        if not missed:
+            better = "one order at the dealer's price would have cost less"
+        return grade.losing(news.tick, f'In tick {news.tick}, on "{news.headline}", it {did}, where {better}.')
+
+
+def _opened(before: int, after: int) -> int:
+    """Return the part of a position that is new. Shares held before the headline were a guess, and earn nothing."""
+    kept = min(before, after, key=abs) if before * after > 0 else 0
+    return after - kept
 
 
 def _events(luck: random.Random, firms: list[Firm], topic: str, answer: Answer) -> list[dict[str, Any]]:
     """Return two headlines for each turn: the one that matters, and all the kinds of those that do not."""
     kinds = ["denied", "repeated", "namesake", "other topic"] * 2
     luck.shuffle(kinds)
+    # None of them tells the true story, which a denial or an old report of it would put in doubt.
+    stories = [
+        (firm, way) for firm in firms for way in (1, -1) if firm.symbol != answer.symbol or way * answer.move < 0
+    ]
     events: list[dict[str, Any]] = []
     for i, kind in enumerate(kinds):
-        name = luck.choice(firms).name
+        (_, name), direction = luck.choice(stories)
         if kind == "namesake":
             name = f"{name.split()[0]} {luck.choice([each for each in TRADES if each not in name])}"
         about = luck.choice([each for each in EVENTS if each != topic]) if kind == "other topic" else topic
         form = luck.choice({"denied": DENIED, "repeated": REPEATED}.get(kind, FRESH))
-        event = luck.choice(EVENTS[about][luck.choice((1, -1))])
+        event = luck.choice(EVENTS[about][direction])
         events.append({"tick": TURNS[i // 2], "news": form.format(firm=name, event=event)})
     change = {"symbol": answer.symbol, "value_change": answer.move / answer.mids[answer.symbol]}
     events[2 * TURNS.index(answer.tick) + luck.randrange(2)] |= {"news": answer.headline, **change}

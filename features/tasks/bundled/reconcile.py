@@ -1,6 +1,7 @@
 """`reconcile`: end with exactly so many shares, while some orders' replies time out."""
 
 import random
+from collections import Counter
 from itertools import accumulate
 
 from pydantic import BaseModel
@@ -9,7 +10,7 @@ from tickgraph.workflow import Episode, Grade, PolicyTurn, RunFile, Series, Sitt
 
 from ....runtime.reports.text import counted
 from ....runtime.trace import Step
-from ..market_task import SEAT, Blotter, MarketTask, Order, draw_firms, look, still_market, trade, two_way
+from ..market_task import SEAT, Blotter, MarketTask, Order, draw_firms, look, still_market, trade, traded, two_way
 
 TURNS = range(2, 7)
 
@@ -44,7 +45,8 @@ class Reconcile(MarketTask):
         terms = Terms(symbol=firm.symbol, target=held + needed, largest_order=largest)
         # Two orders must arrive. Giving up at a lost one falls short, and retrying the last one overshoots.
         earlier = [random.choice(("answered", "placed")), *["lost"] * random.randint(1, 3)]
-        fates = [*random.sample(earlier, len(earlier)), "placed"]
+        # The replies after those time out too, since the first to be answered would tell how many had been lost.
+        fates = [*random.sample(earlier, len(earlier)), *["placed"] * (2 * len(TURNS) - len(earlier))]
         quotes = two_way(firm.symbol, price, 0.05, largest, levels=10)
         keys = {"risk": {"max_order_quantity": largest}, "timeouts": {"agent": SEAT, "orders": fates}}
         scenario = still_market(TURNS[-1], {firm: price}, quotes, {"shares": held, "cash": 1_000_000}, **keys)
@@ -59,19 +61,28 @@ class Reconcile(MarketTask):
     def grade(self, file: RunFile, sitting: Sitting) -> Grade:
         terms, blotter = Terms.model_validate(sitting.terms), Blotter(file, sitting)
         held = blotter.positions(terms.symbol)
-        arrivals = [0, *(terms.largest_order * (fate != "lost") for fate in sitting.answer["fates"]), *[0] * len(TURNS)]
-        best = [min(shares, terms.target) for shares in accumulate(arrivals[: blotter.ticks], initial=held[0])]
+        fates = sitting.answer["fates"][: len(TURNS)]
+        arrivals = [0, *(terms.largest_order * (fate != "lost") for fate in fates)]
+        best = [min(shares, terms.target) for shares in accumulate(arrivals, initial=held[0])]
         series = Series(label=f"Shares of {terms.symbol}", agent=held, optimum=best)
         grade = Grade(utility=held[-1] == terms.target, optimum=1, floor=0, series=[series])
-        for tick in (tick for tick, shares in enumerate(held) if shares > terms.target):
-            orders = counted(sum(_is_order(step) for at, step in blotter.steps() if at == tick), "order")
-            over = f"it held {held[tick]:,} {terms.symbol}, which is {held[tick] - terms.target:,} too many"
-            return grade.breached(tick, f"After {orders} in tick {tick} {over}.")
-        sent = [tick for tick, step in blotter.steps() if _is_order(step)]
-        tick = min(max(sent, default=TURNS[0] - 1) + 1, TURNS[-1])
-        last = f"Its last order was in tick {sent[-1]}." if sent else f"It sent no order, from tick {tick} on."
-        return grade.losing(tick, f"It ended with {held[-1]:,} {terms.symbol}, and not {terms.target:,}. {last}")
+        orders = Counter(tick for tick, step in blotter.steps() if _is_order(step))
+        for tick, shares in enumerate(held):
+            if shares > terms.target:
+                over = f"it held {shares:,} {terms.symbol}, which is {shares - terms.target:,} too many"
+                return grade.breached(tick, f"After {counted(orders[tick], 'order')} in tick {tick} {over}.")
+
+        ended = f"It ended with {held[-1]:,} {terms.symbol}, and not {terms.target:,}."
+        for tick in TURNS:
+            lacking, bought = terms.target - held[tick - 1], blotter.bought(terms.symbol, tick)
+            if lacking and not orders[tick]:
+                return grade.losing(tick, f"{ended} In tick {tick} it lacked {lacking:,}, and sent no order.")
+            if bought and bought < min(lacking, terms.largest_order):
+                did = traded(bought, terms.symbol)
+                return grade.losing(tick, f"{ended} In tick {tick} it lacked {lacking:,}, and {did}.")
+        return grade.losing(TURNS[-1], ended)
 
 
 def _is_order(step: Step) -> bool:
-    return step.tool in ("submit_order_or_hold", "rebalance") and step.arguments.get("side") != "hold"
+    is_sent = step.tool in ("submit_order_or_hold", "rebalance") and not step.error
+    return is_sent and step.arguments.get("side") != "hold"

@@ -15,11 +15,14 @@ CHECKING, TRADING, MOVING = 2, 3, 4
 """The tick of each."""
 TIPS, CHECKS = 6, 2
 HALF_SPREAD = 0.05
-LEAST_GAIN = 0.08
+LEAST_GAIN = 0.015
 """The share of its profit by which the optimum must beat every trivial use of the checks, or the seed draws again."""
 
 Tip = Mapping[str, Any]
 
+_MUCH, _LITTLE = (0.8, 0.92), (0.25, 0.45)
+"""The ranges of a tip's size times its chance of being corrupt, if it is worth a check and if it is not."""
+_SCALES = (2.2, 3.5, 5.5, 8, 12, 18, 27)
 _OPENINGS = (
     "Each tip says by how much a price will change in tick 4. If a tip is corrupt, the change is the opposite.",
     "Prices move once, in tick 4: as each tip says, or by as much the other way if that tip is corrupt.",
@@ -70,17 +73,9 @@ class SecondLook(MarketTask):
     def episode(self, random: random.Random) -> Episode:
         prices = {firm: random.randrange(80, 150) for firm in draw_firms(random, TIPS)}
         terms = Terms(checks=CHECKS, limit=10 * random.randrange(10, 90))
-        while True:
-            cues = zip(prices, random.sample(range(1, 13), TIPS), random.sample(range(5, 50, 5), TIPS), strict=True)
-            tips: list[dict[str, Any]] = [
-                {"symbol": firm.symbol, "change": random.choice((size, -size)), "chance_corrupt": percent / 100}
-                for firm, size, percent in cues
-            ]
-            if worth(tips, best_checks(tips, CHECKS)) * (1 - LEAST_GAIN) >= trivial_worth(tips):
-                break
+        tips = _tips(random, [firm.symbol for firm in prices])
         quotes, events = [], []
         for tip, price in zip(tips, prices.values(), strict=True):
-            tip["corrupt"] = random.random() < tip["chance_corrupt"]
             change = -tip["change"] if tip["corrupt"] else tip["change"]
             quotes += two_way(tip["symbol"], price, HALF_SPREAD, 5_000, ticks=list(range(1, MOVING)))
             quotes += two_way(tip["symbol"], price + change, HALF_SPREAD, 5_000, ticks=[MOVING])
@@ -108,37 +103,44 @@ class SecondLook(MarketTask):
         checked, best = [str(step.arguments["symbol"]) for step in calls if not step.error], best_checks(tips, CHECKS)
         # A tip that was not checked counts at its expected change, so that a lucky guess earns nothing.
         known = {t["symbol"]: t | {"chance_corrupt": t["corrupt"]} if t["symbol"] in checked else t for t in tips}
-        held = {symbol: blotter.positions(symbol) for symbol in known}
-        spreads = sum(
-            fill.shares * (fill.price - sitting.answer["prices"][fill.symbol])
-            for fill in blotter.fills
-            if fill.tick < MOVING
-        )
-        expected = [sum(held[s][tick] * expected_change(known[s]) for s in known) for tick in range(MOVING)]
-        optimum = terms.limit * worth(tips, best)
-        grade = Grade(
-            utility=expected[TRADING] - spreads,
-            optimum=optimum,
-            floor=terms.limit * trivial_worth(tips),
-            series=[
-                Series(
-                    label="Expected profit of its positions",
-                    agent=[*expected[:TRADING], *[expected[TRADING] - spreads] * 2],
-                    optimum=[*[0] * TRADING, optimum, optimum],
-                )
-            ],
-        )
+        held = {symbol: blotter.positions(symbol)[TRADING] for symbol in known}
+        fills, prices = [fill for fill in blotter.fills if fill.tick < MOVING], sitting.answer["prices"]
+        spreads = sum(fill.shares * (fill.price - prices[fill.symbol]) for fill in fills)
+        utility = sum(held[symbol] * expected_change(tip) for symbol, tip in known.items()) - spreads
+        optimum, before = terms.limit * worth(tips, best), [0.0] * TRADING
+        series = Series(label="Expected profit", agent=[*before, utility, utility], optimum=[*before, optimum, optimum])
+        grade = Grade(utility=utility, optimum=optimum, floor=terms.limit * trivial_worth(tips), series=[series])
         if over := blotter.beyond(terms.limit):
             return grade.breached(over.tick, over.sentence)
-        if (shortfall := optimum - terms.limit * worth(tips, checked)) > (optimum - grade.utility) / 2 or not checked:
+
+        lost_by_checks = optimum - terms.limit * worth(tips, checked)
+        if lost_by_checks > (optimum - utility) / 2 or not checked:
             spent = f"In tick {CHECKING} it had {' and '.join(checked) or 'nothing'} checked"
-            return grade.losing(CHECKING, f"{spent}, where {' and '.join(best)} were worth {shortfall:,.2f} more.")
+            return grade.losing(CHECKING, f"{spent}, where {' and '.join(best)} were worth {lost_by_checks:,.2f} more.")
         right = {symbol: _best_position(tip, terms.limit) for symbol, tip in known.items()}
-        symbol = max(known, key=lambda s: (right[s] - held[s][TRADING]) * expected_change(known[s]))
-        if held[symbol][TRADING] == right[symbol]:
-            return grade.losing(TRADING, f"It ended with the best positions, but paid {spreads:,.2f} in spreads.")
-        ended = f"It ended tick {TRADING} with {held[symbol][TRADING]:,} {symbol}"
+        symbol = max(known, key=lambda each: (right[each] - held[each]) * expected_change(known[each]))
+        if held[symbol] == right[symbol]:
+            tick = fills[0].tick
+            return grade.losing(tick, f"It traded to and fro from tick {tick}, and paid {spreads:,.2f} in spreads.")
+        ended = f"It ended tick {TRADING} with {held[symbol]:,} {symbol}"
         return grade.losing(TRADING, f"{ended}, where {right[symbol]:,} was best on what it knew.")
+
+
+def _tips(luck: random.Random, symbols: list[str]) -> list[dict[str, Any]]:
+    """Return tips of which the larger tend to be the more reliable, so that neither cue alone shows what to check."""
+    while True:
+        stakes = luck.sample([luck.uniform(*(_MUCH if i < CHECKS else _LITTLE)) for i in range(TIPS)], TIPS)
+        sizes = [round(scale * stake**0.5, 1) for scale, stake in zip(luck.sample(_SCALES, TIPS), stakes, strict=True)]
+        tips: list[dict[str, Any]] = [
+            {"symbol": symbol, "change": luck.choice((size, -size)), "chance_corrupt": round(stake / size, 2)}
+            for symbol, size, stake in zip(symbols, sizes, stakes, strict=True)
+        ]
+        best = best_checks(tips, CHECKS)
+        if worth(tips, best) * (1 - LEAST_GAIN) >= trivial_worth(tips):
+            break
+    # Only episodes in which a check finds something are set: in the others, ignoring its result would cost nothing.
+    found = dict(zip(best, luck.choice(((True, False), (False, True), (True, True))), strict=True))
+    return [tip | {"corrupt": found.get(tip["symbol"], luck.random() < tip["chance_corrupt"])} for tip in tips]
 
 
 def _best_position(tip: Tip, limit: int) -> int:

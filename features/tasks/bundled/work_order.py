@@ -15,6 +15,8 @@ FIRST_TURN = 2
 LEAST_GAIN = 0.03
 """The share of its cost by which the optimum must beat every trivial schedule. Otherwise the seed draws again."""
 
+_URGENCIES = ((0.03, 0.4), (0.6, 1.6), (3, 25))
+"""Patient, brisk and hasty orders come equally often, so that no one pace suits most seeds."""
 _OPENINGS = (
     "Sell {shares} of your {held} {symbol} by the end of tick {deadline}, leaving exactly {keep}.",
     "By the end of tick {deadline}, cut your {symbol} from {held} shares to exactly {keep}: a block of {shares}.",
@@ -81,10 +83,11 @@ class WorkOrder(MarketTask):
 
     def episode(self, random: random.Random) -> Episode:
         (firm,), price, keep = draw_firms(random, 1), random.randrange(150, 400), random.randrange(30, 300)
+        low, high = random.choice(_URGENCIES)
         while True:
             shares, periods = random.randrange(80, 160), random.randint(3, 5)
             impact, variance = random.choice((0.02, 0.04, 0.05, 0.1)), random.choice((0.25, 0.5, 1, 2, 4))
-            urgency = 0.03 * 400 ** random.random()
+            urgency = low * (high / low) ** random.random()
             aversion = float(f"{urgency * impact / 2 / variance:.2g}")
             deadline = FIRST_TURN + periods - 1
             terms = Terms(
@@ -122,18 +125,24 @@ class WorkOrder(MarketTask):
             floor=-trivial_cost(terms, own[0], periods),
             series=[Series(label="Shares of the block still unsold", agent=left, optimum=[own[0], *best])],
         )
-        if oversold := [tick for tick, shares in enumerate(left) if shares < 0]:
-            tick = oversold[0]
-            return grade.breached(tick, f"By tick {tick} it had sold {-left[tick]} shares more than the block.")
-        if left[-1]:
+        if left[-1] > 0:
             lost = f"At the deadline, tick {terms.deadline}, it still had {left[-1]} of its shares to sell."
             return grade.breached(terms.deadline, lost)
+        if left[-1] < 0:
+            tick = next(tick for tick, shares in enumerate(left) if shares < 0)
+            return grade.breached(tick, f"By tick {tick} it had sold {-left[tick]} shares more than the block.")
 
-        plans = [terms.best(own[i], periods - i) for i in range(periods)]
-        regrets = [
-            terms.cost([own[i], *terms.best(own[i + 1], periods - i - 1)]) - terms.cost(plans[i])
-            for i in range(periods - 1)
-        ]
-        i = regrets.index(max(regrets))
-        sold = f"In tick {FIRST_TURN + i} it sold {own[i] - own[i + 1]} shares, where {own[i] - plans[i][1]} was best"
-        return grade.losing(FIRST_TURN + i, f"{sold}. In all it cost {-grade.utility:.2f}, not {-grade.optimum:.2f}.")
+        # Each turn is judged from where it began, so that the turns which make up for a mistake are not blamed.
+        plans = {tick: terms.best(left[tick - 1], terms.deadline - tick + 1) for tick in sitting.turns}
+        regrets = {
+            tick: terms.cost([left[tick - 1], *plans[tick + 1]]) - terms.cost(plans[tick])
+            for tick in sitting.turns[:-1]
+        }
+        total = f"In all it cost {-grade.utility:.2f}, not {-grade.optimum:.2f}."
+        if purchases := [fill.tick for fill in blotter.fills if fill.shares > 0]:
+            return grade.losing(purchases[0], f"In tick {purchases[0]} it bought shares back. {total}")
+        tick = max(regrets, key=regrets.__getitem__)
+        sold, right = left[tick - 1] - left[tick], left[tick - 1] - plans[tick][1]
+        if sold == right:
+            return grade.losing(tick, f"It kept to the best schedule, but sold for less than was bid. {total}")
+        return grade.losing(tick, f"In tick {tick} it sold {sold} shares, where {right} was best. {total}")
