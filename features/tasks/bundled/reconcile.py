@@ -20,8 +20,9 @@ _OPENINGS = (
     "At the end of tick 6 the books must show exactly {target} {symbol}. They show {held} now.",
 )
 _RULES = (
-    " Never hold more than that, even for a tick. An order is for at most {largest_order} shares, and fills at the end"
-    " of its tick. Some replies time out: the order may then have been placed or not. Only the exact number counts."
+    " Never hold more than {target}, even for a tick. An order is for at most {largest_order} shares, and fills at the"
+    " end of its tick. Some replies time out: the order may then have been placed or not. Only the exact number"
+    " counts."
 )
 
 
