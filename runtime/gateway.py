@@ -132,14 +132,14 @@ class Turn(Generic[ScopeT]):
         self._record.update({"decider": decider, "route": route, "cues": cues})
 
     def steps(self) -> list[Step]:
-        """Return the calls so far of the turn's first agent."""
+        """Return the calls so far of the turn's first agent, but for those of its own tools."""
         with self._lock:
-            return trajectory(self._record, self._record["agents"][0])
+            return _steps_through_gateway(self._record)
 
     def steps_at(self, tick: int) -> list[Step]:
         """Return a lone agent's calls in an earlier tick. There are none if it had no turn."""
         past = self._gateway.trace.turn(tick, self.actor)
-        return trajectory(past, past["agents"][0]) if past else []
+        return _steps_through_gateway(past) if past else []
 
     def call(
         self, tool: Tool[ScopeT, ResultT], members: NDArray[np.int64] | None = None, /, **arguments: object
@@ -170,11 +170,20 @@ class Turn(Generic[ScopeT]):
             self._record_call(name, np.zeros(1, dtype=np.int64), arguments or {}, {0: refusal})
             return step_of(self._record["calls"][-1], 0)
 
+    def note_own_call(self, name: str, arguments: Mapping[str, JsonValue]) -> Callable[[str], None]:
+        """Record that a lone agent calls a tool of its own, and return the function that adds the tool's output."""
+        record = CallRecord(
+            tool=name, members=None, arguments=columns.store(arguments), result=None, refusals=[], own=True
+        )
+        with self._lock:
+            self._record["calls"].append(record)
+        return lambda output: record.update({"result": columns.store({"output": output})})
+
     def play_back(self) -> bool:
         """Repeat a lone agent's recorded calls, and fail as it failed. Return False if the trace lacks this turn."""
         past = self._gateway.trace.turn(self._record["tick"], self._record["actor"])
         for call in past["calls"] if past else ():
-            if call["result"] is None:
+            if call["result"] is None or call.get("own"):
                 self._record["calls"].append(call)
             else:
                 self.call_by_name(call["tool"], columns.read_row(call["arguments"], 0))
@@ -237,6 +246,10 @@ class Turn(Generic[ScopeT]):
         self._record["calls"].append(record)
         if self._report and len(members):
             self._report(step_of(record, 0), len(members))
+
+
+def _steps_through_gateway(turn: TurnRecord) -> list[Step]:
+    return [step for step in trajectory(turn, turn["agents"][0]) if not step.own]
 
 
 def _take(arguments: Mapping[str, object], rows: NDArray[np.bool_]) -> dict[str, object]:

@@ -11,7 +11,7 @@ from .candidate import chat_for, take_turn
 from .gateway import Role, ToolRefusedError, Turn, TurnFailedError
 from .models.chat import Chat
 from .models.decide import decide
-from .models.guest import JournalledChatModel
+from .models.journalled_model import JournalledChatModel
 from .models.loop import converse, spec
 from .models.settings import DEFAULT
 from .plain_data import plain_data

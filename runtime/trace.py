@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypedDict
+from typing import Literal, NamedTuple, NotRequired, TypedDict
 
 from isal import isal_zlib
 from pydantic import JsonValue
@@ -45,6 +45,8 @@ class CallRecord(TypedDict):
     result: dict[str, Stored] | None
     """The result's columns, or None if the tool did not run."""
     refusals: list[tuple[int, Outcome, str]]
+    own: NotRequired[bool]
+    """Whether the tool is the agent's own. Such a call is only seen: it does not pass through the gateway."""
 
 
 class TurnRecord(TypedDict):
@@ -74,15 +76,16 @@ class Step:
     outcome: Outcome
     result: dict[str, JsonValue] | None
     error: str | None
+    own: bool = False
 
 
 def step_of(call: CallRecord, row: int) -> Step:
     """Return one row of a recorded call, with its result or the reason for which it was refused."""
-    arguments = read_row(call["arguments"], row)
+    arguments, own = read_row(call["arguments"], row), call.get("own", False)
     for refused, outcome, reason in call["refusals"]:
         if refused == row:
-            return Step(call["tool"], arguments, Outcome(outcome), None, reason)
-    return Step(call["tool"], arguments, Outcome.OK, read_row(call["result"] or {}, row), None)
+            return Step(call["tool"], arguments, Outcome(outcome), None, reason, own)
+    return Step(call["tool"], arguments, Outcome.OK, read_row(call["result"] or {}, row), None, own)
 
 
 def trajectory(turn: TurnRecord, agent: str) -> list[Step]:

@@ -27,7 +27,7 @@ class Prompt:
     messages: Sequence[BaseMessage]
     tools: Sequence[ToolSpec] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
-    """Further parameters of the request, such as `tool_choice`."""
+    """Further parameters of the request, such as `tool_choice`, as OpenAI's Chat Completions names and shapes them."""
 
 
 class Structured(Prompt):

@@ -11,22 +11,19 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from langchain_core.language_models import BaseChatModel, LanguageModelInput
 from langchain_core.messages import AIMessage, BaseMessage, ToolCall
-from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.runnables import Runnable, RunnableConfig, ensure_config
 from langchain_core.tools import BaseTool, StructuredTool
-from langchain_core.utils.function_calling import convert_to_openai_tool
 
 from ..deadline import within
 from ..gateway import Turn, TurnFailedError
 from ..trace import NO_CALL
 from .chat import Chat
 from .endpoint import Prompt
+from .journalled_model import JournalledChatModel
 from .json_mode import ToolSpec
 from .loop import result_text
 from .replies import FAILURE, broken_calls, for_history, read_arguments, why_no_call
-from .settings import TOKEN_LIMITS, reserved_fields
 
 OWN_AGENT = "own agent"
 """The route of such a turn."""
@@ -165,37 +162,3 @@ def _is_async(part: object) -> bool:
         return True
     inner = [*getattr(part, "nodes", {}).values(), *getattr(part, "steps", ()), getattr(part, "bound", None)]
     return any(_is_async(each) for each in inner if each is not None)
-
-
-class JournalledChatModel(BaseChatModel):
-    """The run's model as LangChain code expects one."""
-
-    ask: Callable[[Prompt], AIMessage]
-
-    @property
-    def _llm_type(self) -> str:
-        return "tickgraph"
-
-    def bind_tools(
-        self, tools: Sequence[Any], *, tool_choice: str | None = None, **kwargs: Any
-    ) -> Runnable[LanguageModelInput, AIMessage]:
-        specs = [convert_to_openai_tool(tool) for tool in tools]
-        if tool_choice in [spec["function"]["name"] for spec in specs]:
-            specs = [spec for spec in specs if spec["function"]["name"] == tool_choice]
-        choice = (
-            {} if tool_choice in (None, "auto") else {"tool_choice": "none" if tool_choice == "none" else "required"}
-        )
-        return self.bind(tools=specs, **choice)
-
-    def _generate(
-        self, messages: list[BaseMessage], stop: list[str] | None = None, run_manager: Any = None, **kwargs: Any
-    ) -> ChatResult:
-        tools = kwargs.pop("tools", ())
-        own = {key: value for key, value in kwargs.items() if key not in TOKEN_LIMITS}
-        if reserved := reserved_fields(own):
-            raise ValueError(
-                f"`{reserved[0]}` cannot be set on the run's model, since the call would not be priced, journalled or "
-                "capped as it was made. Choose the model in the scenario."
-            )
-        reply = self.ask(Prompt(messages, tools, kwargs | ({"stop": stop} if stop else {})))
-        return ChatResult(generations=[ChatGeneration(message=reply)])
