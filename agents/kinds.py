@@ -6,7 +6,7 @@ from ..scenarios.feature import features
 
 _BUILT_IN = (
     *("analyst", "block", "fundamental", "imbalance", "leveraged", "market_maker", "model_trader", "noise"),
-    *("own_agent", "rogue", "script", "sentiment", "trends"),
+    *("own_agent", "command", "client", "rogue", "script", "sentiment", "trends"),
 )
 
 for module in (*(f".{name}" for name in _BUILT_IN), *(name for each in features() for name in each.trader_modules)):

@@ -1,33 +1,28 @@
 """A seat for a user's own agent. A scenario that has one runs that user's code."""
 
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import Field, field_validator
+from pydantic import AfterValidator, Field
 
 from ..runtime.code import Code
-from ..runtime.own_code import factory_file, load_factory, play_agent
+from ..runtime.seats.factories import checked_factory, factory_code
+from ..runtime.seats.runnable_turn import play_agent
 from ..runtime.settings.fields import Number
-from .model_trader import Prompted, Recollection
+from .briefed import Prompted, Recollection
 from .trader import Seat, trader_kind
 
 
 @trader_kind("agent")
 class OwnAgent(Prompted):
-    factory: str = Field(description="FILE.py:FUNCTION, relative to the scenario file.")
+    factory: Annotated[str, AfterValidator(checked_factory)] = Field(
+        description="FILE.py:FUNCTION, relative to the scenario file, or package.module:FUNCTION."
+    )
     timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn.")
     code: Code | None = Field(None, description="Filled in from the file.")
 
-    @field_validator("factory")
-    @classmethod
-    def _names_a_function(cls, factory: str) -> str:
-        factory_file(factory)
-        return factory
-
     def with_files(self, folder: Path) -> Self:
-        code = Code.read(folder / factory_file(self.factory))
-        load_factory(self.factory, code)
-        return self.model_copy(update={"code": code})
+        return self.model_copy(update={"code": factory_code(self.factory, folder)})
 
     def needs_model(self) -> bool:
         return False

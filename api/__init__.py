@@ -27,11 +27,13 @@ if TYPE_CHECKING:
     from tickgraph.evals.contract.suite import check
     from tickgraph.evals.exam.run_exam import exam
     from tickgraph.evals.sweep.run_sweep import sweep
+    from tickgraph.serving import mcp
 
 _SLOW = {
     "check": "tickgraph.evals.contract.suite:check",
     "bench": "tickgraph.evals.bench.run_bench:bench",
     "exam": "tickgraph.evals.exam.run_exam:exam",
+    "mcp": "tickgraph.serving:mcp",
     "sweep": "tickgraph.evals.sweep.run_sweep:sweep",
 }
 
@@ -54,6 +56,7 @@ __all__ = [
     "fork",
     "list_runs",
     "list_scenarios",
+    "mcp",
     "new",
     "resume",
     "run",

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tickgraph.checkpoints.folders import Progress, new_folder
+from tickgraph.checkpoints.runfile import reading
 from tickgraph.inspection import RunRef, locate, status
 from tickgraph.runtime.approvals import Approve, approver_for, personal_decision
 from tickgraph.runtime.reports.summary import RunSummary
 
 if TYPE_CHECKING:
     from tickgraph.runtime.access import ModelChoice
+    from tickgraph.runtime.seats.callables import Given
+
+    Agents = Given | Sequence[Given]
 
 
 def run(
@@ -43,6 +47,7 @@ def run(
     given = {key: value for key, value in (("seed", seed), ("ticks", ticks)) if value is not None}
     access, approver = Access(model, base_url, trust=trust), approver_for(approve)
     loaded = lifecycle.load(scenario, {**(overrides or {}), **given}, access, faults)
+    lifecycle.check_needs_no_client(loaded)
     folder = new_folder(loaded.name) if out is None else Path(out)
     with lifecycle.create_run(folder, loaded, access) as opened:
         lifecycle.play(opened, approver, progress)
@@ -55,18 +60,20 @@ def resume(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    agent: "Agents" = (),
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
     """Resume a run after a crash or a pause. A finished run is only reported, and given back any missing artifact.
 
+    `agent` gives again the factories that the run was given as Python objects, if this process has not got them.
     `trust` agrees to the code and the keys' destinations of a run that someone else made.
     """
     from tickgraph.evals.batch.shared_budget import share_of_batch
     from tickgraph.runtime import lifecycle
     from tickgraph.runtime.access import Access
 
-    folder, approver = locate(run), approver_for(approve)
+    folder, approver = _with_agents(run, agent), approver_for(approve)
     with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
         opened.budget.share = share_of_batch(folder)
         lifecycle.play(opened, approver, progress)
@@ -82,6 +89,7 @@ def approve(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    agent: "Agents" = (),
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
@@ -90,7 +98,7 @@ def approve(
     from tickgraph.runtime import lifecycle
     from tickgraph.runtime.access import Access
 
-    folder, approver = locate(run), approver_for(approve)
+    folder, approver = _with_agents(run, agent), approver_for(approve)
     with lifecycle.open_run(folder, Access(model, base_url, trust=trust)) as opened:
         opened.budget.share = share_of_batch(folder)
         lifecycle.answer_pending(opened, personal_decision(not reject, edits or {}, note))
@@ -109,6 +117,7 @@ def fork(
     approve: Approve = "pause",
     model: "ModelChoice" = None,
     base_url: str | None = None,
+    agent: "Agents" = (),
     trust: bool = False,
     progress: Progress | None = None,
 ) -> RunSummary:
@@ -123,6 +132,18 @@ def fork(
     from tickgraph.runtime.fork import Fork, forked
 
     plan, approver = Fork(at, overrides or {}, fresh, flip), approver_for(approve)
-    with forked(locate(run), plan, None if out is None else Path(out), Access(model, base_url, trust=trust)) as opened:
+    source, access = _with_agents(run, agent), Access(model, base_url, trust=trust)
+    with forked(source, plan, None if out is None else Path(out), access) as opened:
         lifecycle.play(opened, approver, progress)
     return status(opened.file.folder)
+
+
+def _with_agents(run: RunRef, agents: "Agents") -> Path:
+    """Return the folder of a run, having let `agents` stand for the factories that it was given as objects."""
+    from tickgraph.runtime.seats.callables import give_again
+
+    folder = locate(run)
+    if agents:
+        with reading(folder) as file:
+            give_again(file.fact("scenario"), agents)
+    return folder

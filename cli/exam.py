@@ -22,7 +22,12 @@ _BOUND = "[TASK.]METRIC=X"
 def exam(
     model: Annotated[str | None, typer.Option(metavar="NAME", help="The model to examine, or the agent's.")] = None,
     base_url: options.BaseUrl = None,
-    agent: Annotated[str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Your own agent's factory.")] = None,
+    agent: Annotated[
+        str | None, typer.Option(metavar="FACTORY", help="Your own agent: FILE.py:FUNCTION or package.module:FUNCTION.")
+    ] = None,
+    command: Annotated[
+        str | None, typer.Option(metavar="CMD", help="A program to start for each turn, such as 'python agent.py'.")
+    ] = None,
     baseline: Annotated[
         str | None, typer.Option(metavar="NAME", help="A fixed policy: reference, idle, random, all-in or contrary.")
     ] = None,
@@ -34,7 +39,9 @@ def exam(
     epochs: Annotated[int, typer.Option(metavar="K", help="Tries at each seed, for pass^k.")] = 1,
     settings: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="prompt, persona, max_calls, timeout, seed or model.KEY."),
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="prompt, persona, max_calls, timeout, pass_env, seed or model.KEY."
+        ),
     ] = None,
     faults: Annotated[
         list[str] | None, typer.Option("--fault", metavar="KIND[:WHERE][@TICK]", help="Inject it into every episode.")
@@ -64,6 +71,7 @@ def exam(
                 model=model,
                 base_url=base_url,
                 agent=agent,
+                command=command,
                 baseline=baseline,
                 tasks=tasks or (),
                 seeds=seeds,

@@ -15,7 +15,7 @@ from typer.main import get_group
 from tickgraph import InputError
 from tickgraph.additions import added_by_workflows
 
-from . import authoring, bench, compare, eval, exam, run, status, sweep, view
+from . import authoring, bench, compare, eval, exam, mcp, run, status, sweep, view
 from .terminal import print_json, reporting_errors
 
 
@@ -87,6 +87,7 @@ app.command()(view.view)
 app.command()(view.report)
 app.command()(status.scenarios)
 app.command()(run.fork)
+app.command()(mcp.mcp)
 app.command()(compare.compare)
 app.command()(sweep.sweep)
 app.command()(bench.bench)

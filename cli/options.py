@@ -20,6 +20,10 @@ class Mode(StrEnum):
 
 Run = Annotated[str, typer.Argument(metavar="RUN", help="A run's folder, its name, or 'latest'.")]
 Scenario = Annotated[str, typer.Argument(metavar="SCENARIO", help="A bundled scenario's name, or a YAML file.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's seed.")]
+Overrides = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replace any key, such as traders.0.count.")
+]
 Ticks = Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's number of ticks.")]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Its folder. The default is one in runs/.")]
 Approve = Annotated[

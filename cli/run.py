@@ -25,11 +25,9 @@ from .terminal import FAILED, INTERRUPTED, WAITING, assignments, err, plain, pri
 
 def run(
     scenario: options.Scenario = "demo",
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Replace the scenario's seed.")] = None,
+    seed: options.Seed = None,
     ticks: options.Ticks = None,
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Replace any key, such as traders.0.count.")
-    ] = None,
+    settings: options.Overrides = None,
     faults: Annotated[
         list[str] | None,
         typer.Option("--fault", metavar="KIND[:WHERE][@TICK]", help="Inject a fault, such as kill:exchange@20."),

@@ -124,4 +124,6 @@ def _next_steps(run: RunSummary, analysis: Analysis) -> list[tuple[str, str]]:
         approve = f"tickgraph approve {folder}"
         edit = [(f"{approve} --set KEY=VALUE", "approve with an edit")] if run.pending.editable else []
         return [(approve, "approve and resume"), *edit, (f"{approve} --reject", "add --note TEXT to say why")]
+    if run.status == "waiting":
+        return [(f"tickgraph mcp {folder}", "have your MCP client start this: it is the client's turn")]
     return [(f"tickgraph resume {folder}", "resume from where it stopped")]

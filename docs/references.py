@@ -16,6 +16,7 @@ from tickgraph.graph.wiring import tick_graph
 from tickgraph.runtime.code import Code
 from tickgraph.runtime.faults import FAULT_KINDS, Fault
 from tickgraph.runtime.installed import workflow_named
+from tickgraph.runtime.seats.program import Program
 from tickgraph.runtime.settings.limits import Limit
 from tickgraph.runtime.settings.scenario import Scenario
 from tickgraph.scenarios.feature import features
@@ -49,7 +50,12 @@ _LIMITS = {
         "market.units:MAX_PRICE": "for a price, on a grid no finer than 0.0001",
         "market.units:MAX_QUANTITY": "shares in an order or a position",
         "tools.trading:MAX_ORDERS_PER_TURN": "orders from an agent in a turn",
-        "runtime.models.guest:MAX_TOOL_CALLS": "tool calls in a turn of your own agent",
+        "runtime.seats.loan:MAX_TOOL_CALLS": "tool calls in a turn of your own agent, program or MCP client",
+        "runtime.seats.loan:MAX_OUTPUT_CHARS": "characters kept of the output of an agent's own tool",
+        "runtime.seats.program:MAX_ARGUMENTS": "words in a program's command",
+        "runtime.seats.warden:MAX_OUTPUT_BYTES": "bytes of a program's output in a turn, and as many of its errors",
+        "runtime.seats.warden:KEPT_STDERR_BYTES": "bytes kept of a failed program's standard error",
+        "runtime.seats.chat_completions:MAX_REQUEST_BYTES": "bytes in a program's request to the model",
         "features.messages.tools:INBOX": "messages shown at once, with the rest counted in `older_left_out`",
         "features.messages.tools:COHORT_MESSAGES": "messages from one cohort in a tick",
         "tools.publishing:COHORT_HEADLINES": "headlines from one cohort in a tick",
@@ -233,7 +239,7 @@ def _collect(model, path, titles):
 
 def _model_in(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        return None if annotation is Code else annotation  # a user gives only the path of code
+        return None if annotation in (Code, Program) else annotation  # these are filled in
     return next(filter(None, map(_model_in, get_args(annotation))), None)
 
 

@@ -14,6 +14,7 @@ from ..scenarios.feature import features, features_in
 if TYPE_CHECKING:
     from langgraph.graph import StateGraph
 
+    from ..runtime.models.json_mode import ToolSpec
     from ..runtime.rubric import Rubric
     from ..runtime.task import Task
     from ..runtime.tool import Tool
@@ -70,6 +71,11 @@ class MarketWorkflow(Workflow):
 
         return tools_of(scenario)
 
+    def client_tools(self, scenario: "MarketScenario") -> "Sequence[ToolSpec] | None":
+        from ..agents.client import client_tools
+
+        return client_tools(scenario)
+
     def check(self, scenario: "MarketScenario") -> None:
         from ..scenarios.roster import check_fault_agents
         from ..tools.catalogue import check_expectations
@@ -80,6 +86,7 @@ class MarketWorkflow(Workflow):
             )
         check_expectations(scenario)
         check_fault_agents(scenario)
+        self.client_tools(scenario)  # it refuses a second client's seat
 
     def wording(self, scenario: "MarketScenario") -> Mapping[str, str]:
         from ..agents.wording import wording_of

@@ -2,14 +2,17 @@
 
 from typing import TYPE_CHECKING, Any
 
-from langchain_core.messages import HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from .gateway import Turn
 from .models.chat import Chat
 from .models.decide import decide
+from .models.json_mode import ToolSpec
 from .models.loop import converse, spec
 from .models.settings import DEFAULT
-from .own_code import Briefing, play_agent, play_baseline
+from .seats.baseline_turn import play_baseline
+from .seats.program_turn import play_program
+from .seats.runnable_turn import play_agent
 from .settings.sitting import Candidate, Sitting
 from .task import mandate_lines
 
@@ -30,18 +33,20 @@ def chat_for(run: "Run[Any]", turn: Turn[Any], candidate: Candidate) -> Chat:
 
 
 def take_turn(run: "Run[Any]", turn: Turn[Any], chat: Chat, sitting: Sitting, candidate: Candidate) -> None:
-    """Let the baseline, the own agent or the model take the turn. Raise `TurnFailedError` if it fails."""
+    """Let the baseline, the own agent, the program or the model take the turn. Raise `TurnFailedError` if it fails."""
     tools = [spec(tool.name, tool.description, tool.arguments) for tool in turn.tools]
     instructions = "\n\n".join(filter(None, [candidate.prompt or INSTRUCTIONS, candidate.persona]))
     task = "\n".join([*mandate_lines(sitting), TURN.format(name=turn.actor, tick=run.tick)])
 
-    def briefing() -> Briefing:
+    def briefing() -> tuple[list[BaseMessage], list[ToolSpec]]:
         return [SystemMessage(instructions), HumanMessage(task)], tools
 
     if candidate.baseline:
         play_baseline(turn, candidate.baseline, candidate.code, tools)
     elif candidate.factory and candidate.code:
         play_agent(turn, chat, candidate.factory, candidate.code, candidate.timeout, briefing)
+    elif candidate.program:
+        play_program(turn, chat, candidate.program, candidate.timeout, briefing)
     elif chat.decides:
         turn.routed("model", chat.route, cues=[])
         decide(turn, chat, instructions, task)

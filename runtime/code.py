@@ -30,6 +30,11 @@ _LOADING = threading.RLock()
 _MODULE = "tickgraph_user_"
 
 
+def seems_to_hold_a_key(text: str) -> bool:
+    """Return whether the text has a word of the form of a provider's API key."""
+    return bool(_KEY.search(text))
+
+
 class Code(BaseModel):
     """The path and the source of a user's Python file, as a scenario stores them."""
 
@@ -50,7 +55,7 @@ class Code(BaseModel):
         except (SyntaxError, ValueError) as error:
             raise InputError(f"Cannot read {path}: save it as UTF-8 ({error}).") from error
         for number, line in enumerate(source.splitlines(), 1):
-            if _KEY.search(line):
+            if seems_to_hold_a_key(line):
                 raise InputError(
                     f"{path}, line {number} seems to hold an API key, and a run stores a copy of this file. "
                     "Read the key from the environment instead."
@@ -81,9 +86,16 @@ class Code(BaseModel):
             return _LOADED[key]
 
     def describe(self, error: BaseException) -> str:
-        """Return an exception as text, with the last line of this file that it passed through."""
-        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == self.path]
-        place = f" ({Path(self.path).name}, line {lines[-1]})" if lines else ""
+        """Return an exception as text, with the last line of this code that it passed through."""
+        path = Path(self.path)
+        stands_in = path.name.startswith("<")  # for a module or a callable, whose lines are elsewhere
+        frames = [
+            frame
+            for frame in traceback.extract_tb(error.__traceback__)
+            if (is_local(frame.filename, path.parent) and "<" not in frame.filename and stands_in)
+            or (frame.filename == self.path and not stands_in)
+        ]
+        place = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
         return f"{type(error).__name__}: {error}"[:500].encode(errors="replace").decode() + place
 
 

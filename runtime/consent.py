@@ -19,7 +19,7 @@ from .models.addresses import (
     with_addresses,
     within_dotenv,
 )
-from .reports.stakes import code_files, own_settings, untrusted
+from .reports.stakes import code_files, played_stakes, untrusted
 from .settings.scenario import Scenario
 from .trust import KeyRoute, Stake, require
 
@@ -27,7 +27,7 @@ from .trust import KeyRoute, Stake, require
 def check_code(file: RunFile, codes: list[Code], access: Access, *, plays: bool) -> None:
     """Require consent to a stored run's `codes`. If the run `plays` on, a refusal also lists the keys it would send."""
     _check_is_plain_data(file)
-    files: list[Stake] = [*code_files(file, codes), *(own_settings(file) if plays else ())]
+    files: list[Stake] = [*code_files(file, codes), *(played_stakes(file) if plays else ())]
     # A worker reads them too, so that a run which `check_batch` found damaged is refused here.
     stakes = untrusted(file, access.address) if plays else files
     if not (access.vouched or all(each.is_trusted() for each in files)):

@@ -207,7 +207,7 @@ def begin(run: Run[Any]) -> None:
             run.incidents.record(run.committed() + 1, "resume", "process", f"after {cause}")
         run.code.begin(run.committed() + 1, has_played=bool(run.file.rows("select 1 from trace limit 1")))
         required = {name: tool.required for name, tool in run.gateway.tools.items()}  # for scoring without their code
-        run.file.set_facts(state="running", error=None, tools=required)
+        run.file.set_facts(state="running", error=None, awaits_client=None, tools=required)
 
 
 @contextlib.contextmanager

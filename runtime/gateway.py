@@ -179,6 +179,10 @@ class Turn(Generic[ScopeT]):
             self._record["calls"].append(record)
         return lambda output: record.update({"result": columns.store({"output": output})})
 
+    def keep_stderr(self, text: str) -> None:
+        """Record what the program that failed in this turn wrote to its standard error."""
+        self._record["stderr"] = text
+
     def play_back(self) -> bool:
         """Repeat a lone agent's recorded calls, and fail as it failed. Return False if the trace lacks this turn."""
         past = self._gateway.trace.turn(self._record["tick"], self._record["actor"])
@@ -187,6 +191,8 @@ class Turn(Generic[ScopeT]):
                 self._record["calls"].append(call)
             else:
                 self.call_by_name(call["tool"], columns.read_row(call["arguments"], 0))
+        if past and "stderr" in past:
+            self.keep_stderr(past["stderr"])
         if past and past["failure"]:
             raise TurnFailedError(past["failure"], forfeit=past["forfeit"])
         return past is not None

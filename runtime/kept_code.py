@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -16,24 +17,42 @@ from ..checkpoints.runfile import RunFile, damaged, writing
 from .code import Code, is_freshly_loaded
 from .footprint import Footprint
 from .local_files import digest_of, local_imports
+from .seats.program import Program
 from .trust import CodeFile
 
 FOOTPRINTS = "footprints"
 """The fact that holds a `Footprint` for each `Code.key`."""
+PROGRAM_DATA = "program_data"
+"""The fact that holds the digest of each other file that a program's command names, or None if it writes that."""
 
 _FOOTPRINTS = TypeAdapter(dict[str, Footprint])
 
 
 def stored_code(scenario: object) -> list[Code]:
     """Return every file of code that stands anywhere in a scenario's JSON, running none."""
-    found, queue = [], [scenario]
+    shape = {"path": str, "source": str}
+    found = (each for each in _objects_in(scenario) if {key: type(part) for key, part in each.items()} == shape)
+    return list(dict.fromkeys(Code(**each) for each in found))
+
+
+def stored_programs(scenario: object) -> list[Program]:
+    """Return every program that stands anywhere in a scenario's JSON, starting none."""
+    programs = []
+    for each in _objects_in(scenario):
+        if each.keys() == Program.model_fields.keys():
+            with contextlib.suppress(ValidationError):  # no seat would accept it either
+                programs.append(Program.model_validate(each))
+    return programs
+
+
+def _objects_in(scenario: object) -> Iterator[dict[str, Any]]:
+    queue = [scenario]
     for value in queue:
-        if isinstance(value, dict) and {key: type(part) for key, part in value.items()} == {"path": str, "source": str}:
-            found.append(Code(**value))
-        elif isinstance(value, dict | list):
+        if isinstance(value, dict):
+            yield value
+        if isinstance(value, dict | list):
             parts = value.values() if isinstance(value, dict) else value
             queue += [part for part in parts if isinstance(part, dict | list)]
-    return list(dict.fromkeys(found))
 
 
 def stored_footprints(file: RunFile) -> dict[str, Footprint]:

@@ -25,9 +25,10 @@ from .fault_plan import with_faults
 from .installed import workflow_named, workflow_of
 from .kept_code import CodeKeeper, progress_marker, restore, stored_code
 from .reports.artifacts import missing_artifacts, write_artifacts
-from .reports.stakes import all_code, extension_code, own_settings
+from .reports.stakes import all_code, extension_code, played_stakes
 from .reports.summary import FINISHED, committed_ticks
 from .run import Run
+from .seats.client_turn import ClientAbsentError
 from .settings.loading import load_scenario
 from .settings.scenario import Scenario
 
@@ -51,6 +52,15 @@ def load(
     return ready_to_run(with_faults(scenario, faults), access)
 
 
+def check_needs_no_client(scenario: Scenario) -> None:
+    """Raise `InputError` if the scenario has a seat that only an MCP client can take."""
+    if workflow_named(scenario.workflow).client_tools(scenario) is not None:
+        raise InputError(
+            f"{scenario.name} has a seat of `kind: mcp`, and so is played by an MCP client. "
+            "Have the client start: tickgraph mcp SCENARIO"
+        )
+
+
 @contextlib.contextmanager
 def create_run(
     folder: Path, scenario: Scenario, access: Access | None, past: Callable[[Run[Any]], None] = lambda run: None
@@ -64,8 +74,8 @@ def create_run(
         run = workflow.open(file, scenario)
         run.ledger.create()
         past(run)
-        for settings in own_settings(file) if access else ():  # the user has launched them
-            settings.remember()
+        for stake in played_stakes(file) if access else ():  # the user has launched them
+            stake.remember()
 
     with writing(folder, create=fill) as file, _ready(stored_run(file), access) as run:
         yield run
@@ -148,6 +158,9 @@ def play(run: Run[Any], approver: Approver, progress: Progress | None) -> None:
             )
         except Handover:
             run.file.set_facts(state=None)
+            return
+        except ClientAbsentError:
+            run.file.set_facts(awaits_client=True)
             return
         if ending != "waiting":
             finish(run, ending)

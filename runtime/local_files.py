@@ -46,7 +46,7 @@ def digest_of(path: str) -> str:
         return ABSENT
 
 
-def local_imports(path: str, source: str) -> list[str]:
+def local_imports(path: str, source: str | bytes) -> list[str]:
     """Return the modules beside a file of code that it imports anywhere, and those that they import. None is run."""
     home = Path(path).parent
     found = {path: None}
@@ -57,6 +57,16 @@ def local_imports(path: str, source: str) -> list[str]:
                 found[str(file)] = None
                 queue.append((file.read_bytes(), file.parent))
     return list(found)[1:]
+
+
+def module_file(module: str, folder: Path) -> tuple[Path, Path] | None:
+    """Return the root under which a module lies, `folder` or else one on the import path, and the module's file."""
+    *packages, name = module.split(".")
+    for root in (Path(entry).resolve() for entry in (folder, *sys.path)):
+        for file in (root.joinpath(*packages, name, "__init__.py"), root.joinpath(*packages, f"{name}.py")):
+            if os.path.isfile(file):  # noqa: PTH113 - `Path` raises for a name that is too long
+                return root, file
+    return None
 
 
 @lru_cache(maxsize=10_000)

@@ -23,6 +23,7 @@ from .ledger import Ledger, RowLedger
 from .lone_turn import TurnBlock
 from .models.pool import Models
 from .reports.summary import committed_ticks
+from .seats.client_turn import Connection
 from .settings.changes import era_of, eras, stored_changes
 from .settings.scenario import Scenario
 from .trace import Trace
@@ -68,6 +69,8 @@ class Run(Generic[ScenarioT]):
         """A bench turns this off for the many runs that ask no model of the user's."""
         self.is_driven = False
         """Whether the driver plays it, and so stores each answer before delivering it. Studio does not."""
+        self.client: Connection | None = None
+        """The MCP client that takes one of its seats, while one is connected."""
         self.changes = {change.after + 1: change for change in stored_changes(file)}
         """What forks have changed, by the tick from which it holds."""
         self.settle(scenario, connected=None)

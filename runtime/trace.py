@@ -19,6 +19,11 @@ from .tool import Outcome
 NO_CALL = "(no call)"
 """Stands for the tool where a model's reply should have held a call and did not."""
 
+OWN_AGENT = "own agent"
+"""The route of a turn that a user's Runnable, program or MCP client takes."""
+BASELINE = "exam baseline"
+"""The route of a turn that a task's policy takes. Like an own agent's, it is played back in a replay."""
+
 _GZIP = 31
 _DECIDE = " (decide)"
 
@@ -65,6 +70,8 @@ class TurnRecord(TypedDict):
     failure: str | None
     forfeit: bool
     """Whether the failure undid what the turn had asked for."""
+    stderr: NotRequired[str]
+    """If a program failed in this turn, the end of its standard error."""
 
 
 @dataclass(frozen=True)

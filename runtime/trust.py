@@ -6,6 +6,7 @@ processes need no lock, and deleting a file withdraws it.
 
 import hashlib
 import logging
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -62,6 +63,18 @@ class CodeFile(Stake):
         return f"run the code of {self.path!r} (SHA-256 {self.sha256[:12]})"
 
 
+class Command(Stake):
+    """A program that a run would start, with the variables that it would be given although they may be secrets."""
+
+    run: tuple[str, ...]
+    folder: str
+    pass_env: tuple[str, ...]
+
+    def describe(self) -> str:
+        passed = f", and give it {', '.join(self.pass_env)}" if self.pass_env else ""
+        return f"start {shlex.join(self.run)!r} in {self.folder!r}{passed}"
+
+
 class KeyRoute(Stake):
     """An environment variable that holds a key, and an address that it would be sent to."""
 
@@ -89,6 +102,7 @@ class Stakes(BaseModel):
     """The code that a stored run would execute, and the keys that it would send, if it were resumed."""
 
     code: list[CodeFile] = []
+    commands: list[Command] = []
     keys: list[KeyRoute] = []
     settings: list[WorkflowSettings] = []
     trusted: bool = True
@@ -96,7 +110,7 @@ class Stakes(BaseModel):
 
     def all(self) -> list[Stake]:
         """Return them all in one list."""
-        return [*self.code, *self.settings, *self.keys]
+        return [*self.code, *self.commands, *self.settings, *self.keys]
 
 
 class UntrustedError(InputError):

@@ -15,11 +15,10 @@ from .approvals import Approvals, Decision, Question
 from .driver import Driver
 from .kept_code import lost_state
 from .lifecycle import create_run, reporting, trusted_run
-from .models.guest import OWN_AGENT
-from .own_code import BASELINE
 from .reports.artifacts import stale_artifacts
 from .reports.summary import FINISHED, Verification, summarise
 from .run import Run
+from .trace import BASELINE, OWN_AGENT
 
 _WRITE_AGAIN = "To renew it, delete it and resume."
 _RECORDS = {

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from langgraph.graph import StateGraph
 
     from .gateway import Role
+    from .models.json_mode import ToolSpec
     from .rubric import Rubric
     from .run import Run
     from .settings.scenario import Scenario
@@ -112,6 +113,10 @@ class Workflow:
             if tools.setdefault(tool.name, tool) is not tool:
                 raise InputError(f"The workflow {self.name!r} has two tools named {tool.name}. Rename one.")
         return tools
+
+    def client_tools(self, scenario: Any) -> "Sequence[ToolSpec] | None":
+        """Return the tools of the seat that the client of `tickgraph mcp` takes, or None if there is no such seat."""
+        return None
 
     def check(self, scenario: Any) -> None:
         """Raise `InputError` for a scenario that is valid key by key but cannot be played. No run exists yet."""

@@ -46,7 +46,7 @@ def read_market(data: dict[str, Any], source: ScenarioSource) -> MarketScenario:
 
 def _names_code(data: dict[str, Any]) -> bool:
     groups = [group for key in ("traders", "market_makers") if isinstance(data.get(key), list) for group in data[key]]
-    return bool(data.get("extensions")) or any(isinstance(group, dict) and "factory" in group for group in groups)
+    return bool(data.get("extensions")) or any(isinstance(g, dict) and {"factory", "run"} & g.keys() for g in groups)
 
 
 def _event_files(data: dict[str, Any]) -> list[tuple[KeyPath, dict[str, Any]]]:

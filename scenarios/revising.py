@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..checkpoints.errors import InputError
+from ..runtime.seats.callables import with_references
 from ..runtime.settings.changes import Stored, differences
 from ..runtime.settings.limits import BYTES, VALUES, Tally, count_values
 from ..runtime.settings.overrides import apply_overrides
@@ -37,7 +38,7 @@ def revised(scenario: MarketScenario, overrides: Mapping[str, object], at: int) 
     VALUES.check(count_values(overrides), "overrides")
     data, tally = scenario.model_dump(mode="json"), Tally()
     entries = count_entries(data)
-    paths = apply_overrides(MarketScenario, data, overrides)
+    paths = apply_overrides(MarketScenario, data, with_references(dict(overrides)))
     check_entries(data, "overrides", before=entries)
     try:
         changed = validate_located(MarketScenario, data, lambda path: f"override {dotted(path)}".strip())
@@ -74,7 +75,7 @@ def _refuse_fixed(keys: Iterable[str], at: int) -> None:
 
 
 def _names_files(path: KeyPath, group: KeyPath) -> bool:
-    return path in (group[:1], group, (*group, "factory"))
+    return path in (group[:1], group) or path[:3] in ((*group, key) for key in ("factory", "run", "pass_env"))
 
 
 def _due(scenario: MarketScenario, at: int) -> dict[tuple[int, str], list[object]]:

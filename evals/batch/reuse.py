@@ -11,7 +11,7 @@ from ...checkpoints.errors import DamagedRunError
 from ...checkpoints.formats import first_format
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
 from ...runtime.installed import workflow_of
-from ...runtime.kept_code import stored_footprints
+from ...runtime.kept_code import PROGRAM_DATA, stored_footprints
 from ...runtime.local_files import digest_of
 from ...runtime.models.wording import WORDING
 from ...runtime.reports.stakes import all_code
@@ -77,11 +77,11 @@ def _reason(run: Path, why: Callable[[Path, RunFile], str | None]) -> str | None
 
 
 def _changed_file(file: RunFile) -> str | None:
+    used = dict(file.fact(PROGRAM_DATA) or {})
     for footprint in stored_footprints(file).values():
-        for path, digest in (footprint.read | footprint.databases).items():
-            if digest_of(path) != digest:
-                return f"{path} has changed"
-    return None
+        used |= footprint.read | footprint.databases
+    changed = (path for path, digest in used.items() if digest is not None and digest_of(path) != digest)
+    return next((f"{path} has changed" for path in changed), None)
 
 
 def _changed_by_us(file: RunFile, wording: Mapping[str, str]) -> str | None:

@@ -1,7 +1,8 @@
 """What a worker does for a sweep or an exam: one run, or one segment of it."""
 
 import contextlib
-from dataclasses import dataclass
+import importlib
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ from ...runtime import lifecycle
 from ...runtime.access import Access
 from ...runtime.fault_plan import with_faults
 from ...runtime.installed import workflow_named
+from ...runtime.kept_code import stored_programs
 from ...runtime.run import Run
+from ...runtime.seats.callables import Parcel, parcel_for
 from ...runtime.settings.scenario import Scenario
 from ...runtime.workflow import Workflow
 from .supervisor import Segment, Unfinished, preload, supervise
@@ -24,11 +27,18 @@ class RunJob:
     approve: str
     base_url: str | None
     segment: Segment
+    factories: Parcel = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "factories", parcel_for(self.scenario))
 
     def __call__(self, folder: Path) -> object | Unfinished | TickgraphError:
         """Return the run's `result`, its error, or why it is unfinished."""
         workflow = workflow_named(self.scenario["workflow"])
         preload(workflow, models=bool(self.scenario["model"]["name"] or self.scenario["models"]))
+        if stored_programs(self.scenario):
+            importlib.import_module("tickgraph.runtime.seats.turn_server")  # once, and not in each forked process
+        self.factories.unpack()
         return supervise(self.opened, folder, self.approve, self.segment) or self.result(workflow, folder)
 
     def opened(self, folder: Path) -> contextlib.AbstractContextManager[Run[Any]]:

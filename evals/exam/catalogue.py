@@ -15,7 +15,7 @@ from ...checkpoints.errors import InputError, TickgraphError
 from ...runtime.code import Code
 from ...runtime.installed import DEFAULT_WORKFLOW, bundled_scenario, workflow_named, workflows
 from ...runtime.local_files import digest_of, local_imports
-from ...runtime.own_code import tasks_in
+from ...runtime.seats.baseline_turn import tasks_in
 from ...runtime.settings.fields import nearest
 from ...runtime.settings.problems import validate
 from ...runtime.settings.sitting import Sitting

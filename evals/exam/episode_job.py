@@ -8,7 +8,7 @@ from ...checkpoints.runfile import FILE_NAME, writing
 from ...runtime import lifecycle
 from ...runtime.approvals import approver_for
 from ...runtime.installed import workflow_named
-from ...runtime.kept_code import stored_code
+from ...runtime.kept_code import stored_code, stored_programs
 from ...runtime.run import Run
 from ...runtime.workflow import Workflow
 from ..batch.run_job import RunJob
@@ -22,7 +22,8 @@ class EpisodeJob(RunJob):
 
     def __call__(self, folder: Path) -> object:
         scenario = self.scenario
-        is_ours = workflow_named(scenario["workflow"]).package == "tickgraph" and not stored_code(scenario)
+        has_code = stored_code(scenario) or stored_programs(scenario)
+        is_ours = workflow_named(scenario["workflow"]).package == "tickgraph" and not has_code
         if scenario["faults"] or scenario["model"]["name"] or scenario["models"] or not is_ours:
             return super().__call__(folder)
         # Nothing here can kill the worker or leave state in it, and a process of its own would cost a quarter more.

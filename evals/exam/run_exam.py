@@ -14,6 +14,7 @@ from ...checkpoints.folders import Progress
 from ...runtime.access import Access
 from ...runtime.code import forget_idle_code
 from ...runtime.models.addresses import shell_address
+from ...runtime.seats.callables import Given
 from ...runtime.settings.fields import Settings, Whole
 from ...runtime.settings.problems import validate
 from ...runtime.settings.spending import Budget
@@ -21,7 +22,7 @@ from ..batch.dispatch import pool_for
 from ..batch.plan_folder import batch_folder, folder_named_after, stored
 from . import DEFAULT_SEEDS
 from .catalogue import ExamTask, TaskRef, find_tasks
-from .entrant import Entrant, Faults, entrant_for
+from .entrant import Choice, Entrant, Faults, entrant_for
 from .episode_job import PATIENCE_KEYS
 from .figures import judged, read_bounds
 from .paper import Paper
@@ -54,7 +55,8 @@ def exam(
     *,
     model: str | None = None,
     base_url: str | None = None,
-    agent: str | None = None,
+    agent: str | Given | None = None,
+    command: str | Sequence[str] | None = None,
     baseline: str | None = None,
     tasks: TaskRef | Sequence[TaskRef] = (),
     seeds: int | None = None,
@@ -71,10 +73,12 @@ def exam(
     trust: bool = False,
     progress: Progress | None = None,
 ) -> Exam:
-    """Seat a `model`, an own `agent` (`FILE.py:FUNCTION`) or a `baseline` in each task, and return its scores.
+    """Seat a `model`, an own `agent`, a `command` or a `baseline` in each task, and return its scores.
 
+    `agent` is a factory: `FILE.py:FUNCTION`, `package.module:FUNCTION`, or the callable itself.
     `tasks` are bundled names or Python files; by default, all of the market's. Each is played with `seeds` seeds,
-    `epochs` times. `overrides` may set `prompt`, `persona`, `max_calls`, `timeout`, `model.*` and the first `seed`.
+    `epochs` times. `overrides` may set `prompt`, `persona`, `max_calls`, `timeout`, `pass_env`, `model.*` and the
+    first `seed`.
     `minimum` and `maximum` map `METRIC` or `TASK.METRIC` to a bound, and a miss sets `passed` to False. If the `budget`
     runs out or the endpoint is down, the result has no score and says why. Call it again to resume.
     """
@@ -92,7 +96,7 @@ def exam(
         raise InputError(f"That is {episodes:,} episodes, and an exam takes at most {MAX_EPISODES:,}. Use fewer seeds.")
     thresholds = read_bounds({"min": minimum or {}, "max": maximum or {}}, [task.name for task in found])
     access = Access(model, base_url, elsewhere=cluster is not None, trust=trust)
-    entrant = entrant_for(agent, baseline, access, settings, faults, found, size.seed)
+    entrant = entrant_for(Choice(agent, command, baseline), access, settings, faults, found, size.seed)
 
     plan = _plan(entrant, found, size.seed)
     out = _default_folder(entrant, plan, access) if out is None else out

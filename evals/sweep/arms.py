@@ -15,6 +15,8 @@ from ...checkpoints.errors import InputError
 from ...runtime.access import Access, ready_to_run
 from ...runtime.fault_plan import with_faults
 from ...runtime.installed import workflow_named
+from ...runtime.lifecycle import check_needs_no_client
+from ...runtime.seats.callables import with_references
 from ...runtime.settings.limits import STORED_VALUES, count_values
 from ...runtime.settings.loading import load_scenario
 from ...runtime.settings.problems import plain_copy
@@ -53,7 +55,9 @@ def arms_of(
 ) -> list[Arm]:
     """Return an arm for each combination in `vary`, or raise `InputError`. The first has every key's first value."""
     _check(overrides, vary, seeds, access)
-    combinations = [dict(zip(vary, values, strict=True)) for values in itertools.product(*vary.values())]
+    combinations = [
+        with_references(dict(zip(vary, values, strict=True))) for values in itertools.product(*vary.values())
+    ]
     scenarios = [_loaded(source, {"seed": 1, **overrides, **settings}, len(combinations)) for settings in combinations]
     if scenarios[0].seed + seeds > 2**63:
         raise InputError(f"{seeds:,} seeds from {scenarios[0].seed} go past the largest seed. Begin at a smaller one.")
@@ -121,6 +125,7 @@ def _loaded(
 def _resolved(scenario: Scenario, access: Access) -> dict[str, Any]:
     """--base-url is checked but left out, so that a sweep can resume when its endpoint has moved."""
     workflow_named(scenario.workflow).check(scenario)
+    check_needs_no_client(scenario)
     ready_to_run(with_faults(scenario, ()), access)
     return ready_to_run(scenario, Access(access.model, elsewhere=True)).model_dump(mode="json")
 

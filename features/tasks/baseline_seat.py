@@ -4,10 +4,10 @@ from typing import ClassVar
 
 from pydantic import Field
 
-from ...agents.model_trader import Prompted, Recollection
+from ...agents.briefed import Prompted, Recollection
 from ...agents.trader import Seat, trader_kind
 from ...runtime.code import Code
-from ...runtime.own_code import play_baseline
+from ...runtime.seats.baseline_turn import play_baseline
 from ...runtime.settings.fields import Name
 
 

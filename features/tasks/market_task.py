@@ -44,6 +44,9 @@ class MarketTask(Task):
             keys |= {"kind": "baseline", **candidate.model_dump(include={"baseline", "code"})}
         elif candidate.factory:
             keys |= {"kind": "agent", **candidate.model_dump(include={"factory", "code", "timeout"})}
+        elif program := candidate.program:
+            keys |= {"kind": "command", **candidate.model_dump(include={"program", "timeout"})}
+            keys |= {"run": program.run, "pass_env": program.pass_env}
 
         def taken(group: Keys) -> Keys:
             return {key: value for key, value in group.items() if key != "routing"} | keys

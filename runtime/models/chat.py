@@ -12,7 +12,7 @@ from dataclasses import replace
 from langchain_core.messages import AIMessage
 
 from ...checkpoints.errors import InputError, RunError
-from ...checkpoints.journal import Answer, Journal, Request
+from ...checkpoints.journal import Answer, Journal, Request, Usage
 from ..audit import watched_by
 from ..gateway import TurnFailedError
 from ..trace import decide_route
@@ -54,12 +54,21 @@ class Chat:
         return self.models.settings[self._alias].mode == "decide"
 
     @property
+    def model_name(self) -> str | None:
+        """Return the name of the model, if the run has named one."""
+        return self.models.settings[self._alias].name
+
+    @property
     def route(self) -> str:
         """Return the route of a turn that this model takes in its own mode."""
         return decide_route(self._alias) if self.decides else self._alias
 
     def ask(self, prompt: Prompt) -> AIMessage:
         """Return the model's reply. Raise `TurnFailedError` at the turn's limit, or if the endpoint gave none."""
+        return replies.load(self.answer(prompt).reply or "")
+
+    def answer(self, prompt: Prompt) -> Answer:
+        """Like `ask`, but return the journal's entry."""
         prompt = replace(prompt, tools=self.wording.of_tools(prompt.tools))
         request = self._request(prompt)
         try:
@@ -78,7 +87,12 @@ class Chat:
         if answer.reply is None:
             raise TurnFailedError(f"the model gave no reply ({answer.cause})")
         self._last = answer.id
-        return replies.load(answer.reply)
+        return answer
+
+    def usage_of(self, answer: Answer) -> Usage:
+        """Return the tokens and the cost of an answer."""
+        with self._journal() as journal:
+            return journal.usage("id = ?", (answer.id,))
 
     def wasted(self, why: str) -> None:
         """Note that the last reply was paid for and brought nothing."""

@@ -47,6 +47,8 @@ class Models:
         """Whether this is an exam. A failed turn would lower its score, so a server's failure stops the run instead."""
         self.running_turns: defaultdict[str, set[object]] = defaultdict(set)
         """For each own agent, its turns whose code has not returned."""
+        self.further_secrets: set[str] = set()
+        """What has been passed on to a program, which may quote it."""
         self._given = given or {}
         self._endpoints: dict[str, Endpoint] = {}
         self._lock = threading.Lock()
@@ -70,7 +72,7 @@ class Models:
         for endpoint in list(self._endpoints.values()):
             text = endpoint.redact(text)
         keys = [variable(settings.api_key_env) for settings in self.settings.values()]
-        return redacted(text, [*keys, *other_keys()])
+        return redacted(text, [*keys, *other_keys(), *self.further_secrets])
 
     def halt(self, reason: BaseException | None = None) -> None:
         """Let the calls in flight be journalled, and start no more."""

@@ -8,9 +8,10 @@ from pydantic import ValidationError
 from ...checkpoints.runfile import RunFile, damaged
 from ..code import Code
 from ..installed import MissingWorkflowError, workflow_of
-from ..kept_code import executed_files, stored_code, stored_footprints
+from ..kept_code import executed_files, stored_code, stored_footprints, stored_programs
 from ..models.addresses import needs_consent, route_of, secrets_sent, users_addresses, with_addresses
 from ..models.settings import DEFAULT, USUAL_KEY, ModelSettings
+from ..seats.program import Program
 from ..settings.changes import stored_eras
 from ..trust import CodeFile, KeyRoute, Stake, Stakes, WorkflowSettings
 
@@ -20,8 +21,13 @@ _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 def stakes_of(file: RunFile) -> Stakes:
     """Return all that resuming or forking the run involves, and whether this user has agreed to it."""
     keys = key_routes(file, without=file.fact("python_models") or ())  # those bring their own address and key
+    programs = all_programs(file)
     return Stakes(
-        code=code_files(file, all_code(file)), keys=keys, settings=own_settings(file), trusted=not untrusted(file)
+        code=[*code_files(file, all_code(file)), *(each for program in programs for each in program.executed_files())],
+        commands=[program.command() for program in programs],
+        keys=keys,
+        settings=own_settings(file),
+        trusted=not untrusted(file),
     )
 
 
@@ -29,8 +35,14 @@ def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
     """Return the stakes that need consent. `base_url` is an address that the user gives the default model."""
     addresses = users_addresses([base_url] if base_url else [])
     routes = [secret for route in key_routes(file, base_url) for secret in secrets_sent(route)]
-    code = [each for each in (*code_files(file, all_code(file)), *own_settings(file)) if not each.is_trusted()]
+    code = [each for each in (*code_files(file, all_code(file)), *played_stakes(file)) if not each.is_trusted()]
     return [*code, *(route for route in routes if needs_consent(route, addresses, ()))]
+
+
+def played_stakes(file: RunFile) -> list[Stake]:
+    """Return what playing the run on involves besides its stored code and its keys: its programs and its settings."""
+    programs = (stake for program in all_programs(file) for stake in (program.command(), *program.executed_files()))
+    return [*programs, *own_settings(file)]
 
 
 def own_settings(file: RunFile) -> list[WorkflowSettings]:
@@ -50,6 +62,11 @@ def own_settings(file: RunFile) -> list[WorkflowSettings]:
 def all_code(file: RunFile) -> list[Code]:
     """Return the run's extensions and own agents, under all the settings that it has had."""
     return stored_code(list(stored_eras(file).values()))
+
+
+def all_programs(file: RunFile) -> list[Program]:
+    """Return the programs in the run's seats, under all the settings that it has had."""
+    return stored_programs(list(stored_eras(file).values()))
 
 
 def extension_code(file: RunFile) -> list[Code]:

@@ -59,6 +59,7 @@ class RunSummary(BaseModel, extra="allow"):
     measures: dict[str, int | float] = {}
     """The workflow's own numbers. Those that are unknown are left out."""
     pending: Question | None = None
+    """The question that it waits at. A run that is `waiting` without one is at the turn of an MCP client."""
     model: ModelUsage = ModelUsage()
     error: str | None = None
     forked_from: Origin | None = None
@@ -130,7 +131,8 @@ def journal_usage(file: RunFile, turn: tuple[int, str] | None = None) -> ModelUs
 
 def _is_unmetered(file: RunFile) -> bool:
     """Return whether the user's code may have a model client of its own, as an agent that never asks ours may."""
-    has_own_agents = file.rows("""select 1 from run where key = 'scenario' and instr(value, '"factory"')""")
+    marks = " or ".join(f"""instr(value, '"{word}"')""" for word in ("factory", "program", "mcp"))
+    has_own_agents = file.rows(f"select 1 from run where key = 'scenario' and ({marks})")  # it spares a long search
     silent = "select 1 from trace where route = 'own agent' and actor not in (select agent from model_calls) limit 1"
     return bool(file.fact(UNMETERED) or (has_own_agents and file.rows(silent)))
 
@@ -184,6 +186,6 @@ def status_of(file: RunFile, pending: Question | None) -> Status:
         return state
     if file.is_held or is_live(file.folder):
         return "running"
-    if pending:
+    if pending or file.fact("awaits_client"):
         return "waiting"
     return "failed" if file.fact("error") else "interrupted"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..installed import DEFAULT_WORKFLOW, MissingWorkflowError, bundled_scenario, bundled_scenarios, workflow_named
+from ..seats.callables import with_references
 from .document import Node, parse_bytes, read_bytes
 from .fields import nearest
 from .limits import BYTES, VALUES, Tally, count_values
@@ -61,7 +62,7 @@ def load_scenario(
     if isinstance(given, Mapping):
         source = ScenarioSource(where, folder)
         source.tally.add(VALUES, count_values(given), where)
-        data = plain_copy(given, where)
+        data = with_references(plain_copy(given, where))
     else:
         data, source = _read(os.fspath(given))
     overrides = overrides or {}
@@ -70,7 +71,7 @@ def load_scenario(
     except MissingWorkflowError as error:
         raise refusal(f"{source.locate(('workflow',))}: {error}") from error
     source.tally.add(VALUES, count_values(overrides), "overrides")
-    source.overrides = apply_overrides(workflow.settings, data, overrides)
+    source.overrides = apply_overrides(workflow.settings, data, with_references(dict(overrides)))
     if data.get("exam") is not None:
         raise refusal(f"{source.locate(('exam',))}: `tickgraph exam` fills this key in. Remove it.")
     return workflow.settings.from_source(data | {"workflow": workflow.name}, source)

@@ -104,7 +104,7 @@ class Scenario(Settings):
     def models_named(self, *, needed: bool = False) -> dict[KeyPath, str]:
         """Return the aliases of the models that may be asked, or are sure to be `needed`, under their keys."""
         further: dict[KeyPath, str] = {("models", alias): alias for alias in self.models}
-        may_ask = not needed and self.exam and self.exam.candidate and self.exam.candidate.factory
+        may_ask = not needed and self.exam and self.exam.candidate and self.exam.candidate.is_own
         return {("model",): DEFAULT, **further} if self.model.name or may_ask else further
 
     @field_validator("faults")

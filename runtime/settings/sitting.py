@@ -5,21 +5,28 @@ from typing import Any, Self
 from pydantic import Field, model_validator
 
 from ..code import Code
-from .fields import Name, Number, SettingError, Settings, Tick, Whole
+from ..seats.program import Program
+from .fields import Name, Number, SettingError, Settings, Tick, Whole, is_unset
 
 MAX_PROMPT_CHARS = 20_000
 
 
 class Candidate(Settings):
-    """Who takes the examined seat: a baseline, a user's own agent, or else the scenario's model."""
+    """Who takes the examined seat: a baseline, a user's own agent or program, or else the scenario's model."""
 
     baseline: Name | None = Field(None, description="One of the task's own policies, such as `reference`.")
-    factory: str | None = Field(None, description="FILE.py:FUNCTION, which builds an own agent.")
+    factory: str | None = Field(None, description="The function that builds an own agent.")
+    program: Program | None = Field(None, exclude_if=is_unset, description="A program that takes each turn.")
     code: Code | None = Field(None, description="The agent's file, or that of a user's task that has the baseline.")
     prompt: str | None = Field(None, max_length=MAX_PROMPT_CHARS, description="Replaces the standard instructions.")
     persona: str | None = Field(None, max_length=MAX_PROMPT_CHARS, description="Added to its instructions.")
     max_calls: Whole = Field(24, ge=1, le=100, description="Model calls in one turn.")
-    timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn of an own agent.")
+    timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn of an own agent or a program.")
+
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the user's own agent or program, which may or may not ask a model."""
+        return bool(self.factory or self.program)
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:

@@ -92,7 +92,7 @@ def test_an_abandoned_turn_that_wakes_up_cannot_act():
 if tick == 1:
     while not Path("wake").exists(): time.sleep(0.01)
     try: tools["write_event"].invoke({"text": "late"})
-    except RuntimeError as error: Path("refusal").write_text(str(error))
+    except Exception as error: Path("refusal").write_text(str(error))
     finally: Path("tried").touch()
 else:
     Path("wake").touch()

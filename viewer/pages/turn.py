@@ -12,10 +12,9 @@ from ...evals.evaluators import own_calls
 from ...evals.trajectories.violations import Review, review
 from ...runtime.approvals import Approvals, Decision, Question
 from ...runtime.installed import workflow_of
-from ...runtime.models.guest import OWN_AGENT
 from ...runtime.reports.summary import ModelUsage, journal_usage
 from ...runtime.reports.turns import ModelWait, Search, members, wait_for_models
-from ...runtime.trace import NO_CALL, TurnRecord, is_decide_route, trajectory
+from ...runtime.trace import NO_CALL, OWN_AGENT, TurnRecord, is_decide_route, trajectory
 from ..conversation import Round, attempts, interleave
 from ..notes import notes
 from ..open_run import OpenRun, opened
