@@ -2,13 +2,14 @@
 
 import contextlib
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
 import tickgraph
 from tickgraph import InputError
 
+from ..runtime.approvals import Approve
 from . import options
 from .options import Mode
 from .summary import print_summary
@@ -40,7 +41,7 @@ def mcp(
             ticks=ticks,
             overrides=assignments(settings),
             out=out,
-            approve=approve.value,
+            approve=cast(Approve, approve.value),
             model=model,
             base_url=base_url,
             trust=trust,

@@ -62,7 +62,7 @@ def local_imports(path: str, source: str | bytes) -> list[str]:
 def module_file(module: str, folder: Path) -> tuple[Path, Path] | None:
     """Return the root under which a module lies, `folder` or else one on the import path, and the module's file."""
     *packages, name = module.split(".")
-    for root in (Path(entry).resolve() for entry in (folder, *sys.path)):
+    for root in (Path(entry).resolve() for entry in (str(folder), *sys.path)):
         for file in (root.joinpath(*packages, name, "__init__.py"), root.joinpath(*packages, f"{name}.py")):
             if os.path.isfile(file):  # noqa: PTH113 - `Path` raises for a name that is too long
                 return root, file

@@ -53,7 +53,7 @@ def name_of(factory: object, place: str = "") -> str:
     name, module = _short_name(factory), sys.modules.get(getattr(factory, "__module__", ""))
     found = module_file(module.__name__, Path()) if module and module.__name__ != "__main__" else None
     is_importable = found is not None and found[1] == Path(getattr(module, "__file__", "")).resolve()
-    if module and is_importable and getattr(module, name, None) is factory:
+    if module and is_importable and id(getattr(module, name, None)) == id(factory):
         reference = f"{module.__name__}:{name}"
     else:
         # Equal objects get equal references, so that an exam is resumed only by the agent that began it.
