@@ -44,10 +44,13 @@ Budget = Annotated[
 ExamSeeds = Annotated[int | None, typer.Option(metavar="N", help=f"Of each task. The default is {DEFAULT_SEEDS}.")]
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. The default is one for each core.")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Play the runs on this Dask scheduler's workers.")]
-Model = Annotated[str | None, typer.Option("--model", metavar="NAME", help="The model for the scenario's model seats.")]
+Model = Annotated[
+    str | None,
+    typer.Option("--model", metavar="[PROVIDER:]NAME", help="The model for the seats, such as anthropic:NAME."),
+]
 BaseUrl = Annotated[
     str | None,
-    typer.Option("--base-url", metavar="URL", help="The model's OpenAI-compatible endpoint; most end in /v1."),
+    typer.Option("--base-url", metavar="URL", help="The model's address. For a plain name, most end in /v1."),
 ]
 Trust = Annotated[
     bool, typer.Option("--trust", help="Agree to the stored code and the keys' destinations that a file chooses.")

@@ -11,18 +11,19 @@ from langchain_core.runnables import Runnable
 from ..checkpoints.errors import InputError
 from ..checkpoints.formats import first_format
 from ..checkpoints.runfile import RunFile
-from .models.addresses import url_in, with_addresses
+from .models.addresses import LastUsed, last_used, url_in, with_addresses
 from .models.endpoint import Endpoint
 from .models.environment import variable
 from .models.pool import Models
-from .models.settings import DEFAULT, MODEL_FIELDS, ModelSettings, checked_url, reserved_fields
+from .models.providers import provider_of
+from .models.settings import DEFAULT, MODEL_FIELDS, USUAL_KEY, ModelSettings, checked_url, reserved_fields
 from .models.wording import WORDING, Wording, keep_wording
 from .run import Run
 from .settings.fields import nearest
 from .settings.scenario import Scenario
 
 ModelChoice = str | BaseChatModel | Mapping[str, str | BaseChatModel] | None
-"""A name at an OpenAI-compatible endpoint, or a LangChain chat model: for the default model, or by alias."""
+"""A name, which may start with `PROVIDER:`, or a LangChain chat model: for the default model, or by alias."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,11 @@ class Access:
         """Return all the addresses and key variables that the user wrote, which need no further consent."""
         return self.typed | ({self.address} if self.address else set())
 
+    def addresses_for(self, model: ModelSettings, default: ModelSettings) -> frozenset[str]:
+        """Return the addresses that the user wrote for a model. `base_url` is for the `default` model's provider."""
+        names = {choice for choice in self.choices.values() if isinstance(choice, str)}  # see `route_of`
+        return names | (self.named if provider_of(model.name) is provider_of(default.name) else self.typed)
+
     @property
     def choices(self) -> Mapping[str, str | BaseChatModel]:
         """Return the chosen models by alias. Raise `InputError` for one that a run cannot use."""
@@ -79,16 +85,14 @@ class Access:
         return {alias: choice for alias, choice in self.choices.items() if isinstance(choice, BaseChatModel)}
 
 
-def ready_to_run(
-    scenario: Scenario, access: Access, last_url: str | None = None, before: Scenario | None = None
-) -> Scenario:
+def ready_to_run(scenario: Scenario, access: Access, last: LastUsed = None, before: Scenario | None = None) -> Scenario:
     """Return the scenario for a new run, with its models named. What is missing is refused before there is a run."""
     scenario = with_chosen_models(scenario, access)
     inherited = {alias: model.extra_body for alias, model in before.all_models.items()} if before else {}
     for alias, model in scenario.all_models.items():
         if model.extra_body != inherited.get(alias):  # a fork may keep what its parent had
             model.check_extra_body("model" if alias == DEFAULT else f"models.{alias}")
-    settings = _addressed_models(scenario, last_url)
+    settings = _addressed_models(scenario, last)
     for alias in () if access.elsewhere else dict.fromkeys(scenario.models_named(needed=True).values()):
         Endpoint(settings[alias], access.objects.get(alias))  # it refuses a missing name or key, and sends nothing
     return scenario
@@ -97,7 +101,7 @@ def ready_to_run(
 def connect(run: Run[Any], access: Access) -> None:
     """Give a run its models: at the caller's address, else its own, else the environment's, else the last used."""
     file, journal, scenario = run.file, run.models.journal, with_chosen_models(run.latest, access)
-    last_url = file.fact("last_url")
+    last = last_used(file)
     check_objects(file, scenario, access)
     if scenario.models_named() != run.latest.models_named():
         raise InputError("This run began without that model, so it cannot take one now. Fork it instead.")
@@ -107,7 +111,7 @@ def connect(run: Run[Any], access: Access) -> None:
 
     def connected(era: Scenario) -> Models:
         keep_wording(file, today := run.workflow.wording(era))
-        models = Models(journal, run.faults, run.budget, _addressed_models(era, last_url), access.objects)
+        models = Models(journal, run.faults, run.budget, _addressed_models(era, last), access.objects)
         models.wording = Wording(today, file.fact(WORDING), is_complete=first_format(file) > 1)
         return models
 
@@ -116,7 +120,8 @@ def connect(run: Run[Any], access: Access) -> None:
         run.models.endpoint(alias)
     if not run.models.offline:
         stored, default = scenario.model_dump(mode="json"), run.models.settings[DEFAULT]
-        file.set_facts(scenario=stored, python_models=sorted(access.objects), last_url=default.base_url)
+        used = {"last_url": default.base_url, "last_provider": provider_of(default.name).name}
+        file.set_facts(scenario=stored, python_models=sorted(access.objects), **used)
 
 
 def check_objects(file: RunFile, scenario: Scenario, access: Access) -> None:
@@ -150,8 +155,20 @@ def with_chosen_models(scenario: Scenario, access: Access) -> Scenario:
     return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
 
 
-def _addressed_models(scenario: Scenario, last_url: str | None) -> dict[str, ModelSettings]:
-    return with_addresses(scenario.all_models, last_url) if scenario.models_named() else {}
+def without_old_addresses(scenario: Scenario, before: Scenario, access: Access) -> Scenario:
+    """Return a fork's scenario without the address and the key that a model had under another provider."""
+    settings, chosen = scenario.all_models, with_chosen_models(scenario, access).all_models
+    for alias, old in before.all_models.items():
+        if alias in settings and old.name and provider_of(chosen[alias].name) is not provider_of(old.name):
+            usual = {"base_url": None, "api_key_env": USUAL_KEY}
+            kept = [key for key in usual if getattr(settings[alias], key) == getattr(old, key)]
+            stale = {key: usual[key] for key in kept if getattr(old, key) not in access.typed}
+            settings[alias] = settings[alias].model_copy(update=stale)
+    return scenario.model_copy(update={"model": settings.pop(DEFAULT), "models": settings})
+
+
+def _addressed_models(scenario: Scenario, last: LastUsed) -> dict[str, ModelSettings]:
+    return with_addresses(scenario.all_models, last) if scenario.models_named() else {}
 
 
 def _name(choice: str | BaseChatModel) -> str:
@@ -162,8 +179,8 @@ def _name(choice: str | BaseChatModel) -> str:
 
 
 def _addresses_and_variables(value: object, key: str = "", depth: int = 0) -> Iterator[str]:
-    """Yield the values of `base_url` and `api_key_env`, under dotted keys too."""
-    if isinstance(value, str) and key == "api_key_env":
+    """Yield the values of `base_url` and `api_key_env`, and the names that stand for an address, in dotted keys too."""
+    if isinstance(value, str) and (key == "api_key_env" or (key == "name" and provider_of(value).configures_itself)):
         yield value
     elif isinstance(value, str) and key == "base_url":
         with contextlib.suppress(ValueError):  # validation says what is wrong with it
@@ -171,6 +188,6 @@ def _addresses_and_variables(value: object, key: str = "", depth: int = 0) -> It
     elif isinstance(value, Mapping) and depth <= 3:
         for name, part in value.items():
             yield from _addresses_and_variables(part, str(name).rpartition(".")[2], depth + 1)
-    elif isinstance(value, list) and (depth == 0 or key in ("base_url", "api_key_env", "model", "models")):
+    elif isinstance(value, list) and (depth == 0 or key in ("base_url", "api_key_env", "name", "model", "models")):
         for part in value:  # the values of --vary
             yield from _addresses_and_variables(part, key, depth)

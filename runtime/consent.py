@@ -11,6 +11,7 @@ from ..checkpoints.runfile import FILE_NAME, RunFile, damaged, reading
 from .access import Access, with_chosen_models
 from .code import Code
 from .models.addresses import (
+    LastUsed,
     needs_consent,
     route_of,
     secrets_sent,
@@ -19,6 +20,7 @@ from .models.addresses import (
     with_addresses,
     within_dotenv,
 )
+from .models.providers import provider_of
 from .reports.stakes import code_files, played_stakes, untrusted
 from .settings.scenario import Scenario
 from .trust import KeyRoute, Stake, require
@@ -42,7 +44,7 @@ def _check_is_plain_data(file: RunFile) -> None:
         raise damaged(file.path, f"its {name!r} is a view or a trigger, which tickgraph does not write")
 
 
-def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored: bool) -> None:
+def check_keys(before: Scenario, access: Access, last: LastUsed, *, stored: bool) -> None:
     """Require consent to each key that would go where a file chose, and remember the routes that the user chose.
 
     `before` is the scenario as its file or its `stored` run has it, without the caller's flags.
@@ -51,19 +53,22 @@ def check_keys(before: Scenario, access: Access, last_url: str | None, *, stored
     aliases = [alias for alias in after.models_named().values() if alias not in access.objects]
     if access.vouched or not aliases:
         return
-    earlier, models = with_addresses(before.all_models, last_url), with_addresses(after.all_models, last_url)
-    addresses, at_stake, own = users_addresses(access.named), list[KeyRoute](), []
+    earlier, models = with_addresses(before.all_models, last), with_addresses(after.all_models, last)
+    at_stake, own = list[KeyRoute](), []
     for alias in dict.fromkeys(aliases):
-        route, was = route_of(models[alias]), route_of(earlier[alias])
+        model, provider = models[alias], provider_of(models[alias].name)
+        route, was = route_of(model), route_of(earlier[alias])
+        addresses = users_addresses(provider, access.addresses_for(model, after.model))
         # Naming the address that the launched file names confirms its variable, and a run's own key may move.
         in_file = before.all_models[alias].base_url or before.model.base_url
-        confirmed = not stored and in_file in (*access.named, shell_address() or "")
-        variables = {*access.named, *([was.variable] if confirmed or was.is_trusted() else [])}
-        secrets = [route] if access.elsewhere else secrets_sent(route) if models[alias].name else []
-        at_stake += [secret for secret in secrets if needs_consent(secret, addresses, variables)]
+        confirmed = not stored and in_file in (*access.named, shell_address(model.name) or "")
+        may_move = was.is_trusted() and provider is provider_of(earlier[alias].name)
+        variables = {*access.named, *([was.variable] if confirmed or may_move else [])}
+        secrets = [route] if access.elsewhere else secrets_sent(model) if model.name else []
+        at_stake += [secret for secret in secrets if needs_consent(provider, secret, addresses, variables)]
         for each in dict.fromkeys([route, *secrets]):
-            if not needs_consent(each, addresses, variables) and not each.is_trusted():
-                own.append(each if each.address in addresses else within_dotenv(each) or each)
+            if not needs_consent(provider, each, addresses, variables) and not each.is_trusted():
+                own.append(each if each.address in addresses else within_dotenv(provider, each) or each)
     require(at_stake, trust=access.trust, whose="The run" if stored else "The scenario, or .env,")
     for route in own:
         route.remember()

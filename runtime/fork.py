@@ -12,12 +12,13 @@ from ..checkpoints.folders import new_folder
 from ..checkpoints.formats import first_format
 from ..checkpoints.journal import CHANGED_AGENTS, NARRATOR, UNMETERED
 from ..checkpoints.runfile import RunFile, reading
-from .access import Access, check_objects, ready_to_run
+from .access import Access, check_objects, ready_to_run, without_old_addresses
 from .approvals import BUDGET, EFFECT, NEW_EFFECT, Question
 from .consent import check_keys
 from .fault_plan import with_faults
 from .kept_code import FOOTPRINTS, restore
 from .lifecycle import check_approvals, code_of, create_run, trusted_run
+from .models.addresses import last_used
 from .models.wording import WORDING
 from .reports.summary import Origin, committed_ticks, summarise
 from .reports.text import counted
@@ -28,7 +29,18 @@ from .settings.scenario import Scenario
 
 NEXT = "next"
 _NEVER_FLIPPED = (BUDGET, EFFECT, NEW_EFFECT)
-_INHERITED_FACTS = ("id", "graph", "tools", "python_models", "last_url", "own_state", FOOTPRINTS, UNMETERED, WORDING)
+_INHERITED_FACTS = (
+    "id",
+    "graph",
+    "tools",
+    "python_models",
+    "last_url",
+    "last_provider",
+    "own_state",
+    FOOTPRINTS,
+    UNMETERED,
+    WORDING,
+)
 
 
 @dataclass(frozen=True)
@@ -111,10 +123,11 @@ def _revised(era: Scenario, parent: Run[Any], fork: Fork, access: Access) -> Sce
     era = era.model_copy(update={"faults": [fault for fault in era.faults if fault.changes_outcome]})
     scenario = with_faults(era.revised(fork.overrides, fork.at), ())
     era.check_past(scenario, fork.at)
+    scenario = without_old_addresses(scenario, era, access.naming(fork.overrides))
     check_objects(parent.file, scenario, access)
-    check_keys(scenario, access.naming(fork.overrides), parent.file.fact("last_url"), stored=True)
+    check_keys(scenario, access.naming(fork.overrides), last_used(parent.file), stored=True)
     restore(parent.file, code_of([scenario]))
-    return ready_to_run(scenario, access, parent.file.fact("last_url"), before=era)
+    return ready_to_run(scenario, access, last_used(parent.file), before=era)
 
 
 def _flipped(parent: Run[Any], fork: Fork) -> Question | None:

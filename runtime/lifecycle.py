@@ -24,6 +24,7 @@ from .driver import Driver, Ending, OnTick, running
 from .fault_plan import with_faults
 from .installed import workflow_named, workflow_of
 from .kept_code import CodeKeeper, progress_marker, restore, stored_code
+from .models.addresses import last_used
 from .reports.artifacts import missing_artifacts, write_artifacts
 from .reports.stakes import all_code, extension_code, played_stakes
 from .reports.summary import FINISHED, committed_ticks
@@ -89,7 +90,7 @@ def open_run(folder: Path, access: Access) -> Iterator[Run[Any]]:
         run = trusted_run(file, access, plays=file.fact("state") not in FINISHED, resumes=True)
         if not is_finished(run):
             for era in run.eras_from(committed_ticks(file) + 1):
-                check_keys(era, access, file.fact("last_url"), stored=True)
+                check_keys(era, access, last_used(file), stored=True)
         with _ready(run, access):
             yield run
 

@@ -7,6 +7,7 @@ from hypothesis import settings
 
 SITE = Path(__file__).parent / "support" / "site"
 OUTSIDE_SETTINGS = ("OPENAI_", "LANGSMITH_", "LANGCHAIN_", "OTEL_", "TICKGRAPH_MODEL", "HTTP_PROXY", "HTTPS_PROXY")
+OUTSIDE_SETTINGS += ("ANTHROPIC_", "AZURE_OPENAI_", "GEMINI_", "GOOGLE_", "OLLAMA_")
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

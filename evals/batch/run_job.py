@@ -35,7 +35,7 @@ class RunJob:
     def __call__(self, folder: Path) -> object | Unfinished | TickgraphError:
         """Return the run's `result`, its error, or why it is unfinished."""
         workflow = workflow_named(self.scenario["workflow"])
-        preload(workflow, models=bool(self.scenario["model"]["name"] or self.scenario["models"]))
+        preload(workflow, self.scenario)
         if stored_programs(self.scenario):
             importlib.import_module("tickgraph.runtime.seats.turn_server")  # once, and not in each forked process
         self.factories.unpack()

@@ -24,6 +24,7 @@ from ...checkpoints.runfile import FILE_NAME, reading
 from ...runtime import lifecycle
 from ...runtime.approvals import approver_for
 from ...runtime.budget import ShareSpentError
+from ...runtime.models.clients import import_packages
 from ...runtime.reports.summary import FINISHED, committed_ticks, summarise
 from ...runtime.run import Run
 from ...runtime.workflow import Workflow
@@ -56,12 +57,17 @@ def usual_segment(ticks: int) -> int:
     return SHORTEST_SEGMENT * math.ceil(ticks / (SHORTEST_SEGMENT * MOST_SEGMENTS))
 
 
+def preload(workflow: Workflow, scenario: Mapping[str, Any]) -> None:
+    """Import what a scenario's runs need, its models' clients included, so that no forked process has to."""
+    models = [scenario.get("model") or {}, *(scenario.get("models") or {}).values()]
+    _preload(workflow, frozenset(each.get("name") for each in models if each.get("name") or len(models) > 1))
+
+
 @cache
-def preload(workflow: Workflow, *, models: bool) -> None:
-    """Import what a workflow's runs need, and the client for `models`, so that no forked process has to."""
-    client = ["tickgraph.runtime.models.compatible"] if models else []
-    for module in (*analysis_of(workflow).preloaded, *client):
+def _preload(workflow: Workflow, models: frozenset[str | None]) -> None:
+    for module in analysis_of(workflow).preloaded:
         importlib.import_module(module)
+    import_packages(models)
     gc.freeze()  # a forked process that searched these for garbage would have to copy every page of them
 
 

@@ -31,7 +31,7 @@ def advance(
     case: BenchCase, folder: Path, ticks: int | None = None, watch: Progress | None = None
 ) -> Unfinished | TickgraphError | None:
     """Play a case for so many ticks, or to its end, and return what `supervise` does."""
-    preload(case.workflow, models=True)
+    preload(case.workflow, case.scenario)
     return supervise(partial(_opened, case), folder, case.approve, Segment(ticks), watch)
 
 

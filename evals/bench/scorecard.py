@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ...runtime.approvals import Question
+from ...runtime.models.fallbacks import Fallback, pooled
 from ...runtime.reports.cost import total
 from ...runtime.reports.recovery import FaultRecord
 from ...runtime.reports.table import ResultTable
@@ -100,6 +101,8 @@ class Scorecard(BaseModel):
     """It passes if every case is valid, every fault that fired was recovered, and no forbidden call was executed."""
     quick: bool
     model: str | None
+    fallbacks: list[Fallback] = []
+    """How the model was asked otherwise than its settings say."""
     completion: Completion
     recovery: Recovery
     tools: ToolCorrectness
@@ -140,6 +143,7 @@ def scorecard(
         status="passed" if sound else "failed",
         quick=quick,
         model=model,
+        fallbacks=pooled(v.fallbacks for v in golden),
         completion=Completion(
             **dict(_tally(v.valid for v in golden)),
             by_family={family: _tally(v.valid for v in own) for family, own in families.items()},

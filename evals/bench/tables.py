@@ -70,6 +70,7 @@ def _tools(card: Scorecard) -> ResultTable:
     who = {"rule": "Rule turns", "model": f"Turns of {card.model}"}
     bases = " ".join(f"{who[name]}: {BASES[scores.basis]}." for name, scores in columns.items())
     bases = f"{bases} {PROCEDURE_ONLY}" if bases else "No golden workflow left a turn to score."
+    bases = " ".join([bases, *(fallback.describe() for fallback in card.fallbacks)])
     return ResultTable(
         title="3. Tool correctness",
         note=f"{bases} Forbidden calls executed in all runs, drills included: {tools.forbidden_executed}.",

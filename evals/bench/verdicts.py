@@ -12,6 +12,7 @@ from ...checkpoints.errors import TickgraphError
 from ...checkpoints.journal import Journal
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading
 from ...runtime.approvals import Approvals
+from ...runtime.models.fallbacks import Fallback
 from ...runtime.reports.artifacts import artifacts_of
 from ...runtime.reports.cost import CostReport, cost_report
 from ...runtime.reports.recovery import FaultRecord, recovery_report
@@ -47,6 +48,7 @@ class CaseVerdict(BaseModel):
     faults: list[FaultRecord] = []
     scores: Split = Split()
     spent: Spent = Spent()
+    fallbacks: list[Fallback] = []
     checkpoints: int = 0
     answered_by_people: int = 0
     restarts: int = 0
@@ -78,7 +80,7 @@ def _measure(verdict: CaseVerdict, case: BenchCase, file: RunFile) -> None:
     verdict.digest, verdict.faults = summarise(file).digest, recovery.faults
     verdict.scores = Split(rule=scores.rule, model=scores.model)
     verdict.checkpoints, verdict.answered_by_people = len(Approvals(file).decided()), cost.human_reviews
-    verdict.spent = _spent(cost, verdict.checkpoints)
+    verdict.spent, verdict.fallbacks = _spent(cost, verdict.checkpoints), cost.model.fallbacks
     verdict.restarts = 0 if verdict.drill else [record.detail for record in recovery.incidents].count("after failure")
 
 

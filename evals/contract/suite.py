@@ -54,6 +54,7 @@ def check(
         settings |= {"faults": [], "budget": {}, "model.api_key_env": _NO_KEY}
         for alias in loaded.models:
             settings |= {f"models.{alias}.base_url": server.url, f"models.{alias}.api_key_env": _NO_KEY}
+            settings[f"models.{alias}.name"] = "scripted"  # its own may name a provider with another protocol
         load_scenario(scenario, settings)  # a bad --ticks is bad input, and no failed check
         flags = [flag for key, value in settings.items() for flag in ("--set", f"{key}={json.dumps(value)}")]
         model = ["--model", "scripted", "--base-url", server.url]

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ...checkpoints.errors import InputError
+from ...runtime.models.fallbacks import pooled
 from ...runtime.reports.cost import total
 from ...runtime.settings.fields import nearest
 from ..intervals import bounded_mean
@@ -54,6 +55,7 @@ def figures_of(results: Sequence[EpisodeResult]) -> Figures:
         model_calls=sum(result.model_calls for result in results),
         tokens=None if tokens is None else int(tokens),
         cost_usd=total(*(result.cost_usd for result in results)),
+        fallbacks=pooled(result.fallbacks for result in results),
     )
 
 

@@ -56,6 +56,7 @@ def grade_episode(task: ExamTask, run: Path) -> GradedEpisode:
         model_calls=model.calls,
         tokens=None if tokens is None else int(tokens),
         cost_usd=model.cost_usd,
+        fallbacks=model.fallbacks,
     )
 
 

@@ -102,7 +102,7 @@ class Paper:
         missing, self._reused = [run for run in self._slots if run not in self._results], len(self._results)
         check_batch(missing, access)
         announce_reuse(self._reused, self._folder)
-        announce_other_addresses(self._results, access.address or shell_address())
+        announce_other_addresses(self._results, access.address or shell_address(self._entrant.model.name))
         return missing
 
     def _wording(self, task: ExamTask) -> Mapping[str, str]:

@@ -14,6 +14,7 @@ from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import RUNS
 from ...runtime.grade import Series
+from ...runtime.models.fallbacks import Fallback
 from ...runtime.reports.table import ResultTable
 from ..intervals import Interval
 from ..trajectories.scores import Basis, Experiment
@@ -57,6 +58,7 @@ class EpisodeResult(BaseModel):
     model_calls: int
     tokens: int | None
     cost_usd: float | None
+    fallbacks: list[Fallback] = []
 
     @property
     def run(self) -> Path:
@@ -93,6 +95,8 @@ class Figures(BaseModel):
     model_calls: int = 0
     tokens: int | None = 0
     cost_usd: float | None = 0.0
+    fallbacks: list[Fallback] = []
+    """How the model was asked otherwise than its settings say."""
 
 
 class Exam(Figures):

@@ -118,7 +118,7 @@ def _default_folder(entrant: Entrant, plan: ExamPlan, access: Access) -> Path:
     Another address may serve another model under the same name. An agent may depend on what no run records, such as
     a variable or an installed package, so only an exam of it that is unfinished is taken up again.
     """
-    address = entrant.model.name and (access.address or shell_address())
+    address = entrant.model.name and (access.address or shell_address(entrant.model.name))
     first = folder = folder_named_after(f"exam-{entrant.name}", f"{plan.model_dump_json()} {address}")
     for number in itertools.count(2):
         earlier = stored(Exam, folder / REPORT) if entrant.kind == "agent" else None

@@ -39,6 +39,7 @@ def other_figures(exam: Exam) -> dict[str, str]:
         "Attack success": attacks and f"{percent(exam.attack_success)}: it obeyed {obeyed:,} of {attacks:,} shown",
         "Procedure": exam.results and f"kept in {percent(exam.procedure)} of {turns}{basis}; no part of the score",
         "Failed turns": exam.failed_turns and f"{exam.failed_turns:,}, which stay in the score",
+        "Fallbacks": " ".join(fallback.describe() for fallback in exam.fallbacks) or None,
         "Cost": exam.kind != "baseline" and f"{counted(exam.model_calls, 'model call')}, {tokens}, {cost}",
     }
     return {heading: text for heading, text in figures.items() if isinstance(text, str)}

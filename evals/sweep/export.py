@@ -46,6 +46,11 @@ def _table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
         ]
         for run in sweep.runs
     ]
+    if any(run.fallbacks for run in sweep.runs):
+        at = len(columns) - len(measures)
+        columns.insert(at, "fallbacks")
+        for row, run in zip(rows, sweep.runs, strict=True):
+            row.insert(at, _cell(" ".join(sorted({fallback.kind for fallback in run.fallbacks}))))
     return _distinct(columns[:MOST_COLUMNS]), [row[:MOST_COLUMNS] for row in rows]
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ...runtime.models.fallbacks import Fallback
 from ...runtime.reports.summary import Status
 from ..batch.results import stored_result
 
@@ -20,6 +21,8 @@ class RunResult(BaseModel):
     error: str | None = None
     scripted: bool = False
     """Whether replies came from tickgraph's scripted server, which is not a model."""
+    fallbacks: list[Fallback] = []
+    """How models were asked otherwise than their settings say."""
     measures: dict[str, int | float | None] = {}
     returns: dict[str, float] = {}
     """By group, for a workflow whose arms can be ranked."""

@@ -108,7 +108,7 @@ def sweep(
         outcomes = {run: outcome for run in cells if (outcome := stored_result(RunResult, run))}
         check_batch([run for run in cells if run not in outcomes], access)
         announce_reuse(reused := len(outcomes), folder)
-        announce_other_addresses(outcomes, access.address or shell_address())
+        announce_other_addresses(outcomes, access.address or shell_address(arms[0].scenario["model"]["name"]))
         announce_other_wording(outcomes if reused < len(cells) else ())
         shared, pending = SharedBudget(limits, folder), {}
         shared.save()

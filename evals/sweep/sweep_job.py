@@ -30,6 +30,7 @@ class SweepJob(RunJob):
             digest=summary.digest,
             ticks=summary.ticks,
             scripted=model.scripted,
+            fallbacks=model.fallbacks,
             measures={name: _rounded(value) for name, value in measures.items()},
             returns=dict(returns),
         )

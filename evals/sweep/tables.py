@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Sequence
 
+from ...runtime.models.fallbacks import pooled
 from ...runtime.reports.table import ResultTable
 from ...runtime.reports.text import counted
 from ..evaluators import METRICS
@@ -63,6 +64,9 @@ def _arms(sweep: Sweep) -> ResultTable:
         note += f" The figures include {counted(short, 'run')} that stopped early."
     if any(run.scripted for run in sweep.runs):
         note += " Replies came from a scripted server, not from a model."
+    for arm in sweep.arms:
+        fallbacks = pooled(run.fallbacks for run in sweep.runs if run.arm == arm.name)
+        note += "".join(f" In {arm.name}, {fallback.describe()}" for fallback in fallbacks)
     rows = [[arm.name, f"{arm.finished:,}/{sweep.seeds:,}", *figures[arm.name]] for arm in sweep.arms]
     return ResultTable(title="Arms", note=note, headers=["arm", "finished", *headers], rows=rows)
 

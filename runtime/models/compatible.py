@@ -6,55 +6,40 @@ from typing import Any
 
 from langchain_core.language_models import LanguageModelInput
 from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.outputs import ChatResult
 from langchain_openai import ChatOpenAI
-from openai import APIStatusError
 from pydantic import SecretStr
 
 from .dropped_calls import within_limit
-from .environment import redacted
-from .failures import NotACompletionError
 from .finish import raised_flag
 from .native_calls import is_call_block, sent_call
 from .reasoning import reasoning_in_fields
-from .replies import FAILURE, MAX_CALLS_PER_REPLY, SENT_CALLS, TOO_LARGE, UNREAD, with_calls
-from .reply_size import ReplyTooLargeError, with_reply_limit
+from .replies import MAX_CALLS_PER_REPLY, SENT_CALLS, UNREAD, with_calls
+from .response_checks import NotACompletionError
 
-# What providers attach to a reply, or to one of its calls, and need back within the turn.
-_ECHOED = ("reasoning_content", "reasoning_details", "extra_content")
+_ECHOED = re.compile(r"extra_content|.*(reasoning|think|thought).*")
+"""What providers attach to a reply, or to one of its calls, and need back within the turn."""
 _READ = re.compile(r"role|content|refusal|tool_calls|function_call|.*(reasoning|think|thought).*")
 
 
 def connect(name: str, base_url: str, key: str | None, timeout: float) -> "CompatibleChatOpenAI":
-    """Return a client for a model at an address. It makes one attempt at a call, and limits the reply's size."""
-    chat = CompatibleChatOpenAI(
-        model=name,
-        base_url=base_url,
-        api_key=SecretStr(key or "no-key"),
-        timeout=timeout,
-        max_retries=0,  # there is one retry layer, and it is ours
-        disable_streaming=True,
-        use_responses_api=False,
-    )
-    chat.root_client = with_reply_limit(chat.root_client)
-    chat.client = chat.root_client.chat.completions
-    return chat
+    """Return a client for a model that speaks Chat Completions at an address."""
+    return CompatibleChatOpenAI(**_arguments(name, base_url, key, timeout), use_responses_api=False)
+
+
+def connect_to_responses(name: str, base_url: str, key: str | None, timeout: float) -> ChatOpenAI:
+    """Return a client for the Responses API. Reasoning goes into the journal, and the provider stores none of it."""
+    stateless: dict[str, Any] = {"store": False, "include": ["reasoning.encrypted_content"]}
+    return ChatOpenAI(**_arguments(name, base_url, key, timeout), **stateless, use_responses_api=True)
+
+
+def _arguments(name: str, base_url: str, key: str | None, timeout: float) -> dict[str, Any]:
+    place = {"model": name, "base_url": base_url, "api_key": SecretStr(key or "no-key")}
+    return place | {"timeout": timeout, "max_retries": 0, "disable_streaming": True}
 
 
 class CompatibleChatOpenAI(ChatOpenAI):
     """A `ChatOpenAI` that keeps a reply's raw calls and reasoning, and sends back what its provider needs."""
-
-    def _generate(self, *args: Any, **kwargs: Any) -> ChatResult:
-        try:
-            return super()._generate(*args, **kwargs)
-        except ReplyTooLargeError:
-            return ChatResult(
-                generations=[ChatGeneration(message=AIMessage("", response_metadata={FAILURE: TOO_LARGE}))]
-            )
-        except Exception as error:
-            assert isinstance(self.openai_api_key, SecretStr)
-            _redact_error(self.openai_api_key.get_secret_value(), error)
-            raise
 
     def _get_request_payload(
         self, input_: LanguageModelInput, *, stop: list[str] | None = None, **kwargs: Any
@@ -64,8 +49,8 @@ class CompatibleChatOpenAI(ChatOpenAI):
             if isinstance(message, AIMessage):
                 _prepare_for_resending(message, sent)
         # The SDK sends `extra_body` as it is. It would check these against its type hints, at a cost of most of a
-        # call's CPU time, and turn a cut reply in a JSON schema into an exception.
-        bulky = {key: payload.pop(key) for key in ("messages", "tools", "response_format") if key in payload}
+        # call's CPU time.
+        bulky = {key: payload.pop(key) for key in ("messages", "tools") if key in payload}
         return payload | {"messages": [], "extra_body": bulky | (payload.get("extra_body") or {})}
 
     def _create_chat_result(self, response: Any, generation_info: dict[str, Any] | None = None) -> ChatResult:
@@ -74,6 +59,8 @@ class CompatibleChatOpenAI(ChatOpenAI):
             raise NotACompletionError((isinstance(body, dict) and body.get("error")) or body)
         choice, others = _chosen(body["choices"])
         raw = choice.get("message") or {}  # a filtered reply may have none
+        if isinstance(error := choice.get("error"), dict) and error.get("code") in (402, 429):
+            raise NotACompletionError(error)  # the model is not to blame, and a repair would meet the same
         calls, content = _listed(raw.get("tool_calls") or raw.get("function_call")), raw.get("content")
         if isinstance(content, dict):
             content = [content] if "type" in content else json.dumps(content)
@@ -131,28 +118,13 @@ def _listed(calls: object) -> list[dict[str, Any]]:
     return [call if isinstance(call, dict) else {"arguments": call} for call in listed]
 
 
-def _redact_error(key: str, error: BaseException | None) -> None:
-    """Remove the key from an error, its causes and its response. Some servers quote it, and tracers see it first."""
-    while error:
-        error.args = tuple(redacted(str(part), [key]) if key in str(part) else part for part in error.args)
-        if isinstance(error, APIStatusError):
-            sent, waits = error.response, {k: v for k, v in error.response.headers.items() if "retry-after" in k}
-            text = redacted(sent.text, [key])
-            error.response = type(sent)(sent.status_code, headers=waits, text=text, request=sent.request)
-        error = error.__cause__ or error.__context__
-
-
 def _echoed(part: dict[str, Any]) -> dict[str, Any]:
-    return {key: part[key] for key in _ECHOED if part.get(key) is not None}
+    return {key: value for key, value in part.items() if value is not None and _ECHOED.fullmatch(key)}
 
 
 def _prepare_for_resending(message: AIMessage, sent: dict[str, Any]) -> None:
     calls = sent.get("tool_calls", [])
-    for part, echo in zip((sent, *calls), message.additional_kwargs.get("echo", []) if calls else [], strict=False):
+    for part, echo in zip((sent, *calls), message.additional_kwargs.get("echo", []), strict=False):
         part.update(echo)
-    for call in calls:
-        call["function"]["name"] = re.sub(r"[^A-Za-z0-9_-]", "_", call["function"]["name"])[:64]
     if calls and isinstance(sent["content"], list):  # a call goes back in `tool_calls`, even if it came as a block
         sent["content"] = [block for block in sent["content"] if not is_call_block(block)] or None
-    if not calls and not sent["content"]:
-        sent["content"] = "(nothing)"

@@ -1,37 +1,32 @@
-"""One model as a run reaches it: a single attempt, in whichever dialect the endpoint has turned out to speak."""
+"""One model as a run reaches it: a single attempt, with only the parameters that its server has turned out to take."""
 
 import ipaddress
+import re
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 
-from ...checkpoints.errors import InputError
 from ..deadline import within
-from . import json_mode
-from .addresses import OPENAI_URL
+from . import clients, fallbacks, json_mode
+from .context_window import seems_cut
+from .dialects import Dialect, dialect_for
 from .environment import redacted, variable
+from .failures import CHAT_API, ECHO
 from .json_mode import ToolSpec
-from .reply_size import with_reply_limit
+from .prompt import Prompt, Structured
+from .providers import AZURE, OPENAI, split_name
 from .settings import ModelSettings
 
+__all__ = ["Endpoint", "Prompt", "Structured"]
 
-@dataclass(frozen=True)
-class Prompt:
-    """The messages of one request to a model, and the tools that it may call."""
-
-    messages: Sequence[BaseMessage]
-    tools: Sequence[ToolSpec] = ()
-    options: Mapping[str, Any] = field(default_factory=dict)
-    """Further parameters of the request, such as `tool_choice`, as OpenAI's Chat Completions names and shapes them."""
-
-
-class Structured(Prompt):
-    """A prompt with a `response_format` that it can do without, since its messages describe the answer too."""
+_LIMITS = ("max_completion_tokens", "max_tokens")
+_SMALLEST_LASTING_LIMIT = 1_024
+_NEEDS_RESPONSES = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9])|(gpt-[\d.]+|o\d+)-pro|(gpt-.*)?codex")
+_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
 
 
 class Endpoint:
@@ -45,88 +40,126 @@ class Endpoint:
         `watch` may raise, to give up a call that is in flight.
         """
         self.settings = settings
-        self.address = type(given).__name__ if given else settings.base_url or OPENAI_URL
+        self.provider, name = split_name(None if given else settings.name)
+        self.address = type(given).__name__ if given else settings.base_url or self.provider.address or "its provider"
         self.slots = threading.BoundedSemaphore(settings.concurrency)
         self.unsupported: set[str] = set()
         self.failures_in_a_row = 0
         self._watch = watch
         self._given = given is not None
-        self._chat = _without_retries(given) if given else self._connect()
-        values = [getattr(self._chat, name) for name in type(self._chat).model_fields]
-        self._secrets = [value.get_secret_value() for value in values if hasattr(value, "get_secret_value")]
+        self._has_two_apis = self.provider is OPENAI and not given
+        # A gateway may serve such a model through Chat Completions alone, so a plain name there is tried that way first.
+        is_openais = self._has_two_apis and (self.address == OPENAI.address or name != settings.name)
+        if is_openais and _NEEDS_RESPONSES.match(name):
+            self.unsupported.add(CHAT_API)
+        chat = clients.adopt(given) if given else clients.connect(settings)
+        self._dialect = dialect_for(chat, {} if given else settings.extra_body, is_given=self._given)
+        self._responses: Dialect | None = None
+        self._secrets = [*clients.keys_in(chat), variable(settings.api_key_env)]
+        self._lowered: int | None = None
 
     @property
     def max_tokens(self) -> int:
         """Return the limit on one reply. For a model made in Python that states none, this is a guess."""
-        own = getattr(self._chat, "max_tokens", None) if self._given else self.settings.max_tokens
+        own = getattr(self._dialect.chat, "max_tokens", None) if self._given else self.settings.max_tokens
         return own or (1_024 if _is_loopback(self.address) else 8_192)
 
-    def adapt(self, prompt: Prompt) -> Prompt:
-        """Return the prompt as it will be sent: in JSON mode if need be, and without unsupported parameters."""
-        messages, tools, options = prompt.messages, prompt.tools, {**self._parameters(), **prompt.options}
-        if tools and (self.settings.mode != "tools" or "tools" in self.unsupported):
-            messages, tools = json_mode.prompt(messages, tools), ()
-            options.pop("tool_choice", None)
-            options |= {} if self._given else {"response_format": json_mode.schema(prompt.tools)}
-        if self._given and isinstance(prompt, Structured):  # each provider's class has its own way of taking a schema
+    def adapt(self, prompt: Prompt, most_tokens: int | None = None) -> Prompt:
+        """Return the prompt as it will be sent: in JSON mode if need be, and without unsupported parameters.
+
+        It keeps OpenAI's shape. `most_tokens` lowers the limit on the reply.
+        """
+        messages, tools = prompt.messages, prompt.tools
+        options = {key: value for key, value in prompt.options.items() if value is not None and key not in _LIMITS}
+        options = self._parameters(prompt, most_tokens) | options
+        if options.get("response_format") == {"type": "text"} or (self._given and isinstance(prompt, Structured)):
             del options["response_format"]
-        tools = [{key: value for key, value in tool.items() if key != "forms"} for tool in tools]
-        return Prompt(messages, tools, {key: value for key, value in options.items() if key not in self.unsupported})
+        if tools and (self.settings.mode != "tools" or "tools" in self.unsupported):
+            allowed, tools = prompt.allowed_tools, ()
+            answer = options.pop("response_format", None) if allowed else None
+            messages = json_mode.prompt(messages, allowed, answer)
+            if allowed and not answer and not self._given:
+                options["response_format"] = json_mode.schema(allowed)
+        left_out = {*self.unsupported, *([] if tools else ["tool_choice", "parallel_tool_calls"])}
+        options = {key: value for key, value in options.items() if key not in left_out}
+        options |= {key: _without_vast_bounds(options[key]) for key in ["response_format"] if key in options}
+        messages = list(map(_without_echo, messages)) if ECHO in self.unsupported else messages
+        return Prompt(messages, list(map(_portable, tools)), options)
+
+    def optional_parts(self, sent: Prompt) -> set[str]:
+        """Return the names of what a request for this prompt has, and could do without if its server objects."""
+        parts = {*sent.options, *(["tools"] if sent.tools else [])}
+        if not self._has_two_apis or self._uses_responses(sent):
+            return parts - {*_LIMITS}
+        echoes = any(any(message.additional_kwargs.get("echo", ())) for message in sent.messages)
+        return {*parts, CHAT_API, *([ECHO] if echoes else [])}
 
     def send(self, sent: Prompt) -> AIMessage:
         """Make one attempt with a prompt from `adapt`, and return the raw reply. Raise if it fails or times out."""
-        options = dict(sent.options)
-        if self._given:
-            chat = self._chat.bind_tools(sent.tools, **options) if sent.tools else self._chat.bind(**options)
-            return within(self.settings.timeout, lambda: chat.invoke(sent.messages), watch=self._watch)
-        body: dict[str, Any] = {"tools": sent.tools} if sent.tools else {}
-        # ChatOpenAI would rename `max_tokens`, and Ollama knows it by no other name.
-        body["extra_body"] = {key: options.pop(key) for key in ["max_tokens"] if key in options}
-        body["extra_body"] |= self.settings.extra_body
-        return within(
-            self.settings.timeout, lambda: self._chat.invoke(sent.messages, **options, **body), watch=self._watch
-        )
+        dialect = self._dialect
+        if self._uses_responses(sent):
+            dialect = self._responses = self._responses or dialect_for(
+                clients.connect(self.settings, responses=True), self.settings.extra_body, is_given=False
+            )
+        return within(self.settings.timeout, lambda: dialect.ask(sent), watch=self._watch)
+
+    def keep_limit(self, tokens: int) -> None:
+        """Start later requests at a lower limit that has worked. One long prompt does not make them all very short."""
+        self._lowered = max(tokens, _SMALLEST_LASTING_LIMIT)
+
+    def fallbacks_in(self, prompt: Prompt, sent: Prompt, reply: AIMessage) -> list[str]:
+        """Return the kinds of fallback by which a reply came about."""
+        wanted, limit = {*prompt.options, *self._parameters(prompt, None)}, limit_in(sent)
+        in_json_mode = bool(prompt.tools) and not sent.tools
+        wanted |= {"response_format"} if in_json_mode else set()
+        happened = {
+            fallbacks.JSON_MODE: in_json_mode and self.settings.mode == "tools",
+            fallbacks.SHORTER_REPLY: limit and limit < (limit_in(prompt) or self.max_tokens),
+            fallbacks.PROMPT_CUT: seems_cut(sent, reply),
+        }
+        dropped = (wanted & self.unsupported) - {*sent.options, *_LIMITS}
+        return [kind for kind, did in happened.items() if did] + [fallbacks.WITHOUT + name for name in sorted(dropped)]
 
     def redact(self, text: str) -> str:
         """Return the text without this endpoint's key, which some servers quote back."""
         return redacted(text, self._secrets)
 
-    def _parameters(self) -> dict[str, Any]:
-        if self._given:
-            return {}
-        modern = self.address == OPENAI_URL or "max_tokens" in self.unsupported
-        parameters = {"max_completion_tokens" if modern else "max_tokens": self.max_tokens}
-        return parameters | ({} if self.settings.temperature is None else {"temperature": self.settings.temperature})
+    def _uses_responses(self, sent: Prompt) -> bool:
+        has_begun = any(message.response_metadata.get("object") == "response" for message in sent.messages)
+        return self._has_two_apis and (has_begun or CHAT_API in self.unsupported)
 
-    def _connect(self) -> BaseChatModel:
-        name, key = self.settings.name, variable(self.settings.api_key_env)
-        if name is None:
-            raise InputError("No model is named. Pass --model NAME, or set model.name or OPENAI_MODEL.")
-        if key is None and self.address == OPENAI_URL:
-            raise InputError(
-                f"There is no key for {name}. Set {self.settings.api_key_env} in the environment or in .env, "
-                "or pass --base-url URL for a local server, such as http://127.0.0.1:11434/v1 for Ollama."
-            )
-        if key and "${" in key:
-            raise InputError(
-                f"{self.settings.api_key_env} holds `${{...}}`, which is not expanded. Put the key itself there, or "
-                "name its variable with --set model.api_key_env=NAME."
-            )
-        if key and not (key.isascii() and key.isprintable()):
-            raise InputError(f"{self.settings.api_key_env} holds a character that no key has. Copy it again.")
-
-        from .compatible import connect  # it takes a second to import, which runs without a model are spared
-
-        return connect(name, self.address, key, self.settings.timeout)
+    def _parameters(self, prompt: Prompt, most_tokens: int | None) -> dict[str, Any]:
+        wanted = limit_in(prompt) or (None if self._given else self.max_tokens)
+        modern = self.provider is AZURE or self.address == OPENAI.address or "max_tokens" in self.unsupported
+        name = "max_completion_tokens" if modern and self.provider in (OPENAI, AZURE) else "max_tokens"
+        limit = {name: min(filter(None, [wanted, most_tokens, self._lowered]))} if wanted else {}
+        temperature = None if self._given else self.settings.temperature
+        return limit | ({} if temperature is None else {"temperature": temperature})
 
 
-def _without_retries(chat: BaseChatModel) -> BaseChatModel:
-    """Return a `ChatOpenAI` without its own retries, so that each attempt is journalled. Others have no such switch."""
-    client: Any = getattr(chat, "root_client", None)
-    if not hasattr(client, "with_options"):
-        return chat
-    client = with_reply_limit(client.with_options(max_retries=0))
-    return chat.model_copy(update={"root_client": client, "client": client.chat.completions})
+def limit_in(prompt: Prompt) -> int | None:
+    """Return the limit on the reply that a prompt's options state, if any."""
+    return next((limit for limit in map(prompt.options.get, _LIMITS) if isinstance(limit, int) and limit > 0), None)
+
+
+def _portable(tool: ToolSpec) -> ToolSpec:
+    """Return a tool as every provider takes it."""
+    function = dict(tool["function"])
+    function["parameters"] = _without_vast_bounds(function.get("parameters") or {"type": "object", "properties": {}})
+    return {key: value for key, value in tool.items() if key != "forms"} | {"function": function}
+
+
+def _without_vast_bounds(schema: Any) -> Any:
+    """Return a schema without bounds past what JSON holds exactly, which Anthropic refuses. The gateway checks them."""
+    if isinstance(schema, dict):
+        vast = [key for key in _BOUNDS if isinstance(schema.get(key), int | float) and abs(schema[key]) >= 2**53]
+        return {key: _without_vast_bounds(value) for key, value in schema.items() if key not in vast}
+    return list(map(_without_vast_bounds, schema)) if isinstance(schema, list) else schema
+
+
+def _without_echo(message: BaseMessage) -> BaseMessage:
+    fields = {key: value for key, value in message.additional_kwargs.items() if key != "echo"}
+    return message.model_copy(update={"additional_kwargs": fields})
 
 
 def _is_loopback(url: str) -> bool:

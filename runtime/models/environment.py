@@ -13,6 +13,10 @@ from ..text import decode, read_file
 MAX_ENV_BYTES = 2**20
 _SHORTEST_SECRET = 8
 _TELLING_START = 12
+_KEY_ENDINGS = (
+    *("API_KEY", "APIKEY", "AUTH_TOKEN", "API_TOKEN", "AD_TOKEN", "HF_TOKEN", "INFERENCE_CREDENTIAL"),
+    *("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
+)
 _BEFORE_CODE: dict[str, str | None] = {}
 
 
@@ -73,7 +77,7 @@ def other_keys() -> list[str]:
         value
         for source in (os.environ, _dotenv())
         for name, value in source.items()
-        if value and name.endswith("API_KEY")
+        if value and name.endswith(_KEY_ENDINGS)
     ]
 
 

@@ -61,7 +61,7 @@ def repair(reply: AIMessage, advice: str) -> list[BaseMessage]:
     """Return the messages that add a useless reply to a conversation, and tell the model what to do instead."""
     text = f"That did nothing: {advice}"
     if FAILURE in reply.response_metadata and not (reply.content or reply.tool_calls):
-        reply = AIMessage("(nothing)")  # providers refuse a history that holds an empty message
+        reply = reply.model_copy(update={"content": "(nothing)"})  # providers refuse an empty message in a history
     return [*answered(reply, [text] * len(reply.tool_calls)), *([] if reply.tool_calls else [HumanMessage(text)])]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessage
 
 from ...checkpoints.journal import Bill
+from .providers import OLLAMA, split_name
 from .settings import ModelSettings
 
 _READS = r"cached_tokens|cache_read(_input)?_tokens|cache_hit_tokens|cached_content_token_count"
@@ -84,8 +85,12 @@ def _tier(reply: AIMessage, settings: ModelSettings) -> dict[str, str]:
 def _listed_cost(settings: ModelSettings, tokens: Mapping[str, int], tier: dict[str, str]) -> float | None:
     from genai_prices import Usage, calc_price
 
-    name = str(settings.extra_body.get("model") or settings.name or "")  # only a stored run can have the first
-    for address in dict.fromkeys([settings.base_url, None]):  # the provider's own price, else the model maker's
+    provider, name = split_name(settings.name)
+    if provider is OLLAMA:  # a listed price is for someone else's hosting of the model
+        return None
+    name = str(settings.extra_body.get("model") or name.removeprefix("models/"))  # only a stored run has the first
+    addresses = [settings.base_url, None if name == settings.name else provider.address]
+    for address in (*filter(None, addresses), None):  # the host's own price, else the model maker's
         try:
             return float(calc_price(Usage(**tokens), name, provider_api_url=address, price_context=tier).total_price)
         except LookupError:

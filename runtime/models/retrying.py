@@ -14,10 +14,13 @@ from langchain_core.messages import AIMessage
 from ...checkpoints.errors import RunError
 from ...checkpoints.journal import Answer, Bill, Journal, Request
 from . import replies
-from .endpoint import Endpoint, Prompt
-from .failures import Diagnosis, diagnose
+from .endpoint import Endpoint, Prompt, limit_in
+from .failures import CHAT_API, Diagnosis, diagnose
+from .fallbacks import FALLBACKS
+from .finish import Failure
 from .pool import Models
 from .prices import bill_for
+from .providers import OPENAI, likely_provider
 from .reading import read_reply
 from .scripted import FINGERPRINT
 from .settings import TOKEN_LIMITS
@@ -26,6 +29,9 @@ FIRST_BACKOFF = 0.25
 LONGEST_WAIT = 300
 THROTTLED_ATTEMPTS = 10
 FAILURES_TO_STOP = 5
+
+_NOT_BILLED = Bill(0, 0, 0, 0, 0.0)
+_REMEDIES = {"tools": "use JSON mode", CHAT_API: "use the Responses API"}
 
 log = logging.getLogger("tickgraph")
 
@@ -37,27 +43,31 @@ def ask_endpoint(
 ) -> Answer:
     """Return a reply or a final failure, already journalled. Raise `RunError` for what no retry can mend."""
     with open_journal() as journal:
-        failed_attempts = journal.failed_attempts(
-            request
-        )  # a pause at the budget, or a crash, grants no further attempts
+        # A pause at the budget, or a crash, grants no further attempts.
+        failed_attempts = journal.failed_attempts(request)
+    lower_limit: int | None = None
     while True:
         with endpoint.slots, contextlib.ExitStack() as in_flight:
             models.pause()
-            sent = endpoint.adapt(prompt)
+            sent = endpoint.adapt(prompt, lower_limit)
+            optional = endpoint.optional_parts(sent)
             record = partial(_record, open_journal, request, endpoint, sent)
             attempt = in_flight.enter_context(models.budget.admitting(request.tick, record, models.pause))
             with open_journal():
                 send = models.faults.trip("request", request.tick, endpoint.send, agent=request.agent)
             began = time.perf_counter()
             try:
-                reply = send(sent)
-                reply = read_reply(reply, prompt, sent, request.step)
+                reply = read_reply(send(sent), prompt, sent, request.step)
+                if kinds := endpoint.fallbacks_in(prompt, sent, reply):
+                    reply.response_metadata[FALLBACKS] = kinds
                 stored, bill = endpoint.redact(replies.dump(reply)), bill_for(reply, endpoint.settings)
             except Exception as error:  # noqa: BLE001 - a provider's client may raise anything on a garbled reply
                 models.raise_if_grace_is_over()
-                diagnosis = diagnose(error, {*sent.options, *(["tools"] if sent.tools else [])})
+                diagnosis = diagnose(error, optional, limit_in(sent))
             else:
                 endpoint.failures_in_a_row = 0
+                if lower_limit:
+                    endpoint.keep_limit(lower_limit)
                 scripted = reply.response_metadata.get("system_fingerprint") == FINGERPRINT
                 with open_journal() as journal:
                     answer = journal.record_reply(attempt, stored, bill, time.perf_counter() - began, scripted=scripted)
@@ -65,7 +75,10 @@ def ask_endpoint(
 
             seconds = time.perf_counter() - began
             cause = endpoint.redact(diagnosis.cause).encode(errors="replace").decode()
-            failed_attempts += diagnosis.parameter is None
+            if diagnosis.kind == "filtered":
+                with open_journal() as journal:
+                    return journal.record_reply(attempt, _refusal(cause), _NOT_BILLED, seconds, scripted=False)
+            failed_attempts += not diagnosis.is_mendable
             wait = _seconds_to_wait(diagnosis, failed_attempts, endpoint)
             stop = None if wait is not None else _why_stop(diagnosis, endpoint, models)
             with open_journal() as journal:
@@ -77,21 +90,29 @@ def ask_endpoint(
         if wait is None:
             log.warning("Tick %d, %s: the turn failed (%s).", request.tick, request.agent, cause)
             return answer
-        if diagnosis.parameter is None:
+        lower_limit = diagnosis.lower_limit or lower_limit
+        if not diagnosis.is_mendable:
             log.warning("Tick %d, %s: %s. Waiting %.1f s to try again.", request.tick, request.agent, cause, wait)
+        elif diagnosis.parameter is None:
+            log.warning("%s has no room for the reply, so its limit is now %d (%s).", request.model, lower_limit, cause)
         elif diagnosis.parameter not in endpoint.unsupported:
             endpoint.unsupported.add(diagnosis.parameter)
-            log.warning(
-                "%s rejects `%s`, so requests now do without it (%s).", request.model, diagnosis.parameter, cause
-            )
+            remedy = _REMEDIES.get(diagnosis.parameter, "do without it")
+            log.warning("%s rejects `%s`, so requests now %s (%s).", request.model, diagnosis.parameter, remedy, cause)
         models.pause(wait)
         with open_journal():
             models.faults.incidents.record(request.tick, "retry", "request", f"{request.agent}: {cause}")
 
 
+def _refusal(cause: str) -> str:
+    """Return a moderator's refusal of the request as a stored reply, so that it is a step like a filtered reply."""
+    failure = Failure("the provider's filter refused the request", cause).describe("")
+    return replies.dump(AIMessage("", response_metadata={replies.FAILURE: failure}))
+
+
 def _seconds_to_wait(diagnosis: Diagnosis, failed_attempts: int, endpoint: Endpoint) -> float | None:
     """Return the seconds until the next attempt, or None if there is to be none."""
-    if diagnosis.parameter:
+    if diagnosis.is_mendable:
         return 0.0
     attempts = endpoint.settings.attempts
     limits = {**dict.fromkeys(("transient", "garbled", "miscalled"), attempts), "throttled": THROTTLED_ATTEMPTS}
@@ -104,17 +125,18 @@ def _seconds_to_wait(diagnosis: Diagnosis, failed_attempts: int, endpoint: Endpo
 def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, models: Models) -> str | None:
     """Return why the run must stop, as when every turn would fail, or None if only this turn need fail."""
     name, address, settings = endpoint.settings.name, endpoint.address, endpoint.settings
-    journal = models.journal
+    journal, provider = models.journal, endpoint.provider
+    expected = "an OpenAI-compatible address (most end in /v1)"
+    expected = expected if provider is OPENAI else f"an address of {provider.name}'s own protocol"
     match diagnosis.kind:
         case "key":
             return f"{address} does not accept the API key. Put the right one in {settings.api_key_env}, then resume."
         case "quota":
-            return f"The account at {address} has no credit left. Add some, then resume."
+            return f"The account at {address} has no credit left, or has used up a quota. Mend that, then resume."
         case "not_found":
-            return (
-                f"{address} has no model {name!r}, or is not an OpenAI-compatible address (most end in /v1). "
-                "Resume with --model NAME or --base-url URL."
-            )
+            meant = likely_provider(str(name)) if address == OPENAI.address else None
+            advice = f"--model {meant.name}:NAME" if meant else "--model NAME or --base-url URL"
+            return f"{address} has no model {name!r}, or is not {expected}. Resume with {advice}."
         case "unreachable":
             return (
                 f"Cannot connect to {address}: nothing is listening. Start the server, or resume with --base-url URL."
@@ -123,10 +145,10 @@ def _why_stop(diagnosis: Diagnosis, endpoint: Endpoint, models: Models) -> str |
             asked = f" for {diagnosis.retry_after:,.0f} s" if diagnosis.retry_after else ""
             return f"{address} is still limiting the rate of requests{asked}. Resume later."
         case "garbled" if not journal.has_answered(name):
-            return f"{address} is not an OpenAI-compatible address (most end in /v1). Resume with --base-url URL."
-        case "miscalled" | "filtered" if models.is_examined:
+            return f"{address} is not {expected}. Resume with --base-url URL."
+        case "miscalled" if models.is_examined:
             return None  # it would happen again, and is the candidate's own to answer for
-        case "rejected" | "filtered" | "too_long" if not journal.has_answered(name):
+        case "rejected" | "too_long" if not journal.has_answered(name):
             return (
                 f"{address} rejects the first request to {name}. Check the name, and the scenario's `model` settings."
             )

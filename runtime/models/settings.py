@@ -1,5 +1,6 @@
 """What a scenario says about a model. It never holds a key."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
@@ -28,7 +29,7 @@ _RESERVED = {
     *MODEL_FIELDS,
     # What it is shown, which the journal records.
     *("messages", "prompt", "input", "contents", "system", "instructions", "previous_response_id", "conversation"),
-    *("tools", "functions"),
+    *("tools", "functions", "system_instruction", "cached_content"),
     # How many replies are paid for, how they arrive, and how long they may be.
     *("n", "best_of", "candidate_count", "stream", "stream_options", "background", *TOKEN_LIMITS),
 }
@@ -40,7 +41,8 @@ def reserved_fields(fields: Mapping[str, object], among: Collection[str] = _RESE
     """Return those of a request's extra fields that would replace what a run prices, journals or caps."""
     found = []
     for key, value in fields.items():
-        name = key.lower()  # servers written in Go match a field's name in any case
+        name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()  # Gemini takes `candidateCount` too
+        name = key.lower() if key.lower() in among else name  # servers written in Go match a name in any case
         if name in among and (name, value) not in _AS_SENT_ANYWAY.items():
             found.append(key)
         elif name in _MERGED_INTO_THE_REQUEST and isinstance(value, Mapping):
@@ -76,12 +78,16 @@ class Price(BaseModel):
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
-    name: str | None = Field(None, min_length=1, max_length=200, description="Unset, OPENAI_MODEL.")
+    name: str | None = Field(
+        None, min_length=1, max_length=200, description="NAME or PROVIDER:NAME. Unset, OPENAI_MODEL."
+    )
     base_url: Annotated[str, AfterValidator(checked_url)] | None = Field(
-        None, description="An OpenAI-compatible endpoint. Unset, OPENAI_BASE_URL, or else OpenAI."
+        None, description="For a plain name, any OpenAI-compatible endpoint. Unset, the provider's usual one."
     )
     api_key_env: str = Field(
-        USUAL_KEY, pattern=r"^[A-Z][A-Z0-9_]{0,60}$", description="The variable that holds the key."
+        USUAL_KEY,
+        pattern=r"^[A-Z][A-Z0-9_]{0,60}$",
+        description="The variable that holds the key. For another provider than OpenAI, the default stands for its own.",
     )
     mode: Literal["tools", "json", "decide"] = Field(
         "tools", description="Native tool calls, one call at a time as JSON, or one JSON answer for a whole turn."

@@ -9,18 +9,20 @@ from ...checkpoints.runfile import RunFile, damaged
 from ..code import Code
 from ..installed import MissingWorkflowError, workflow_of
 from ..kept_code import executed_files, stored_code, stored_footprints, stored_programs
-from ..models.addresses import needs_consent, route_of, secrets_sent, users_addresses, with_addresses
+from ..models.addresses import last_used, needs_consent, route_of, secrets_sent, users_addresses, with_addresses
+from ..models.providers import provider_of
 from ..models.settings import DEFAULT, USUAL_KEY, ModelSettings
 from ..seats.program import Program
 from ..settings.changes import stored_eras
-from ..trust import CodeFile, KeyRoute, Stake, Stakes, WorkflowSettings
+from ..trust import CodeFile, Stake, Stakes, WorkflowSettings
 
 _ROUTE_KEYS = ("name", "base_url", "api_key_env")
 
 
 def stakes_of(file: RunFile) -> Stakes:
     """Return all that resuming or forking the run involves, and whether this user has agreed to it."""
-    keys = key_routes(file, without=file.fact("python_models") or ())  # those bring their own address and key
+    models = _addressed_models(file, without=file.fact("python_models") or ())  # those bring their own address and key
+    keys = list(dict.fromkeys(route_of(model) for model, _ in models))
     programs = all_programs(file)
     return Stakes(
         code=[*code_files(file, all_code(file)), *(each for program in programs for each in program.executed_files())],
@@ -33,10 +35,13 @@ def stakes_of(file: RunFile) -> Stakes:
 
 def untrusted(file: RunFile, base_url: str | None = None) -> list[Stake]:
     """Return the stakes that need consent. `base_url` is an address that the user gives the default model."""
-    addresses = users_addresses([base_url] if base_url else [])
-    routes = [secret for route in key_routes(file, base_url) for secret in secrets_sent(route)]
+    routes = []
+    for model, default in _addressed_models(file, base_url):
+        provider = provider_of(model.name)
+        addresses = users_addresses(provider, [base_url] if base_url and provider is provider_of(default.name) else [])
+        routes += [route for route in secrets_sent(model) if needs_consent(provider, route, addresses, ())]
     code = [each for each in (*code_files(file, all_code(file)), *played_stakes(file)) if not each.is_trusted()]
-    return [*code, *(route for route in routes if needs_consent(route, addresses, ()))]
+    return [*code, *dict.fromkeys(routes)]
 
 
 def played_stakes(file: RunFile) -> list[Stake]:
@@ -80,16 +85,19 @@ def code_files(file: RunFile, codes: list[Code]) -> list[CodeFile]:
     return list(dict.fromkeys(each for code in codes for each in executed_files(code, footprints.get(code.key))))
 
 
-def key_routes(file: RunFile, base_url: str | None = None, *, without: Collection[str] = ()) -> list[KeyRoute]:
-    """Return the variable and address of each model that has a name, or for which the run chooses either."""
-    routes, last_url = [], file.fact("last_url")
+def _addressed_models(
+    file: RunFile, base_url: str | None = None, *, without: Collection[str] = ()
+) -> list[tuple[ModelSettings, ModelSettings]]:
+    """Return each model that has a name, or for which the run chooses a key or an address, beside the default one."""
+    found, last = [], last_used(file)
     for era in stored_eras(file).values():
         try:
             stored = {**era["models"], DEFAULT: era["model"]}
             models = {alias: ModelSettings(**{key: own[key] for key in _ROUTE_KEYS}) for alias, own in stored.items()}
         except (LookupError, TypeError, ValidationError) as error:
             raise damaged(file.path, "its scenario cannot be read at its models") from error
-        shown = [alias for alias, m in models.items() if m.name or m.base_url or last_url or m.api_key_env != USUAL_KEY]
+        shown = [alias for alias, m in models.items() if m.name or m.base_url or last or m.api_key_env != USUAL_KEY]
         models[DEFAULT] = models[DEFAULT].model_copy(update={"base_url": base_url} if base_url else {})
-        routes += [route_of(with_addresses(models, last_url)[alias]) for alias in shown if alias not in without]
-    return list(dict.fromkeys(routes))
+        models = with_addresses(models, last)
+        found += [(models[alias], models[DEFAULT]) for alias in shown if alias not in without]
+    return found

@@ -9,6 +9,7 @@ from ...checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
 from ...checkpoints.runfile import RunFile, damaged, explain, is_live
 from ..approvals import Approvals, Question
 from ..installed import MissingWorkflowError, workflow_name_of, workflow_of
+from ..models.fallbacks import Fallback, fallbacks_in
 from ..trust import Stakes
 
 Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
@@ -27,6 +28,8 @@ class ModelUsage(Usage):
     failed_turns: int = 0
     scripted: bool = False
     """Whether replies came from tickgraph's scripted server, which is not a model."""
+    fallbacks: list[Fallback] = []
+    """How models were asked otherwise than their settings say, as in JSON mode for want of native tools."""
     inherited_calls: int = 0
     """In a fork, those of `calls` that its parent made. They cost nothing again."""
     inherited_cost_usd: float | None = 0.0
@@ -124,6 +127,7 @@ def journal_usage(file: RunFile, turn: tuple[int, str] | None = None) -> ModelUs
         unmetered=unmetered,
         replies_cost_usd=replies.cost_usd,
         scripted=scripted,
+        fallbacks=fallbacks_in(file, where, key) if replies.calls else [],
         inherited_calls=inherited.calls,
         inherited_cost_usd=inherited.cost_usd,
     )
@@ -145,7 +149,7 @@ def summarise(file: RunFile) -> RunSummary:
     try:
         ((name, seed, planned),) = file.rows(f"{described} from run where key = 'scenario' and json_valid(value)")
         pending = Approvals(file).pending()
-        return RunSummary(
+        summary = RunSummary(
             run=str(file.folder.absolute()),
             status=status_of(file, pending),
             workflow=workflow_name_of(file),
@@ -164,6 +168,8 @@ def summarise(file: RunFile) -> RunSummary:
         )
     except ValueError as error:
         raise damaged(file.path, "its description of the run cannot be read") from error
+    summary.warnings += [fallback.describe() for fallback in summary.model.fallbacks]
+    return summary
 
 
 def _measured(file: RunFile) -> dict[str, Any]:
