@@ -57,7 +57,7 @@ class Access:
 
     def addresses_for(self, model: ModelSettings, default: ModelSettings) -> frozenset[str]:
         """Return the addresses that the user wrote for a model. `base_url` is for the `default` model's provider."""
-        names = {choice for choice in self.choices.values() if isinstance(choice, str)}  # see `route_of`
+        names = frozenset(choice for choice in self.choices.values() if isinstance(choice, str))  # see `route_of`
         return names | (self.named if provider_of(model.name) is provider_of(default.name) else self.typed)
 
     @property

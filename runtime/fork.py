@@ -30,16 +30,8 @@ from .settings.scenario import Scenario
 NEXT = "next"
 _NEVER_FLIPPED = (BUDGET, EFFECT, NEW_EFFECT)
 _INHERITED_FACTS = (
-    "id",
-    "graph",
-    "tools",
-    "python_models",
-    "last_url",
-    "last_provider",
-    "own_state",
-    FOOTPRINTS,
-    UNMETERED,
-    WORDING,
+    *("id", "graph", "tools", "python_models", "last_url", "last_provider", "own_state"),
+    *(FOOTPRINTS, UNMETERED, WORDING),
 )
 
 

@@ -162,6 +162,10 @@ def _task_difference(pairs: list[tuple[float, float]], tasks: int) -> TaskDiffer
     return TaskDifference(a=a, b=b, difference=b - a, interval=interval, finding=finding_of(interval, 0))
 
 
+def _fallbacks(exam: Exam) -> dict[str, str]:
+    return {"fallbacks": ", ".join(each.kind for each in exam.fallbacks)} if exam.fallbacks else {}
+
+
 def _setup(ours: Exam, theirs: Exam) -> list[Setting]:
-    a, b = ({exam.kind: exam.candidate, **exam.settings} for exam in (ours, theirs))
+    a, b = ({exam.kind: exam.candidate, **exam.settings, **_fallbacks(exam)} for exam in (ours, theirs))
     return [Setting(key=key, a=a.get(key), b=b.get(key), from_tick=1) for key in a | b if a.get(key) != b.get(key)]

@@ -15,7 +15,7 @@ from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from ...checkpoints.errors import InputError, needing
-from .dialects import package_of
+from .dialects import package_of, takes_extra_body
 from .environment import redacted, variable
 from .error_details import causes_of
 from .providers import AZURE, GOOGLE, OLLAMA, OPENAI, Provider, likely_provider, provider_of, split_name
@@ -46,7 +46,7 @@ def connect(settings: ModelSettings, *, responses: bool = False) -> BaseChatMode
         chat: BaseChatModel = make(name, settings.base_url or str(OPENAI.address), key, settings.timeout)
     else:
         chat = _from_its_package(settings, hooks)
-    if settings.extra_body and not package_of(chat):
+    if settings.extra_body and not takes_extra_body(chat):
         raise InputError(f"model.extra_body cannot be sent through the package of {provider.name}. Remove it.")
     return _guarded(_with_own_transport(chat, hooks, settings.extra_body))
 
@@ -59,7 +59,9 @@ def adopt(chat: BaseChatModel) -> BaseChatModel:
 def keys_in(chat: BaseChatModel) -> list[str]:
     """Return the secrets that a model holds."""
     values = [getattr(chat, name) for name in type(chat).model_fields]
-    return [value.get_secret_value() for value in values if hasattr(value, "get_secret_value")]
+    headers = (getattr(chat, "client_kwargs", None) or {}).get("headers") or {}  # where ChatOllama has its key
+    bearers = [text.removeprefix("Bearer ") for name, text in headers.items() if name.lower() == "authorization"]
+    return [*(value.get_secret_value() for value in values if hasattr(value, "get_secret_value")), *bearers]
 
 
 def import_packages(names: Iterable[str | None]) -> None:
@@ -169,6 +171,8 @@ def _with_own_transport(original: BaseChatModel, hooks: Sequence[Hook], extra_bo
             chat.client = single_attempt(chat.client._client).chat.completions
         case "langchain_mistralai":
             chat.client = hooked(chat.client)
+        case "langchain_openrouter":  # with no retries of LangChain's, its SDK would keep trying for an hour
+            chat.client.sdk_configuration.retry_config = None
         case "langchain_ollama":
             chat._client = copy.copy(chat._client)
             http = chat._client._client = hooked(chat._client._client)
@@ -189,9 +193,6 @@ def _with_ollamas_fields(extra_body: Mapping[str, Any] | None, request: Any) -> 
 def _guarded(chat: BaseChatModel) -> BaseChatModel:
     """Make the model treat a reply that is too large as a failed one, and redact its errors before tracers see them."""
     generate, keys = chat._generate, keys_in(chat)
-    keys += [
-        str(value).split()[-1] for value in (getattr(chat, "client_kwargs", None) or {}).get("headers", {}).values()
-    ]
 
     @functools.wraps(generate)
     def guarded(*arguments: Any, **keywords: Any) -> ChatResult:

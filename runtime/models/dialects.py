@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 
 from .context_window import context_for
 from .prompt import Prompt
+from .replies import for_history
 
 Options = dict[str, Any]
 
@@ -31,6 +32,11 @@ def package_of(chat: BaseChatModel) -> str | None:
     """Return the name of the provider's package from which a model's class comes, if we know its ways."""
     modules = (cls.__module__.partition(".")[0] for cls in type(chat).__mro__)
     return next((module for module in modules if module in _BY_PACKAGE), None)
+
+
+def takes_extra_body(chat: BaseChatModel) -> bool:
+    """Return whether further fields can be put into the body of a model's requests."""
+    return _BY_PACKAGE.get(package_of(chat) or "", Dialect) is not Dialect
 
 
 def dialect_for(chat: BaseChatModel, extra_body: Mapping[str, Any], *, is_given: bool) -> "Dialect":
@@ -66,12 +72,14 @@ class Dialect:
 
     def invoke(self, sent: Prompt, options: Options, body: Options) -> AIMessage:
         """Make the request with these arguments, and with these further fields in its body."""
-        return self._call(sent, options | ({"extra_body": body} if body else {}))
+        has_room = self._is_given or takes_extra_body(self.chat)
+        return self._call(sent, options | ({"extra_body": body} if body and has_room else {}))
 
     def resendable(self, message: BaseMessage) -> BaseMessage:
         """Return a message as providers take it back: with a call or some text, and no odd name of a tool."""
         if not isinstance(message, AIMessage):
             return message
+        message = for_history(message)
         if message.tool_calls:
             calls = [call | {"name": re.sub(r"[^A-Za-z0-9_-]", "_", call["name"])[:64]} for call in message.tool_calls]
             return message.model_copy(update={"tool_calls": calls})
@@ -167,4 +175,5 @@ _BY_PACKAGE: dict[str, type[Dialect]] = {
     "langchain_ollama": _Ollama,
     "langchain_groq": _Groq,
     "langchain_mistralai": _Mistral,
+    "langchain_openrouter": Dialect,
 }

@@ -14,7 +14,7 @@ from ..deadline import within
 from . import clients, fallbacks, json_mode
 from .context_window import seems_cut
 from .dialects import Dialect, dialect_for
-from .environment import redacted, variable
+from .environment import redacted
 from .failures import CHAT_API, ECHO
 from .json_mode import ToolSpec
 from .prompt import Prompt, Structured
@@ -48,14 +48,14 @@ class Endpoint:
         self._watch = watch
         self._given = given is not None
         self._has_two_apis = self.provider is OPENAI and not given
-        # A gateway may serve such a model through Chat Completions alone, so a plain name there is tried that way first.
+        # A gateway may serve such a model through Chat Completions alone, so a plain name there starts with that.
         is_openais = self._has_two_apis and (self.address == OPENAI.address or name != settings.name)
         if is_openais and _NEEDS_RESPONSES.match(name):
             self.unsupported.add(CHAT_API)
         chat = clients.adopt(given) if given else clients.connect(settings)
         self._dialect = dialect_for(chat, {} if given else settings.extra_body, is_given=self._given)
         self._responses: Dialect | None = None
-        self._secrets = [*clients.keys_in(chat), variable(settings.api_key_env)]
+        self._secrets = clients.keys_in(chat)
         self._lowered: int | None = None
 
     @property

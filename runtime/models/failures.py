@@ -101,9 +101,8 @@ def diagnose(error: Exception, sent: Collection[str], limit: int | None = None) 
     cause = f"HTTP {status}: {said}" if status else f"{type(error).__name__}: {said}"
     undecoded = next((link for link in links if isinstance(link, json.JSONDecodeError | UnicodeDecodeError)), None)
     if undecoded and not status:
-        return Diagnosis(
-            "garbled", f"not a chat completion: {undecoded}. Received: {_undecoded(undecoded) or 'nothing'}"
-        )
+        received = _undecoded(undecoded) or "nothing"
+        return Diagnosis("garbled", f"not a chat completion: {undecoded}. Received: {received}")
     if any(isinstance(link, NotACompletionError) for link in links):
         if not status and not re.search(f"{_THROTTLED}|{_NO_CREDIT}", words):
             return Diagnosis("garbled", f"not a chat completion: {start_of(details.message, MAX_QUOTED_CHARS)}")

@@ -13,6 +13,7 @@ from langchain_core.utils.function_calling import convert_to_openai_function, co
 from pydantic import BaseModel
 
 from .endpoint import Prompt
+from .replies import for_history
 from .settings import TOKEN_LIMITS, reserved_fields
 
 _FORMAT_TYPES = ("text", "json_object", "json_schema")
@@ -52,7 +53,7 @@ class JournalledChatModel(BaseChatModel):
         if method == "function_calling":
             tool = schema if strict is None else convert_to_openai_tool(schema, strict=strict)
             asking: Runnable[Any, Any] = self.bind_tools([tool], tool_choice="any", **kwargs)
-            parser = super().with_structured_output(schema).last  # type: ignore[attr-defined]
+            parser: Runnable[Any, Any] = super().with_structured_output(schema).last  # type: ignore[attr-defined]
         elif method in ("json_schema", "json_mode"):
             form = _response_format(schema, strict) if method == "json_schema" else {"type": "json_object"}
             asking = self.bind(response_format=form, **kwargs)
@@ -79,7 +80,7 @@ class JournalledChatModel(BaseChatModel):
         if kwargs.get("response_format"):
             kwargs["response_format"] = _response_format(kwargs["response_format"], None)
         reply = self.ask(Prompt(messages, tools, kwargs | ({"stop": stop} if stop else {})))
-        return ChatResult(generations=[ChatGeneration(message=reply)])
+        return ChatResult(generations=[ChatGeneration(message=for_history(reply))])
 
 
 def _plain_choice(choice: Any) -> str:

@@ -87,7 +87,7 @@ class ModelSettings(BaseModel):
     api_key_env: str = Field(
         USUAL_KEY,
         pattern=r"^[A-Z][A-Z0-9_]{0,60}$",
-        description="The variable that holds the key. For another provider than OpenAI, the default stands for its own.",
+        description="The variable that holds the key. The default stands for each provider's usual one.",
     )
     mode: Literal["tools", "json", "decide"] = Field(
         "tools", description="Native tool calls, one call at a time as JSON, or one JSON answer for a whole turn."

@@ -63,7 +63,7 @@ def text_of(content):
 
 
 class Chat:
-    path, key_header = r"(/openai)?(/v1|/deployments/.*)/chat/completions.*", "authorization"
+    path, key_headers = r"(/openai)?(/v1|/deployments/.*)/chat/completions.*", ("api-key", "authorization")
 
     def error(self, status, message):
         return {"error": {"message": message, "type": "invalid_request_error", "param": None, "code": None}}
@@ -143,7 +143,7 @@ class Responses(Chat):
 
 
 class Messages:
-    path, key_header = r"/v1/messages(\?.*)?", "x-api-key"
+    path, key_headers = r"/v1/messages(\?.*)?", ("x-api-key", "authorization")
 
     def error(self, status, message):
         return {"type": "error", "error": {"type": "invalid_request_error", "message": message}}
@@ -188,7 +188,7 @@ class Messages:
 
 
 class Gemini:
-    path, key_header = r"/v1beta/models/[\w.-]+:generateContent", "x-goog-api-key"
+    path, key_headers = r"/v1beta/models/[\w.-]+:generateContent", ("x-goog-api-key",)
     schema_keys = (
         "type format title description nullable enum maxItems minItems properties required minLength maxLength "
         "pattern anyOf propertyOrdering default items minimum maximum max_items min_items min_length max_length any_of"
@@ -235,7 +235,7 @@ class Gemini:
 
 
 class Ollama:
-    path, key_header = "/api/chat", "authorization"
+    path, key_headers = "/api/chat", ("authorization",)
     trained_context = 32_768
 
     def error(self, status, message):
@@ -319,7 +319,7 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(data)
 
     def answer(self, protocol, request):
-        key = (request.headers.get("api-key") or request.headers.get(protocol.key_header, "")).removeprefix("Bearer ")
+        key = next(filter(None, map(request.headers.get, protocol.key_headers)), "").removeprefix("Bearer ")
         expect(self.server.key in (None, key), f"Incorrect API key: {key}", 401)
         request.shown = protocol.read(request.body)
         reply = self.server.script(request.shown)

@@ -27,7 +27,7 @@ from support.models import (
     outcomes,
     places_holding,
 )
-from support.protocols import THOUGHT, TOKENS_IN, TOKENS_OUT, WAYS, Providers
+from support.protocols import THOUGHT, TOKENS_IN, TOKENS_OUT, WAYS, Ollama, Providers
 from support.runs import KILLED, cli, cli_here, column, committed, ended, saved, started
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.runtime.models import clients, retrying
@@ -251,7 +251,7 @@ def test_what_is_missing_is_named_before_there_is_a_run(model, module, advice, m
     assert not Path("runs").exists()
 
 
-def test_ollama_is_asked_for_a_context_that_holds_the_prompt_and_refuses_what_cannot_fit():
+def test_ollama_is_asked_for_a_context_that_holds_the_prompt_and_refuses_what_cannot_fit(monkeypatch):
     def asked(words):
         Path(f"{words}.yaml").write_text(json.dumps(unpriced({"count": 1, "prompt": "Hold still. " * words})))
         return tickgraph.run(f"{words}.yaml", model="ollama:llama3", base_url=server.url)
@@ -259,8 +259,8 @@ def test_ollama_is_asked_for_a_context_that_holds_the_prompt_and_refuses_what_ca
     with Providers(each_turn(DONE)) as server:
         asked(1_500)
         assert server.requests[0].shown["messages"][0]["content"].count("Hold still.") == 1_500
-        with pytest.MonkeyPatch.context() as patch, pytest.raises(tickgraph.RunError, match="context length"):
-            patch.setattr("support.protocols.Ollama.trained_context", 2_048)
+        monkeypatch.setattr(Ollama, "trained_context", 2_048)
+        with pytest.raises(tickgraph.RunError, match="context length"):
             asked(1_501)
 
 
