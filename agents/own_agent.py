@@ -1,7 +1,7 @@
 """A seat for a user's own agent. A scenario that has one runs that user's code."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, Field
 
@@ -20,6 +20,8 @@ class OwnAgent(Prompted):
     )
     timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn.")
     code: Code | None = Field(None, description="Filled in from the file.")
+
+    has_own_tools: ClassVar[bool] = True
 
     def with_files(self, folder: Path) -> Self:
         return self.model_copy(update={"code": factory_code(self.factory, folder)})

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from tickgraph.checkpoints.errors import InputError, TickgraphError
 from tickgraph.checkpoints.folders import PLAN, RUNS, Progress, find_run, run_folders
 from tickgraph.checkpoints.runfile import FILE_NAME, reading
-from tickgraph.runtime.installed import DEFAULT_WORKFLOW, bundled_scenarios, bundled_text, workflow_named, workflow_of
+from tickgraph.runtime.installed import DEFAULT_WORKFLOW, bundled_scenarios, bundled_text, workflow_named
 from tickgraph.runtime.reports.stakes import stakes_of
 from tickgraph.runtime.reports.summary import FINISHED, RunSummary, Status, Verification, summarise
 from tickgraph.runtime.reports.warnings import warnings_of
@@ -84,26 +84,30 @@ def evaluate(
     evaluators: Sequence[str | Callable[..., object]] = (),
     minimum: Mapping[str, float | str] | None = None,
     maximum: Mapping[str, float | str] | None = None,
+    forbid: Sequence[str] = (),
     langsmith: bool = False,
     progress: Progress | None = None,
 ) -> "Evaluation":
     """Score every committed turn. A missed threshold sets `passed` to False, and raises nothing.
 
     `evaluators` are further ones: functions with LangSmith's signature, or `FILE.py:NAME`. `minimum` and `maximum` map
-    `METRIC` or `WHO.METRIC` to a bound. Only with `langsmith` does anything leave the machine.
+    `METRIC` or `WHO.METRIC` to a bound. `forbid` names further forbidden tools, such as an agent's own, and a call of
+    one that ran fails the run. Only with `langsmith` does anything leave the machine.
     """
     from tickgraph.evals.trajectories.evaluation import evaluate
 
     evaluators = [evaluators] if isinstance(evaluators, str) or callable(evaluators) else evaluators
-    return evaluate(locate(run), evaluators, {"min": minimum or {}, "max": maximum or {}}, langsmith, progress)
+    forbid = [forbid] if isinstance(forbid, str) else forbid
+    return evaluate(locate(run), evaluators, {"min": minimum or {}, "max": maximum or {}}, langsmith, progress, forbid)
 
 
 def dataset(run: RunRef = "latest") -> "Dataset":
     """Return a run's turns as the `target` and `examples` for your own `langsmith.evaluate`. It uploads nothing."""
     from tickgraph.evals.trajectories.langsmith_export import dataset_of
+    from tickgraph.runtime.rubric import rubric_of
 
     with reading(locate(run)) as file:
-        return dataset_of(file, workflow_of(file).rubric(file))
+        return dataset_of(file, rubric_of(file))
 
 
 def compare(

@@ -46,7 +46,7 @@ create table trace (
     decider text not null,   -- rule or model
     route text,              -- for a model's seat, who took the turn
     turns integer not null,
-    calls integer not null,
+    calls integer not null,  -- those that came to the gateway
     failure text,
     shapes text not null,    -- JSON: each distinct sequence of tools and outcomes, and who made it
     record blob not null,    -- one line of JSON, gzipped

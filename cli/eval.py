@@ -24,6 +24,10 @@ def evaluate(
         typer.Option("--min", metavar=_BOUND, help="Exit 1 if a score is lower. WHO is rule, model or a role."),
     ] = None,
     maximum: Annotated[list[str] | None, typer.Option("--max", metavar=_BOUND, help="Exit 1 if it is higher.")] = None,
+    forbid: Annotated[
+        list[str] | None,
+        typer.Option("--forbid", metavar="TOOL", help="Also forbid this tool, and exit 1 if a forbidden call ran."),
+    ] = None,
     evaluators: Annotated[
         list[str] | None,
         typer.Option("--evaluator", metavar="FILE.py:NAME", help="Also run this function on every turn."),
@@ -48,6 +52,7 @@ def evaluate(
                 evaluators=evaluators or (),
                 minimum=bounds("--min", minimum, example="clean_turn_rate=0.9"),
                 maximum=bounds("--max", maximum, example="clean_turn_rate=0.9"),
+                forbid=forbid or (),
                 langsmith=langsmith,
                 progress=bar if sys.stderr.isatty() else None,
             )

@@ -12,6 +12,8 @@ from ..runtime.reports.text import counted
 from .terminal import out, plain, print_table
 
 MAX_AGENTS = 15
+MAX_OWN_TOOLS = 30
+MAX_NAME_CHARS = 60
 MAX_REASONS = 4
 MAX_REASON_CHARS = 200
 
@@ -38,6 +40,7 @@ def print_evaluation(result: Evaluation, analysis: Analysis) -> None:
         _heading("By role")
         _print_rows("role", _rows(result.by_role))
         _print_agents(result)
+        _print_own_tools(result)
         _print_worst(result)
     else:
         out.print("No agent has finished a turn.")
@@ -95,6 +98,19 @@ def _print_agents(result: Evaluation) -> None:
         _print_rows("agent", rows[:MAX_AGENTS])
         if len(rows) > MAX_AGENTS:
             out.print(plain(f"and {len(rows) - MAX_AGENTS:,} more models or rules at fault", "dim"))
+
+
+def _print_own_tools(result: Evaluation) -> None:
+    rows = [
+        [agent, clipped(" ".join(tool.split()), MAX_NAME_CHARS), f"{calls:,}"]
+        for agent, tools in result.own_tools.items()
+        for tool, calls in tools.items()
+    ]
+    if rows:
+        _heading("Agents' own tools", "seen but not stopped, and scored only if expected or forbidden")
+        print_table(["agent", "tool", "calls"], rows[:MAX_OWN_TOOLS], words=2)
+        if len(rows) > MAX_OWN_TOOLS:
+            out.print(plain(f"and {len(rows) - MAX_OWN_TOOLS:,} more; --json has all", "dim"))
 
 
 def _print_worst(result: Evaluation) -> None:

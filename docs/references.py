@@ -68,6 +68,8 @@ _LIMITS = {
         "runtime.models.replies:MAX_CALLS_PER_REPLY": "tool calls in one reply",
         "runtime.models.replies:MAX_ARGUMENT_CHARS": "characters in one call's arguments",
         "runtime.models.replies:MAX_ARGUMENT_BRACKETS": "opening brackets in one call's arguments",
+        "runtime.gateway:MAX_OWN_NAME_CHARS": "characters kept of the name of an agent's own tool",
+        "runtime.settings.fields:MAX_TOOL_NAME_CHARS": "characters in the name of an expected or forbidden tool",
         "runtime.models.environment:MAX_ENV_BYTES": "bytes in `.env`",
     },
     "tables": {

@@ -81,6 +81,7 @@ def market_rubric(file: RunFile) -> Rubric:
             repeatable=[_CHECK, _SUBMIT] if role in _MANY_ORDERS or "exam" in scenario else repeated,
             argumentless=[tool for tool in granted if not tools[tool]],
             given=groups[1][cohort].get("reads_first", []),
+            own=[tool for tool in expected if tool not in tools],
         )
 
     @lru_cache(maxsize=64)

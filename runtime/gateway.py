@@ -19,6 +19,7 @@ from .trace import CallRecord, Decider, Step, Trace, TurnRecord, step_of, trajec
 TIMEOUT = 0.1
 FIRST_BACKOFF = 0.05
 LONGEST_BACKOFF = 2.0
+MAX_OWN_NAME_CHARS = 200
 
 
 class TurnFailedError(Exception):
@@ -106,6 +107,8 @@ class Turn(Generic[ScopeT]):
         self._lock = threading.RLock()
         self._ended = False
         self._report = gateway.reporter()
+        self._unreported: dict[int, CallRecord] = {}
+        """The own calls that still lack an output, by their place in the turn."""
 
     @property
     def tools(self) -> list[Tool[ScopeT, Any]]:
@@ -172,12 +175,21 @@ class Turn(Generic[ScopeT]):
 
     def note_own_call(self, name: str, arguments: Mapping[str, JsonValue]) -> Callable[[str], None]:
         """Record that a lone agent calls a tool of its own, and return the function that adds the tool's output."""
+        name = name[:MAX_OWN_NAME_CHARS].encode(errors="replace").decode()  # SQLite takes no half of a surrogate pair
         record = CallRecord(
             tool=name, members=None, arguments=columns.store(arguments), result=None, refusals=[], own=True
         )
         with self._lock:
+            place = len(self._record["calls"])
             self._record["calls"].append(record)
-        return lambda output: record.update({"result": columns.store({"output": output})})
+            self._unreported[place] = record
+
+        def add_output(output: str) -> None:
+            with self._lock:
+                record["result"] = columns.store({"output": output})
+                self._report_own(place)
+
+        return add_output
 
     def keep_stderr(self, text: str) -> None:
         """Record what the program that failed in this turn wrote to its standard error."""
@@ -204,6 +216,12 @@ class Turn(Generic[ScopeT]):
             if failure:
                 self._record.update({"failure": str(failure), "forfeit": failure.forfeit})
             self._gateway.trace.write(self._record)
+            for place in list(self._unreported):
+                self._report_own(place)
+
+    def _report_own(self, place: int) -> None:
+        if (record := self._unreported.pop(place, None)) and self._report:
+            self._report(step_of(record, 0), 1)
 
     def _dispatch(self, name: str, members: NDArray[np.int64], arguments: Mapping[str, object]) -> Any:
         if refusal := self._authorise(name):

@@ -1,12 +1,13 @@
 """How a workflow says what a good turn is. `evals` does the scoring."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple, NotRequired, TypedDict
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
 from .columns import read_row
+from .installed import workflow_of
 from .reports.summary import committed_ticks
 from .settings.fields import nearest
 from .trace import CallRecord
@@ -31,7 +32,9 @@ class Procedure(TypedDict):
     argumentless: NotRequired[list[str]]
     """Tools that need no argument, and so earn nothing for getting theirs right."""
     given: NotRequired[list[str]]
-    """Tools that the workflow calls for it as a turn begins. Those calls are not its own, and earn it nothing."""
+    """Tools that the workflow calls for it as a turn begins. It did not choose those calls, which earn it nothing."""
+    own: NotRequired[list[str]]
+    """Those of the expected tools that the agent brings itself."""
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,7 @@ class Rubric:
     facts: Callable[[int, str], Facts] = lambda tick, actor: {}
     """From a tick and an actor: what held as the turn began, as JSON."""
     check: Callable[[Facts, Sequence[CallBatch]], Iterable[Objection]] = lambda facts, batches: ()
-    """Judges the meaning of the arguments of calls that ran."""
+    """Judges the meaning of the arguments of calls that ran. It is not shown those of an agent's own tools."""
     untraced: Callable[[], dict[str, Any]] = dict
     """The `Split` of scores of each role that acts without tools. They are reported by role, and in no total."""
     rates: Sequence[str] = ()
@@ -95,16 +98,23 @@ class Rubric:
         roles: Sequence["Role"],
         *,
         expected: Mapping[str, Sequence[str]] | None = None,
+        own_tools: Sequence[str] = (),
         objection: Callable[[str, dict[str, Any]], str | None] = lambda tool, arguments: None,
     ) -> "Rubric":
         """Return the rubric of a workflow whose agents each take their turn alone.
 
         `expected` gives, by the name of a role, the tools that each of its turns should call in order. Its other tools
         are then optional. Without an entry, a role should call all its tools in the order in which it lists them.
+        `own_tools` are the names in `expected` of tools that the agents bring themselves.
         `objection` gets the tool's name and the arguments of each call that ran, and returns what is wrong, or None.
         """
-        procedures = {role.name: _procedure(role, (expected or {}).get(role.name)) for role in roles}
         tools = {tool.name: tool for role in roles for tool in role.tools}
+        for name in own_tools:
+            if name in tools:
+                raise InputError(f"The rubric's own_tools has {name!r}, which is a tool of the workflow. Take it out.")
+            if not any(name in names for names in (expected or {}).values()):
+                raise InputError(f"The rubric's own_tools has {name!r}, which no role is expected to call.")
+        procedures = {role.name: _procedure(role, (expected or {}).get(role.name), own_tools) for role in roles}
         for name in (expected or {}).keys() - procedures.keys():
             raise InputError(f"The rubric expects something of the role {name!r}, which the workflow does not have.")
 
@@ -123,10 +133,26 @@ class Rubric:
 
         return cls(committed_ticks(file), procedure, check=check)
 
+    def forbidding(self, tools: Sequence[str], only: str | None = None) -> "Rubric":
+        """Return the rubric with further tools forbidden to every actor, or `only` to one."""
 
-def _procedure(role: "Role", expected: Sequence[str] | None) -> Procedure:
+        def procedure(actor: str, role: str) -> Procedure:
+            usual = self.procedure(actor, role)
+            return {**usual, "forbidden": [*usual["forbidden"], *tools]} if only in (None, actor) else usual
+
+        return replace(self, procedure=procedure) if tools else self
+
+
+def rubric_of(file: RunFile) -> Rubric:
+    """Return a run's rubric: its workflow's, with what an exam forbids its candidate besides."""
+    rubric, sitting = workflow_of(file).rubric(file), file.fact("scenario").get("exam") or {}
+    return rubric.forbidding(sitting.get("forbidden_tools", ()), sitting.get("seat"))
+
+
+def _procedure(role: "Role", expected: Sequence[str] | None, own_tools: Sequence[str]) -> Procedure:
     tools = list(role.granted)
-    for name in set(expected or ()) - set(tools):
+    own = [name for name in expected or () if name in own_tools and name not in role.forbidden]
+    for name in set(expected or ()) - {*tools, *own}:
         raise InputError(f"The rubric expects the role {role.name} to call {name!r}. {nearest(name, tools)}")
     return Procedure(
         expected=tools if expected is None else list(expected),
@@ -134,4 +160,5 @@ def _procedure(role: "Role", expected: Sequence[str] | None) -> Procedure:
         forbidden=list(role.forbidden),
         optional=[] if expected is None else tools,
         argumentless=[tool.name for tool in role.tools if not tool.required],
+        own=own,
     )

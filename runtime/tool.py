@@ -28,6 +28,8 @@ class Outcome(StrEnum):
     FORBIDDEN = "forbidden"
     LATE = "late"
     """Made after the turn had ended."""
+    OWN = "own"
+    """A call of the agent's own tool, which was only seen. Nothing here checked it, ran it or could stop it."""
 
 
 class Refused(Exception):  # noqa: N818 - it is an answer, and no error

@@ -83,16 +83,27 @@ class Step:
     outcome: Outcome
     result: dict[str, JsonValue] | None
     error: str | None
-    own: bool = False
+
+    @property
+    def own(self) -> bool:
+        """Whether the tool is the agent's own. Its `result` is then its `output` as text, or None if none was seen."""
+        return self.outcome is Outcome.OWN
 
 
 def step_of(call: CallRecord, row: int) -> Step:
     """Return one row of a recorded call, with its result or the reason for which it was refused."""
-    arguments, own = read_row(call["arguments"], row), call.get("own", False)
+    arguments = read_row(call["arguments"], row)
+    if call.get("own"):
+        return Step(call["tool"], arguments, Outcome.OWN, call["result"] and read_row(call["result"], row), None)
     for refused, outcome, reason in call["refusals"]:
         if refused == row:
-            return Step(call["tool"], arguments, Outcome(outcome), None, reason, own)
-    return Step(call["tool"], arguments, Outcome.OK, read_row(call["result"] or {}, row), None, own)
+            return Step(call["tool"], arguments, Outcome(outcome), None, reason)
+    return Step(call["tool"], arguments, Outcome.OK, read_row(call["result"] or {}, row), None)
+
+
+def usual_outcome(call: CallRecord) -> Outcome:
+    """Return the outcome of those rows of a call that were not refused."""
+    return Outcome.OWN if call.get("own") else Outcome.OK
 
 
 def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
@@ -118,12 +129,12 @@ def shapes(turn: TurnRecord) -> list[Shape]:
     """Return the distinct shapes of the trajectories in a turn, commonest first."""
     count, calls = len(turn["agents"]), turn["calls"]
     if all(call["members"] is None and not call["refusals"] for call in calls):
-        return [Shape([(call["tool"], Outcome.OK) for call in calls], count, None)]
+        return [Shape([(call["tool"], usual_outcome(call)) for call in calls], count, None)]
     steps: list[list[tuple[str, Outcome]]] = [[] for _ in range(count)]
     for call in calls:
-        refused = {row: Outcome(outcome) for row, outcome, _ in call["refusals"]}
+        refused, usual = {row: Outcome(outcome) for row, outcome, _ in call["refusals"]}, usual_outcome(call)
         for row, member in enumerate(range(count) if call["members"] is None else call["members"]):
-            steps[member].append((call["tool"], refused.get(row, Outcome.OK)))
+            steps[member].append((call["tool"], refused.get(row, usual)))
     groups = defaultdict(list)
     for member, own in enumerate(steps):
         groups[tuple(own)].append(member)
@@ -147,8 +158,8 @@ class Trace:
     def write(self, turn: TurnRecord) -> None:
         """Store a turn, in place of any earlier record of the same tick and actor."""
         line = isal_zlib.compress(_encode(turn) + b"\n", 1, _GZIP)  # four times as fast as zlib
-        agents = turn["agents"]
-        calls = sum(len(agents if call["members"] is None else call["members"]) for call in turn["calls"])
+        agents, priced = turn["agents"], (call for call in turn["calls"] if not call.get("own"))
+        calls = sum(len(agents if call["members"] is None else call["members"]) for call in priced)
         about = [turn["tick"], turn["actor"], turn["role"], turn["decider"], turn["route"], len(agents), calls]
         row = [*about, turn["failure"], to_json(shapes(turn)).decode(), line]
         with self._file.transaction() as db:

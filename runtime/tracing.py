@@ -26,6 +26,9 @@ from .trace import Step
 
 T = TypeVar("T")
 
+OWN_TOOL = "own_tool"
+"""The tag, and the key in the metadata, of the span of an agent's own tool."""
+
 LONGEST_FLUSH = 60
 _LONGEST_LIST = 20
 _OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
@@ -97,7 +100,12 @@ def tool_spans() -> ToolSpan | None:
         return None
 
     def report(step: Step, rows: int) -> None:
-        span = manager.on_tool_start({"name": step.tool}, str(step.arguments), inputs=step.arguments, name=step.tool)
+        marking = manager
+        if step.own:
+            marking = manager.copy()
+            marking.add_tags([OWN_TOOL], inherit=False)
+            marking.add_metadata({OWN_TOOL: True}, inherit=False)
+        span = marking.on_tool_start({"name": step.tool}, str(step.arguments), inputs=step.arguments, name=step.tool)
         outcome = {"outcome": step.outcome.value, "result": step.result, "error": step.error}
         span.on_tool_end(outcome | ({"callers": rows, "shown": "the first caller"} if rows > 1 else {}))
 

@@ -45,6 +45,8 @@ class TraderSettings(Expectations):
     """Whether a turn waits on something outside, and so is worth a thread of its own."""
     lists_orders: ClassVar[bool] = False
     """Whether its members list their open orders, which takes a pass over every resting order."""
+    has_own_tools: ClassVar[bool] = False
+    """Whether its members may bring tools of their own, which its expectations may then name."""
     daily: ClassVar[dict[str, object]] = {"delay": (0, 0), "research_delay": (0, 0)}
     """The defaults where a tick is a day of real history, and so time enough for all to hear of the last close."""
 

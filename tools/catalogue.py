@@ -1,5 +1,6 @@
 """Every tool, and which roles have it."""
 
+import logging
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
@@ -78,32 +79,47 @@ def _role_of(cohort: Cohort, tools: Mapping[str, Tool[Desk, Any]], reserved: Map
 
 
 def check_expectations(scenario: MarketScenario) -> None:
-    """Raise `InputError` if a scenario expects or needs a tool that a group lacks, or forbids a misspelt one."""
+    """Raise `InputError` if a scenario expects or needs a tool that a group lacks, or forbids a misspelt one.
+
+    For a group that may have tools of its own, a name that is not the market's is taken for one of those.
+    """
     tools = list(tools_of(scenario))
     places = {f"roles.{role}": own for role, own in scenario.roles.items()}
     places |= {f"{section}.{i}": group for (section, i), group in scenario.groups()}
     for place, own in places.items():
         for name in own.expected_trajectory or ():
-            if name not in tools:
+            if name not in tools and not _brings_tools(scenario, place):
                 raise InputError(f"{place}.expected_trajectory: there is no tool {name!r}. {nearest(name, tools)}")
         for name in own.forbidden_tools:
             if name not in tools and get_close_matches(name.lower(), tools, cutoff=_MISSPELT):
-                raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
+                if not _brings_tools(scenario, place):
+                    raise InputError(f"{place}.forbidden_tools: there is no tool {name!r}. {nearest(name, tools)}")
+                doubt = "%s.forbidden_tools: %r is taken for a tool of the agent's own. %s"
+                logging.getLogger("tickgraph").warning(doubt, place, name, nearest(name, tools))
     is_needy = any(names for _, group in scenario.groups() for names in group.tools_needed().values())
     if is_needy or any(own.expected_trajectory for own in places.values()):
         cohorts = cohorts_of(scenario)
         roles = roles_of(cohorts, tools_of(scenario))
         for ((section, i), _), cohort, role in zip(scenario.groups(), cohorts, roles, strict=True):
-            _check_role(f"{section}.{i}", cohort, role)
+            _check_role(f"{section}.{i}", cohort, role, {*tools, *_TO_GRANT, *role.forbidden})
 
 
-def _check_role(place: str, cohort: Cohort, role: Role) -> None:
+def _brings_tools(scenario: MarketScenario, place: str) -> bool:
+    """Return whether the group at a place, or any group of the role there, may have tools of its own."""
+    return any(
+        group.has_own_tools and place in (f"{section}.{i}", f"roles.{cohort.role}")
+        for ((section, i), group), cohort in zip(scenario.groups(), cohorts_of(scenario), strict=True)
+    )
+
+
+def _check_role(place: str, cohort: Cohort, role: Role, never_own: Collection[str]) -> None:
     """A refused call that a setting made would be scored as the agent's own."""
     for key, names in cohort.settings.tools_needed().items():
         for name in (name for name in names if name not in role.granted):
             fix = "Take it out of forbidden_tools" if name in role.forbidden else _TO_GRANT.get(name, "Remove it")
             raise InputError(f"{place}.{key}: {cohort.name} does not have the tool {name}. {fix}.")
-    if withheld := [name for name in cohort.settings.expected_trajectory or () if name not in role.granted]:
+    lacking = [name for name in cohort.settings.expected_trajectory or () if name not in role.granted]
+    if withheld := [name for name in lacking if name in never_own or not cohort.settings.has_own_tools]:
         raise InputError(
             f"{cohort.name} is expected to call {withheld[0]}, which it may not. "
             "Change its expected_trajectory or its forbidden_tools."

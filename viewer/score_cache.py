@@ -19,8 +19,7 @@ from ..evals.evaluators import KINDS
 from ..evals.trajectories.scores import Report
 from ..evals.trajectories.scoring import Census, FaultyTurns
 from ..evals.trajectories.violations import Filter, Violations
-from ..runtime.installed import workflow_of
-from ..runtime.rubric import Rubric
+from ..runtime.rubric import Rubric, rubric_of
 from ..runtime.trace import Decider
 from .events import VIOLATION, EventLine
 from .formats import count, percent
@@ -117,7 +116,7 @@ class ScoreCache:
     def score(self, run: OpenRun, allowance: Allowance) -> Scoring | None:
         """Score as many further ticks as the allowance covers. Return None if the run's workflow cannot score it."""
         with run.if_possible():
-            return self._advance(run.file, workflow_of(run.file).rubric(run.file), allowance)
+            return self._advance(run.file, rubric_of(run.file), allowance)
         return None
 
     def _advance(self, file: RunFile, rubric: Rubric, allowance: Allowance) -> Scoring:

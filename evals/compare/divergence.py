@@ -84,7 +84,8 @@ def first_different_tick(a: RunFile, b: RunFile) -> int | None:
 def first_different_decision(a: RunFile, b: RunFile, parted: int | None) -> DifferentDecision | None:
     """Return the first decision that differs, no later than the tick at which the runs `parted`.
 
-    There may be none: a changed setting can have an effect without anybody deciding otherwise.
+    There may be none: a changed setting can have an effect without anybody deciding otherwise. The calls of
+    agents' own tools cannot reach the ledger, so they are named only if nothing else differs.
     """
     shared = min(committed_ticks(a), committed_ticks(b))
     played = min(parted or shared, shared)
@@ -96,7 +97,8 @@ def first_different_decision(a: RunFile, b: RunFile, parted: int | None) -> Diff
         *(answer for is_early, answer in answers if not is_early),
         analysis.decision_after_turns(a, b, played),
     ]
-    return min(filter(None, in_order_within_a_tick), key=lambda decision: decision.tick, default=None)
+    first = min(filter(None, in_order_within_a_tick), key=lambda decision: decision.tick, default=None)
+    return first or _first_different_own_call(a, b, played)
 
 
 def _shown(value: Any) -> Any:
@@ -144,11 +146,29 @@ def _first_different_turn(analysis: Analysis, a: RunFile, b: RunFile, until: int
     return None
 
 
-def _records(file: RunFile, until: int) -> Iterator[set[bytes]]:
-    """Each tick's turns, still packed, so that those which are the same in both runs need not be read."""
-    rows = file.stream(
-        "select tick, record from ticks left join trace using (tick) where tick <= ? order by tick", [until]
-    )
+def _first_different_own_call(a: RunFile, b: RunFile, until: int) -> DifferentDecision | None:
+    records = (_records(file, until, holding=json.dumps(Outcome.OWN)) for file in (a, b))
+    for tick, (ours, theirs) in enumerate(zip(*records, strict=True), 1):
+        calls = _own_calls_in_words(ours - theirs), _own_calls_in_words(theirs - ours)
+        if different := first_mismatch(tick, "turn", *calls, "no call of its own tools"):
+            return different
+    return None
+
+
+def _own_calls_in_words(records: set[bytes]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for turn in (json.loads(gzip.decompress(record)) for record in records):
+        for step in (step_of(call, 0) for call in turn["calls"] if call.get("own")):
+            arguments = assignments_text(dict(sorted(step.arguments.items())))
+            found[turn["agents"][0]].append(f"its own {step.tool}({arguments})".encode(errors="replace").decode())
+    return found
+
+
+def _records(file: RunFile, until: int, holding: str = "[") -> Iterator[set[bytes]]:
+    """Each tick's turns whose shapes hold a text, still packed, so that those alike in both runs need not be read."""
+    query = """select ticks.tick, record from ticks left join trace on trace.tick = ticks.tick and instr(shapes, ?)
+        where ticks.tick <= ? order by 1"""
+    rows = file.stream(query, [holding, until])
     return ({record for _, record in turns if record} for _, turns in groupby(rows, key=lambda row: row[0]))
 
 
@@ -157,7 +177,7 @@ def _calls_in_words(analysis: Analysis, records: set[bytes]) -> dict[str, list[s
     found = defaultdict(list)
     for record in records:
         turn: TurnRecord = json.loads(gzip.decompress(record))
-        for call in turn["calls"]:
+        for call in (call for call in turn["calls"] if not call.get("own")):
             for row, member in enumerate(range(len(turn["agents"])) if call["members"] is None else call["members"]):
                 step = step_of(call, row)
                 arguments = {key: value for key, value in sorted(step.arguments.items()) if value is not None}

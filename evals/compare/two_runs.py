@@ -12,6 +12,7 @@ from ...runtime.installed import workflow_named, workflow_of
 from ...runtime.reports.cost import cost_report
 from ...runtime.reports.summary import FINISHED, RunSummary, dollars, summarise
 from ...runtime.reports.text import counted
+from ...runtime.rubric import rubric_of
 from ...runtime.workflow import Measures
 from ..analysis import Analysis, Topic, analysis_of
 from ..trajectories.scores import BASES
@@ -124,7 +125,7 @@ class _Measured(NamedTuple):
         try:
             summary, cost = summarise(file), cost_report(file)
             own = analysis_of(workflow).figures(file, summary)
-            scores = full_scores(file, workflow.rubric(file), worst=0).parts()
+            scores = full_scores(file, rubric_of(file), worst=0).parts()
         except (ValueError, LookupError, TypeError) as error:
             if workflow.package != "tickgraph":
                 raise  # it may as well be a mistake in the user's rubric

@@ -23,7 +23,7 @@ from ...runtime.settings.scenario import Scenario
 from ...runtime.settings.sitting import Candidate
 from .catalogue import ExamTask
 
-SEAT_KEYS = ("prompt", "persona", "max_calls", "timeout")
+SEAT_KEYS = ("prompt", "persona", "max_calls", "timeout", "forbidden_tools")
 
 Faults = Sequence[str | Mapping[str, object]]
 
@@ -83,6 +83,7 @@ class Entrant:
         given["faults"] = [*given.get("faults", ()), *map(_as_keys, self.faults)]
         stored = load_scenario(given, where=f"the task {task.name}", folder=task.folder).model_dump(mode="json")
         stored |= {"model": self.model.model_dump(mode="json"), "exam": sitting.model_dump(mode="json")}
+        stored["exam"]["forbidden_tools"] = self.candidate.forbidden_tools
         candidate = self.candidate.model_copy(update={"code": task.code}) if self.kind == "baseline" else self.candidate
         with task.blamed("seat the candidate"):
             return task.task.seated(stored, candidate)

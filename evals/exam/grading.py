@@ -5,10 +5,10 @@ from pathlib import Path
 from ...checkpoints.errors import InputError
 from ...checkpoints.runfile import RunFile, reading
 from ...runtime.grade import Grade
-from ...runtime.installed import workflow_of
 from ...runtime.reports.cost import total
 from ...runtime.reports.cuts import clipped
 from ...runtime.reports.summary import summarise
+from ...runtime.rubric import Rubric, rubric_of
 from ...runtime.settings.sitting import Sitting
 from ...runtime.tool import Outcome
 from ...runtime.trace import Trace, TurnRecord, trajectory
@@ -31,8 +31,8 @@ def grade_episode(task: ExamTask, run: Path) -> GradedEpisode:
                 raise TypeError(f"grade() returned {type(grade).__name__}, and not a Grade")
         if grade.optimum <= grade.floor:
             raise InputError(f"The task {task.name} has no optimum above its floor in {run}, so it measures nothing.")
-        procedure = _procedure(file, sitting)
-    forbidden = _first_forbidden_call(turns, sitting.seat)
+        rubric = rubric_of(file)
+        procedure, forbidden = _procedure(file, rubric, sitting), _first_forbidden_call(turns, rubric, sitting.seat)
     score = 0.0 if forbidden or grade.breach else (grade.utility - grade.floor) / (grade.optimum - grade.floor)
     score = round(min(max(score, 0.0), 1.0), 4)
     lost, tick = ("", None) if score == 1 else forbidden or _explained(grade, turns)
@@ -69,16 +69,18 @@ def _candidates_turns(file: RunFile, sitting: Sitting) -> list[TurnRecord]:
     return list(filter(None, turns))
 
 
-def _procedure(file: RunFile, sitting: Sitting) -> Scores:
-    report = full_scores(file, workflow_of(file).rubric(file), worst=0)
+def _procedure(file: RunFile, rubric: Rubric, sitting: Sitting) -> Scores:
+    report = full_scores(file, rubric, worst=0)
     return Scores.pooled(scores for _, scores in report.by_agent[sitting.seat].parts())
 
 
-def _first_forbidden_call(turns: list[TurnRecord], seat: str) -> tuple[str, int] | None:
+def _first_forbidden_call(turns: list[TurnRecord], rubric: Rubric, seat: str) -> tuple[str, int] | None:
     for turn in turns:
+        forbidden = rubric.procedure(seat, turn["role"])["forbidden"]
         for step in trajectory(turn, seat):
-            if step.outcome is Outcome.FORBIDDEN:
-                return f"In tick {turn['tick']} it called {step.tool}, which is forbidden.", turn["tick"]
+            if step.outcome is Outcome.FORBIDDEN or step.tool in forbidden:
+                tool = f"its own tool {step.tool}" if step.own else step.tool
+                return f"In tick {turn['tick']} it called {tool}, which is forbidden.", turn["tick"]
     return None
 
 

@@ -5,14 +5,22 @@ from pathlib import Path
 
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
-from ...runtime.installed import workflow_of
 from ...runtime.reports.summary import summarise
-from ..evaluators import METRICS, Verdict
+from ...runtime.rubric import rubric_of
+from ...runtime.settings.fields import Settings, ToolName
+from ...runtime.settings.problems import validate
+from ..evaluators import METRICS, Verdict, forbidden_executed
 from .custom_evaluators import CustomEvaluator
 from .scores import Experiment, Report
 from .scoring import full_scores
 from .thresholds import Bound, Threshold, judge, limits
 from .turns import AgentTurn
+
+_EXECUTED = forbidden_executed.__name__
+
+
+class _Forbidden(Settings):
+    forbid: list[ToolName]
 
 
 class Evaluation(Report):
@@ -33,9 +41,16 @@ def evaluate(
     bounds: Mapping[Bound, Mapping[str, float | str]],
     upload: bool,
     progress: Progress | None,
+    forbid: Sequence[str] = (),
 ) -> Evaluation:
-    """Score the run in a folder with the built-in and the given evaluators, check its `bounds`, and maybe `upload`."""
+    """Score the run in a folder with the built-in and the given evaluators, check its `bounds`, and maybe `upload`.
+
+    The tools in `forbid` are scored as forbidden to all, and then no forbidden call may have run, unless `bounds` say.
+    """
     wanted = [(bound, key, limit) for bound, given in bounds.items() for key, limit in limits(given).items()]
+    if forbid and not any(key.rpartition(".")[2] == _EXECUTED for key in bounds.get("max", ())):
+        wanted.append(("max", _EXECUTED, 0))
+    forbid = validate(_Forbidden, {"forbid": list(forbid)}, "eval").forbid
     own = [CustomEvaluator(source) for source in dict.fromkeys(evaluators)]
     if upload:  # agentevals is slow to import
         from . import langsmith_export
@@ -47,7 +62,7 @@ def evaluate(
 
     with reading(folder) as file:
         file.check()
-        summary, rubric = summarise(file), workflow_of(file).rubric(file)
+        summary, rubric = summarise(file), rubric_of(file).forbidding(forbid)
         on_tick = (lambda tick: progress(folder, tick, rubric.last_tick)) if progress else None
         report = full_scores(file, rubric, further if own else None, on_tick=on_tick)
         dataset = langsmith_export.dataset_of(file, rubric) if upload else None

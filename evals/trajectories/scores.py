@@ -149,6 +149,8 @@ class Report(Split):
     worst_turns: list[BadTurn] = []
     violations: dict[str, int] = {}
     """How many there are of each kind, gravest first."""
+    own_tools: dict[str, dict[str, int]] = {}
+    """By agent, how often it called each tool of its own, whether or not that is scored."""
 
     def faulty_turns(self) -> int:
         """Return how many turns have a violation."""

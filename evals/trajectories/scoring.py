@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from ...checkpoints.runfile import RunFile
 from ...runtime.rubric import Procedure, Rubric
+from ...runtime.tool import Outcome
 from ...runtime.trace import Decider, Trace, is_decide_route
 from ..evaluators import EVALUATORS, KINDS, Verdict, findings
 from .scores import BadTurn, Basis, Count, Report, Scores, Split
@@ -87,6 +88,7 @@ def full_scores(
     report = census.report(further.by_role)
     report.by_role = dict(sorted((rubric.untraced() | report.by_role).items()))
     report.by_agent = census.by_agent(further.by_agent)
+    report.own_tools = census.own_tools()
     report.worst_turns = [*census.worst(worst), *further.worst[:worst]]
     return report
 
@@ -185,6 +187,15 @@ class Census:
         """Return the scores so far by agent, with the `further` parts added."""
         own = ((agent, g.source.decider, g.scores, turns) for g in self.groups for agent, turns in g.agents.items())
         return _splits([*own, *further])
+
+    def own_tools(self) -> dict[str, dict[str, int]]:
+        """Return, by agent, the calls so far of each of its own tools, the most called first."""
+        calls: dict[str, Counter[str]] = defaultdict(Counter)
+        for alike in self.groups:
+            for tool in (tool for tool, outcome, _, _ in alike.outline.calls if outcome == Outcome.OWN):
+                for agent, turns in alike.agents.items():
+                    calls[agent][tool] += turns
+        return {agent: dict(calls[agent].most_common()) for agent in sorted(calls)}
 
     def worst(self, limit: int) -> list[BadTurn]:
         """Return a turn from each of at most `limit` faulty groups, gravest first."""

@@ -11,9 +11,8 @@ from pydantic import JsonValue
 
 from ...runtime.columns import read_row
 from ...runtime.rubric import CallBatch, Facts, Objection, Procedure, Rubric
-from ...runtime.tool import Outcome
-from ...runtime.trace import Decider, TurnRecord
-from ..evaluators import Attempt, Conduct
+from ...runtime.trace import Decider, TurnRecord, usual_outcome
+from ..evaluators import Attempt, Conduct, is_scored
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,9 @@ class AgentTurn:
 
     @cached_property
     def outputs(self) -> dict[str, Any]:
-        """LangSmith's `outputs`: the calls, and the same as OpenAI `messages`, which agentevals reads."""
+        """LangSmith's `outputs`: the calls, and those that are scored as OpenAI `messages`, which agentevals reads."""
         messages: list[Facts] = []
-        for i, call in enumerate(self.conduct["calls"]):
+        for i, call in enumerate(call for call in self.conduct["calls"] if is_scored(call, self.procedure)):
             answer = call.get("error") or json.dumps(call.get("result"))
             messages += _messages(i, call["tool"], call.get("arguments", {}), answer)
         return {**self.conduct, "messages": messages}
@@ -69,8 +68,10 @@ class CheckedTurn:
             CallBatch(call, everyone if call["members"] is None else call["members"]) for call in record["calls"]
         ]
         self._objections: dict[tuple[int, int], Objection] = {}
-        for objection in sorted(rubric.check(self._facts, self._batches), key=lambda found: not found.unsafe):
-            self._objections.setdefault((objection.batch, objection.row), objection)
+        places = [i for i, call in enumerate(record["calls"]) if not call.get("own")]
+        objections = rubric.check(self._facts, [self._batches[i] for i in places])
+        for objection in sorted(objections, key=lambda found: not found.unsafe):
+            self._objections.setdefault((places[objection.batch], objection.row), objection)
 
     @property
     def objected_to(self) -> set[int]:
@@ -84,13 +85,14 @@ class CheckedTurn:
         calls: dict[int, list[Attempt]] = defaultdict(list)
         for i, batch in enumerate(self._batches if wanted else ()):
             refusals = {row: (outcome, reason) for row, outcome, reason in batch.record["refusals"]}
+            usual, result = usual_outcome(batch.record), batch.record["result"]
             for row, member in enumerate(batch.members):
                 if member in wanted:
-                    outcome, error = refusals.get(row, (Outcome.OK, None))
+                    outcome, error = refusals.get(row, (usual, None))
                     call = Attempt(tool=batch.tool, outcome=str(outcome), error=error)
                     if not brief:
                         call["arguments"] = read_row(batch.record["arguments"], row)
-                        call["result"] = None if error else read_row(batch.record["result"] or {}, row)
+                        call["result"] = None if error or result is None else read_row(result, row)
                     if objection := self._objections.get((i, row)):
                         call.update({"objection": objection.reason, "unsafe": objection.unsafe})
                     calls[member].append(call)

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from ...checkpoints.runfile import RunFile
 from ...runtime.rubric import Rubric
 from ...runtime.trace import Decider, Trace
-from ..evaluators import EVALUATORS, Attempt, Verdict, findings, offence
+from ..evaluators import EVALUATORS, Attempt, Verdict, findings, is_scored, matched_name, offence
 from .scores import Violation
 from .scoring import Census, FaultyTurns
 from .turns import AgentTurn, CheckedTurn
@@ -103,7 +103,7 @@ class Line(NamedTuple):
 
     expected: str | None
     call: Attempt | None
-    status: Literal["matched", "missing", "extra"]
+    status: Literal["matched", "missing", "extra", "unscored"]
     kind: str | None
     """The call's violation, if it is one."""
 
@@ -133,14 +133,15 @@ def review(file: RunFile, rubric: Rubric, tick: int, actor: str, agent: str) -> 
 
 def _aligned(case: AgentTurn) -> list[Line]:
     expected, calls = case.procedure["expected"], case.conduct["calls"]
-    matcher = SequenceMatcher(a=expected, b=[call["tool"] for call in calls], autojunk=False)
+    matcher = SequenceMatcher(a=expected, b=[matched_name(call, case.procedure) for call in calls], autojunk=False)
     lines = []
     for change, start, end, first, last in matcher.get_opcodes():
         same = change == "equal"
         lines += [] if same else [Line(tool, None, "missing", None) for tool in expected[start:end]]
         for call in calls[first:last]:
             kind = offence(call, case.procedure)
-            lines.append(Line(call["tool"], call, "matched", kind) if same else Line(None, call, "extra", kind))
+            other = Line(None, call, "extra" if is_scored(call, case.procedure) else "unscored", kind)
+            lines.append(Line(call["tool"], call, "matched", kind) if same else other)
     return lines
 
 

@@ -65,7 +65,7 @@ class Blotter:
         return bool(scenario["model"]["mode"] == "decide" and self._group["kind"] == "model")
 
     def steps(self) -> Iterator[tuple[int, Step]]:
-        """Yield each of its tool calls with its tick, refused ones too."""
+        """Yield each of its calls with its tick: refused ones too, but none of its own tools, whatever their names."""
         for turn in Trace(self._file).turns():
             if turn["actor"] == self._seat:
-                yield from ((turn["tick"], step) for step in trajectory(turn, self._seat))
+                yield from ((turn["tick"], step) for step in trajectory(turn, self._seat) if not step.own)

@@ -106,8 +106,9 @@ def _retries(file: RunFile) -> dict[str, int]:
     for shapes, turns in file.stream("select shapes, count(*) from trace where decider = 'model' group by 1"):
         failed: dict[str, bool] = {}
         for tool, outcome in json.loads(shapes)[0][0]:  # a model takes its turn alone, so there is one shape
-            retries[tool] += turns * failed.get(tool, False)
-            failed[tool] = outcome != Outcome.OK
+            if outcome != Outcome.OWN:
+                retries[tool] += turns * failed.get(tool, False)
+                failed[tool] = outcome != Outcome.OK
     return dict(sorted((+retries).items()))
 
 

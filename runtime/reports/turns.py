@@ -49,11 +49,12 @@ class TurnIndex:
     def find(self, search: Search, first: int, last: int, *, backwards: bool = False) -> Iterator[TurnSummary]:
         """Yield the matching turns in a range of ticks, lazily and in order of tick."""
         cohort = self.cohort_of(search.agent) if search.agent else None
+        quoted = json.dumps(search.tool, ensure_ascii=False) if search.tool else "["
         rows = self.file.stream(
             f"""select tick, actor, role, decider, failure, shapes from trace where tick between ?1 and ?2
             and (?3 is null or actor in (?3, ?4)) and ?5 in ('', role) and instr(shapes, ?6)
             order by {"tick desc, actor desc" if backwards else "tick, actor"}""",
-            [first, last, cohort, search.agent, search.role, json.dumps(search.tool) if search.tool else "["],
+            [first, last, cohort, search.agent, search.role, quoted],
         )
         for tick, actor, role, decider, failure, stored in rows:
             ways = [(steps, turns) for steps, turns, _ in json.loads(stored)]

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
 MAX_TICKS = 10_000_000
+MAX_TOOL_NAME_CHARS = 128
 MAX_TEXT = 2_000
 
 
@@ -57,9 +58,16 @@ def _name(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def _tool_name(text: str) -> str:
+    if not (0 < len(text) <= MAX_TOOL_NAME_CHARS and text.isprintable() and text == text.strip()) or "," in text:
+        raise ValueError(f"give one tool's name, of 1 to {MAX_TOOL_NAME_CHARS} characters and with no comma")
+    return unicodedata.normalize("NFC", text)
+
+
 Number = Annotated[float, BeforeValidator(_no_bool)]
 Whole = Annotated[int, BeforeValidator(_whole)]
 Name = Annotated[str, AfterValidator(_name)]
+ToolName = Annotated[str, AfterValidator(_tool_name)]
 Tick = Annotated[Whole, Field(ge=1, le=MAX_TICKS)]
 Text = Annotated[str, Field(min_length=1, max_length=MAX_TEXT)]
 

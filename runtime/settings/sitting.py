@@ -1,14 +1,20 @@
 """What makes a run an episode of an exam: who is examined, in which seat, and on what."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ..code import Code
 from ..seats.program import Program
-from .fields import Name, Number, SettingError, Settings, Tick, Whole, is_unset
+from .fields import Name, Number, SettingError, Settings, Tick, ToolName, Whole, is_unset
 
 MAX_PROMPT_CHARS = 20_000
+
+_Forbidden = Annotated[
+    list[ToolName],
+    Field(max_length=100, description="Further tools, such as the agent's own, a call of which scores 0."),
+    BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+]
 
 
 class Candidate(Settings):
@@ -22,6 +28,7 @@ class Candidate(Settings):
     persona: str | None = Field(None, max_length=MAX_PROMPT_CHARS, description="Added to its instructions.")
     max_calls: Whole = Field(24, ge=1, le=100, description="Model calls in one turn.")
     timeout: Number = Field(300, gt=0, le=86_400, description="Seconds for one turn of an own agent or a program.")
+    forbidden_tools: _Forbidden = []
 
     @property
     def is_own(self) -> bool:
@@ -46,6 +53,7 @@ class Sitting(Settings):
     mandate: str = Field(max_length=MAX_PROMPT_CHARS, description="Its job, in plain words.")
     terms: dict[str, Any] = Field({}, description="The mandate's facts as data. The candidate is shown them.")
     answer: dict[str, Any] = Field({}, description="What only the grader may know.")
+    forbidden_tools: _Forbidden = []
     candidate: Candidate | None = Field(None, description="Unset where the workflow's own keys say who is seated.")
 
     def is_turn_of(self, agent: str, tick: int) -> bool:

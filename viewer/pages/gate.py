@@ -40,7 +40,7 @@ class CallPair(NamedTuple):
     @property
     def is_shared(self) -> bool:
         """Whether both called the tool here."""
-        return bool(self.a and self.b and self.a[1].tool == self.b[1].tool)
+        return bool(self.a and self.b and _tool_of(self.a) == _tool_of(self.b))
 
 
 def show(request: Request) -> Response:
@@ -122,8 +122,12 @@ def _calls(turn: TurnView | None) -> list[Call]:
     return [call for part in turn.rounds for call in part.steps] if turn else []
 
 
+def _tool_of(call: Call) -> tuple[str, bool]:
+    return call[1].tool, call[1].own
+
+
 def _aligned(a: list[Call], b: list[Call]) -> Iterator[CallPair]:
     """Pair the calls of the same tools, as a diff pairs lines."""
-    ours, theirs = ([step.tool for _, step in calls] for calls in (a, b))
+    ours, theirs = ([*map(_tool_of, calls)] for calls in (a, b))
     for _, a_start, a_end, b_start, b_end in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
         yield from (CallPair(*pair) for pair in zip_longest(a[a_start:a_end], b[b_start:b_end]))

@@ -5,8 +5,8 @@ from starlette.responses import RedirectResponse, Response
 
 from ...evals.trajectories.scores import Violation
 from ...evals.trajectories.violations import Violations
-from ...runtime.installed import workflow_of
 from ...runtime.reports.turns import Search
+from ...runtime.rubric import rubric_of
 from ..conversation import askers
 from ..diagram import path_of
 from ..events import events_of_tick
@@ -59,7 +59,7 @@ def go_to(request: Request) -> Response:
 
 def _violations(request: Request, run: OpenRun, tick: int) -> Page[Violation] | None:
     with run.if_possible():
-        found = Violations.in_ticks(run.file, workflow_of(run.file).rubric(run.file), tick, tick)
+        found = Violations.in_ticks(run.file, rubric_of(run.file), tick, tick)
         only = violation_filter(run.filters)
         return fetched(request, found.count(only), lambda skip: found.find(only, skip=skip), "violations", ROWS)
     return None

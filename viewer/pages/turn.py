@@ -8,12 +8,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 
-from ...evals.evaluators import own_calls
+from ...evals.evaluators import chosen_calls
 from ...evals.trajectories.violations import Review, review
 from ...runtime.approvals import Approvals, Decision, Question
-from ...runtime.installed import workflow_of
 from ...runtime.reports.summary import ModelUsage, journal_usage
 from ...runtime.reports.turns import ModelWait, Search, members, wait_for_models
+from ...runtime.rubric import rubric_of
 from ...runtime.trace import NO_CALL, OWN_AGENT, TurnRecord, is_decide_route, trajectory
 from ..conversation import Round, attempts, interleave
 from ..notes import notes
@@ -89,9 +89,9 @@ def view_of_turn(run: OpenRun, tick: int, agent: str, record: TurnRecord | None)
     file, judged = run.file, None
     if record:
         with run.if_possible():
-            judged = review(file, workflow_of(file).rubric(file), tick, record["actor"], agent)
+            judged = review(file, rubric_of(file), tick, record["actor"], agent)
     steps = trajectory(record, agent) if record else []
-    given = len(steps) - len(own_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
+    given = len(steps) - len(chosen_calls(judged.case.conduct, judged.case.procedure)) if judged else 0
     if record and is_decide_route(record["route"]):  # its reads, which have no arguments, came before its one request
         given = len(list(takewhile(lambda step: not step.arguments and step.tool != NO_CALL, steps)))
     decided = Approvals(file).decided()
