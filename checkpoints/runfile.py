@@ -8,7 +8,7 @@ import threading
 import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,17 +18,18 @@ from . import readonly
 from .errors import DamagedRunError, InputError, RunError, TickgraphError
 from .first_lab import is_first_lab_run
 from .formats import FORMAT_VERSION, present_as_current, schema, upgrade
+from .wal import NO_AUTOMATIC_CHECKPOINTS, Checkpointer
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
 
 FILE_NAME = "run.db"
 BUSY_SECONDS = 30
+OLDEST_SQLITE = (3, 33, 0)
 
 _APPLICATION_ID = 0x5449434B
 _LOCK_NAME = ".lock"
 _DRAFT_NAME = ".draft.db"
-_WAL_LIMIT = 16 * 2**20
 _QUICK_CHECK_LIMIT = 32 * 2**20
 _UNREADABLE = (zlib.error, gzip.BadGzipFile, EOFError)
 
@@ -37,12 +38,14 @@ class RunFile:
     """An open run file. It has one connection, which the threads of a tick share."""
 
     def __init__(self, path: Path, options: str = "") -> None:
+        _check_sqlite()
         self.path = path
         self.folder = path.parent
         address = f"{path.absolute().as_uri()}?{options}"
         self.connection = sqlite3.connect(address, uri=True, timeout=BUSY_SECONDS, check_same_thread=False)
+        self.connection.execute(NO_AUTOMATIC_CHECKPOINTS)
         self._lock = threading.RLock()
-        self._trim_at = _WAL_LIMIT
+        self._checkpointer: Checkpointer | None = None
         self.longest_wait = 0.0
         """Seconds for which another program has kept a write waiting."""
         self.on_close = contextlib.ExitStack()
@@ -70,6 +73,8 @@ class RunFile:
             self.longest_wait = max(self.longest_wait, time.perf_counter() - began)
             with self.connection:
                 yield db
+            if self._checkpointer:
+                self._checkpointer.fold_if_due()
 
     @contextlib.contextmanager
     def durably(self) -> Iterator[None]:
@@ -137,28 +142,18 @@ class RunFile:
             if verdict != "ok":
                 raise damaged(self.path, verdict.splitlines()[-1])
 
+    def hold(self) -> None:
+        """Take charge of the file and its log, as the one process that plays the run."""
+        self.is_held = True
+        self.connection.execute("pragma synchronous = normal")
+        self._checkpointer = Checkpointer(self.connection, self.path)
+        self.on_close.callback(self._checkpointer.close)
+
     def trim_wal(self) -> None:
         """Empty SQLite's log if it has grown large, as it does when readers overlap. This waits briefly for them."""
-        wal = Path(f"{self.path}-wal")
-        size = wal.stat().st_size if wal.exists() else 0
-        if size <= _WAL_LIMIT:
-            self._trim_at = _WAL_LIMIT
-        elif size > self._trim_at and not self._restart_wal():
-            self._trim_at = size * 3 // 2  # a reader that never lets go must not cost that wait at every tick
-
-    def _restart_wal(self) -> bool:
-        # Many short tries, because SQLite's own wait is for a gap between reads, and there may be none.
         with self._lock:
-            self.connection.execute("pragma busy_timeout = 0")
-            try:
-                for _ in range(50):
-                    ((blocked, *_),) = self.rows("pragma wal_checkpoint(truncate)")
-                    if not blocked:
-                        return True
-                    time.sleep(0.01)
-                return False
-            finally:
-                self.connection.execute(f"pragma busy_timeout = {BUSY_SECONDS * 1000}")
+            if self._checkpointer:
+                self._checkpointer.restart_if_large()
 
 
 @contextlib.contextmanager
@@ -197,16 +192,15 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
     """Open a run for this process alone. With `create`, which fills in the new file, the run must not exist yet."""
     path = folder / FILE_NAME
     if create:
+        _check_sqlite()
         _claim(folder)
     with _explaining(path), _locked(folder):
         if create:
             _claim(folder)
             _create(path, create)
         file = _opened(path)
-        file.is_held = True
         with contextlib.closing(file.connection), file.on_close:
-            file.connection.execute("pragma synchronous = normal")
-            file.connection.execute(f"pragma journal_size_limit = {_WAL_LIMIT}")
+            file.hold()
             file.check()
             if is_first_lab_run(file):
                 upgrade(file)
@@ -246,6 +240,22 @@ def explain(error: BaseException, path: Path) -> TickgraphError | None:
     if isinstance(error, OSError) and error.strerror:
         return RunError(f"Cannot write in {path.parent}: {error.strerror}. {kept} Put that right, then resume.")
     return None
+
+
+@cache
+def _check_sqlite() -> None:
+    """Raise `InputError` if the SQLite that this Python was built with cannot run our SQL."""
+    with contextlib.closing(sqlite3.connect(":memory:")) as probe:
+        try:
+            has_json = bool(probe.execute("select json('1')").fetchall())
+        except sqlite3.OperationalError:
+            has_json = False
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE or not has_json:
+        needed, found = ".".join(map(str, OLDEST_SQLITE)), sqlite3.sqlite_version + ", without them" * (not has_json)
+        raise InputError(
+            f"tickgraph needs SQLite {needed} or later, with its JSON functions. This Python has {found}. "
+            "Use a Python that brings its own, such as one from uv or conda."
+        )
 
 
 @contextlib.contextmanager
