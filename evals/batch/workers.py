@@ -11,18 +11,18 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 from ...checkpoints.errors import InputError, RunError, TickgraphError
 from ...runtime.models.environment import shell_environment
 
 MAX_WORKERS = 1_000
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_PARENT = "TICKGRAPH_WORKER_OF"
 
 Job = Callable[[Path], object]
 """It is pickled, and called with a folder that holds its run so far. It touches no other."""
@@ -120,11 +120,17 @@ def attempt(job: Job, folder: Path) -> object:
         return RunError(f"{type(error).__name__}: {error}")
 
 
+def parent_of_worker() -> int:
+    """In a job, return the id of the process that gave it. `os.getppid()` may be a launcher, as in a Windows venv."""
+    return int(os.environ[_PARENT])
+
+
 def _start() -> "subprocess.Popen[bytes]":
     # -P: the user's folder may hold a module named like one of the standard library's.
-    command = [sys.executable, "-P", "-m", __name__, str(os.getpid())]
+    command = [sys.executable, "-P", "-m", __name__]
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    return subprocess.Popen(command, env=_ONE_THREAD | shell_environment(), start_new_session=True, **pipes)
+    variables = _ONE_THREAD | shell_environment() | {_PARENT: str(os.getpid())}
+    return subprocess.Popen(command, env=variables, start_new_session=True, **pipes)
 
 
 def _kill(worker: int) -> None:
@@ -133,23 +139,35 @@ def _kill(worker: int) -> None:
         os.killpg(worker, signal.SIGKILL) if hasattr(os, "killpg") else os.kill(worker, signal.SIGTERM)
 
 
-def _die_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    _kill(os.getpid())
+def _die() -> None:
+    """Kill this worker and all that it has started. If a launcher started it, that leads their group."""
+    _kill(os.getpgrp() if hasattr(os, "killpg") else os.getpid())
 
 
-def _serve(parent: int) -> None:
-    results = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+def _receive(pipe: IO[bytes], jobs: SimpleQueue[tuple[bytes, Path]]) -> None:
+    """Pass on jobs until the pipe closes, as it does however the parent ends. Then die, even in mid-job."""
+    try:
+        with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+            while True:
+                jobs.put(pickle.load(pipe))
+    finally:
+        _die()
+
+
+def _serve() -> None:
+    pipe, results = os.fdopen(os.dup(sys.stdin.fileno()), "rb"), os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())  # a job that reads its input must not take the next job
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # what a job prints must not land among the results
-    threading.Thread(target=_die_with, args=[parent], daemon=True).start()
-    with contextlib.suppress(EOFError, BrokenPipeError):  # the parent has gone
+    jobs: SimpleQueue[tuple[bytes, Path]] = SimpleQueue()
+    threading.Thread(target=_receive, args=[pipe, jobs], daemon=True).start()
+    with contextlib.suppress(BrokenPipeError):  # the parent has gone
         while True:
-            job, folder = pickle.load(sys.stdin.buffer)
+            job, folder = jobs.get()
             pickle.dump(pickle.dumps(attempt(pickle.loads(job), folder)), results)
             results.flush()
-    _kill(os.getpid())
+    _die()
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]))
+    _serve()

@@ -23,6 +23,7 @@ from ...checkpoints.runfile import reading
 from ...runtime.approvals import approver_for
 from ...runtime.reports.recovery import FaultRecord
 from ..batch.dispatch import play_all, pool_for
+from ..batch.workers import parent_of_worker
 from .bench_job import advance, verdict_on
 from .suite import DROP_NODE, DROP_SEGMENT, BenchCase
 from .verdicts import CaseVerdict
@@ -79,7 +80,7 @@ def play_dropping_nodes(case: BenchCase, folder: Path) -> CaseVerdict:
 
 
 def _on_node(case: BenchCase, witness: _Witness, folder: Path) -> object:
-    node = os.getppid()  # a job's process is a child of its Dask worker
+    node = parent_of_worker()  # the Dask worker
     return advance(case, folder, DROP_SEGMENT, partial(witness, node)) or True
 
 
