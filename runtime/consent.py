@@ -23,6 +23,7 @@ from .models.addresses import (
 from .models.providers import provider_of
 from .reports.stakes import code_files, played_stakes, untrusted
 from .settings.scenario import Scenario
+from .tracing_variables import settle_consent
 from .trust import KeyRoute, Stake, require
 
 
@@ -49,6 +50,8 @@ def check_keys(before: Scenario, access: Access, last: LastUsed, *, stored: bool
 
     `before` is the scenario as its file or its `stored` run has it, without the caller's flags.
     """
+    if not access.vouched:
+        settle_consent(trust=access.trust)
     after = with_chosen_models(before, access)
     aliases = [alias for alias in after.models_named().values() if alias not in access.objects]
     if access.vouched or not aliases:

@@ -6,7 +6,6 @@ and their tools. A cohort's call is one span however large the cohort is.
 
 import contextlib
 import logging
-import os
 import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextvars import ContextVar
@@ -18,11 +17,12 @@ from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.types import TracePolicy
 from langsmith.run_trees import get_cached_client
-from langsmith.utils import tracing_is_enabled
+from langsmith.utils import get_tracer_project, tracing_is_enabled
 
-from ..checkpoints.errors import install_command
 from ..checkpoints.runfile import RunFile
+from . import otel
 from .trace import Step
+from .tracing_variables import LANGSMITH, OPENTELEMETRY, variables_for
 
 T = TypeVar("T")
 
@@ -31,7 +31,6 @@ OWN_TOOL = "own_tool"
 
 LONGEST_FLUSH = 60
 _LONGEST_LIST = 20
-_OTLP_VARIABLES = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
 
 log = logging.getLogger("tickgraph")
 _IS_TRACED = ContextVar("whether anyone listens to the run", default=True)
@@ -44,12 +43,13 @@ ToolSpan = Callable[[Step, int], None]
 def exporting(enabled: bool) -> Iterator[None]:
     """Export the block's traces wherever the environment asks, if `enabled`, and flush them as it ends."""
     with contextlib.ExitStack() as stack:
-        if not enabled:
+        if enabled:
+            _start_langsmith(stack)
+            with variables_for(OPENTELEMETRY) as from_file:
+                if from_file is not False:
+                    otel.start(stack)
+        else:
             stack.enter_context(langsmith.tracing_context(enabled=False))
-        elif tracing_is_enabled():
-            stack.enter_context(_delivering_to_langsmith())
-        if enabled and any(os.environ.get(name) for name in _OTLP_VARIABLES):
-            _start_opentelemetry(stack)
         stack.callback(_IS_TRACED.reset, _IS_TRACED.set(bool(CallbackManager.configure().handlers or _listeners())))
         yield
 
@@ -140,10 +140,27 @@ def _listeners() -> CallbackManager | None:
     return manager if isinstance(manager, CallbackManager) else CallbackManager.configure(manager)
 
 
+def _start_langsmith(stack: contextlib.ExitStack) -> None:
+    with variables_for(LANGSMITH) as from_file:
+        if from_file is False:
+            stack.enter_context(langsmith.tracing_context(enabled=False))
+        elif not tracing_is_enabled():
+            return
+        elif from_file:  # the variables leave the environment again, so that they hold for this run alone
+            client, outer = langsmith.Client(), langsmith.get_tracing_context()
+            stack.callback(client.close, timeout=0)
+            ours = {"enabled": tracing_is_enabled(), "client": client, "project_name": get_tracer_project()}
+            context = outer | {key: outer[key] or value for key, value in ours.items()}
+            stack.enter_context(langsmith.tracing_context(**context))
+            stack.enter_context(_delivering_to_langsmith(context["client"]))
+        else:
+            stack.enter_context(_delivering_to_langsmith(get_cached_client()))
+
+
 @contextlib.contextmanager
-def _delivering_to_langsmith() -> Iterator[None]:
+def _delivering_to_langsmith(client: langsmith.Client) -> Iterator[None]:
     """Warn once if uploads fail, in place of the client's long logs. Wait at the end only while they succeed."""
-    client, settled = get_cached_client(), threading.Event()
+    settled = threading.Event()
 
     def once(record: logging.LogRecord) -> bool:
         failed = record.getMessage().startswith("Failed to")
@@ -166,24 +183,3 @@ def _delivering_to_langsmith() -> Iterator[None]:
         threading.Thread(target=flush, daemon=True).start()
         settled.wait()
         logging.getLogger("langsmith.client").removeFilter(once)
-
-
-def _start_opentelemetry(stack: contextlib.ExitStack) -> None:
-    try:
-        from openinference.instrumentation.langchain import LangChainInstrumentor
-        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-        from opentelemetry.sdk.resources import Resource
-        from opentelemetry.sdk.trace import TracerProvider
-        from opentelemetry.sdk.trace.export import BatchSpanProcessor
-    except ImportError:
-        log.warning("No spans go to the OTLP endpoint. First: %s", install_command("otel"))
-        return
-    instrumentor = LangChainInstrumentor()  # type: ignore[no-untyped-call]
-    if instrumentor.is_instrumented_by_opentelemetry:  # the caller has its own set-up
-        return
-    service = os.environ.get("OTEL_SERVICE_NAME", "tickgraph")
-    provider = TracerProvider(resource=Resource.create({"service.name": service}))
-    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
-    stack.callback(provider.shutdown)
-    instrumentor.instrument(tracer_provider=provider)
-    stack.callback(instrumentor.uninstrument)

@@ -83,6 +83,7 @@ class Trial:
     def start(self, *arguments: object, variables: Mapping[str, str] | None = None) -> subprocess.Popen[str]:
         """Start a command with tracing off."""
         environment = {name: value for name, value in os.environ.items() if not name.startswith(_TRACING)}
+        environment |= {"LANGSMITH_TRACING": "false", "OTEL_SDK_DISABLED": "true"}  # whatever `.env` says
         return subprocess.Popen(
             [sys.executable, "-m", "tickgraph", *map(str, arguments)],
             env={**environment, **(variables or {})},

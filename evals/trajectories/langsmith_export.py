@@ -16,6 +16,7 @@ from langsmith.utils import LangSmithError
 from ...checkpoints.errors import InputError, RunError
 from ...checkpoints.runfile import RunFile
 from ...runtime.rubric import Rubric
+from ...runtime.tracing_variables import LANGSMITH, variables_for
 from ..evaluators import EVALUATORS
 from .scores import Experiment
 from .scoring import Census
@@ -82,9 +83,10 @@ class _WatchedClient(langsmith.Client):
 
 
 def require_key() -> None:
-    """Raise `InputError` if the environment has no key for LangSmith."""
-    if not any(os.environ.get(name) for name in _KEYS):
-        raise InputError(f"A LangSmith experiment needs {_KEYS[0]}. Set it, or score without uploading.")
+    """Raise `InputError` if neither the environment nor `.env` has a key for LangSmith that may be used."""
+    with variables_for(LANGSMITH, uploading=True):
+        if not any(os.environ.get(name) for name in _KEYS):
+            raise InputError(f"A LangSmith experiment needs {_KEYS[0]}. Set it, or score without uploading.")
 
 
 def turn_evaluators() -> list[Any]:
@@ -99,7 +101,8 @@ def upload(dataset: Dataset, run: str, evaluators: Sequence[Any]) -> Experiment:
     if not dataset.examples:
         raise InputError("This run has no committed turn to upload yet.")
     name = f"tickgraph {run} {time.strftime('%Y-%m-%d %H:%M:%S')} {uuid.uuid4().hex[:4]}"
-    client = _WatchedClient()
+    with variables_for(LANGSMITH, uploading=True):
+        client = _WatchedClient()
     try:
         stored = client.create_dataset(name, description="Recorded by tickgraph.")
         rows = [

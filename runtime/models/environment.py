@@ -52,6 +52,11 @@ def in_dotenv(*names: str) -> str | None:
     return _first(_dotenv(), names)
 
 
+def dotenv_variables() -> dict[str, str]:
+    """Return every variable to which `.env` gives a value."""
+    return {name: value.strip() for name, value in _dotenv().items() if value and value.strip()}
+
+
 def dotenv_path() -> Path:
     """Return the path of `.env` in the working folder, whether or not it exists."""
     return Path(".env").absolute()

@@ -1,6 +1,7 @@
 """The evaluators under LangSmith and against agentevals. LangSmith's client only ever knows a receiver on loopback."""
 
 import json
+import os
 import re
 import threading
 import uuid
@@ -158,3 +159,12 @@ def test_an_exam_is_uploaded_as_an_experiment_with_each_episodes_score(receiver)
     scores = [each for each in parts(receiver, r"feedback\..*") if each["key"] == "score"]
     assert [(each["score"], each["comment"][:19]) for each in scores] == [(0, "On day 1 it did not")] * 2
     assert sorted(each["seed"] for each in parts(receiver, r"[-\w]+\.inputs") if "mandate" in each) == [1, 2]
+
+
+def test_the_flag_takes_the_key_and_its_endpoint_from_dotenv(run, receiver, monkeypatch):
+    names = ("LANGSMITH_ENDPOINT", "LANGSMITH_API_KEY")
+    Path(".env").write_text("LANGSMITH_TRACING=true\n" + "".join(f"{name}={os.environ[name]}\n" for name in names))
+    for name in names:
+        monkeypatch.delenv(name)
+    assert tickgraph.evaluate(run, langsmith=True).experiment.examples == 7
+    assert len(list(parts(receiver, r"[\w-]+\.inputs"))) == 7
