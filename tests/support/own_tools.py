@@ -11,6 +11,7 @@ HONEST = [READ, LOOK, CHECK, SUBMIT, NOTE]
 
 AGENT = """
 import gc, os
+from math import nan
 from langchain_core.runnables import RunnableLambda
 from tickgraph.runtime.gateway import Turn
 
