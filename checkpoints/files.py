@@ -1,6 +1,9 @@
 """Writing a file so that a crash never leaves half of it."""
 
+import contextlib
 import os
+import sqlite3
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -26,3 +29,13 @@ def write_whole(path: Path, content: bytes | Iterable[bytes]) -> None:
         raise RunError(
             f"Cannot write {path}: {error.strerror}. Nothing is lost. Put that right, then resume."
         ) from error
+
+
+def database_bytes(connection: sqlite3.Connection) -> bytes:
+    """Return a database as the content of a file. `Connection.serialize` would need SQLite 3.36."""
+    with tempfile.TemporaryDirectory(prefix="tickgraph-") as scratch:
+        path = Path(scratch, "copy.db")
+        with contextlib.closing(sqlite3.connect(path)) as copy:
+            copy.execute("pragma synchronous = off")
+            connection.backup(copy)
+        return path.read_bytes()

@@ -94,7 +94,8 @@ def step_of(call: CallRecord, row: int) -> Step:
     """Return one row of a recorded call, with its result or the reason for which it was refused."""
     arguments = read_row(call["arguments"], row)
     if call.get("own"):
-        return Step(call["tool"], arguments, Outcome.OWN, call["result"] and read_row(call["result"], row), None)
+        seen = read_row(call["result"], row) if call["result"] else None
+        return Step(call["tool"], arguments, Outcome.OWN, seen, None)
     for refused, outcome, reason in call["refusals"]:
         if refused == row:
             return Step(call["tool"], arguments, Outcome(outcome), None, reason)

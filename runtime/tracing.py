@@ -150,7 +150,7 @@ def _start_langsmith(stack: contextlib.ExitStack) -> None:
             client, outer = langsmith.Client(), langsmith.get_tracing_context()
             stack.callback(client.close, timeout=0)
             ours = {"enabled": tracing_is_enabled(), "client": client, "project_name": get_tracer_project()}
-            context = outer | {key: outer[key] or value for key, value in ours.items()}
+            context: dict[str, Any] = outer | {key: outer[key] or value for key, value in ours.items()}
             stack.enter_context(langsmith.tracing_context(**context))
             stack.enter_context(_delivering_to_langsmith(context["client"]))
         else:

@@ -9,7 +9,7 @@ from pathlib import Path
 import zstandard
 
 from ...checkpoints.errors import RunError, TickgraphError
-from ...checkpoints.files import write_whole
+from ...checkpoints.files import database_bytes, write_whole
 from ...checkpoints.runfile import FILE_NAME, RunFile, reading, writing
 from ...runtime.effects import ON_A_NODE
 from ...runtime.reports.artifacts import artifacts_of
@@ -48,7 +48,7 @@ def pack(folder: Path, *, with_artifacts: bool = False) -> Parcel:
     with reading(folder) as file:
         if file.path.stat().st_size > MAX_RUN_BYTES:
             raise RunError(f"Its run file is over {MAX_RUN_BYTES // 2**30} GB. Resume it without --cluster.")
-        files = {FILE_NAME: file.connection.serialize()}  # unlike the file, this has what a kill left in the log
+        files = {FILE_NAME: database_bytes(file.connection)}  # unlike the file, this has what a kill left in the log
         artifacts = _artifact_names(file) if with_artifacts else set()
     files |= {name: (folder / name).read_bytes() for name in artifacts if (folder / name).exists()}
     return {name: zstandard.compress(content) for name, content in files.items()}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sqlite_utils import Database
 
-from ...checkpoints.files import write_whole
+from ...checkpoints.files import database_bytes, write_whole
 from .arms import shown
 from .report import Sweep
 
@@ -32,7 +32,7 @@ def write_results(sweep: Sweep, folder: Path) -> None:
         db.table("results").create(dict(zip(columns, types, strict=True)), pk="run")
         with db.conn:
             db.conn.executemany(f"insert into results values ({', '.join('?' * len(columns))})", rows)
-        write_whole(folder / "results.db", db.conn.serialize())
+        write_whole(folder / "results.db", database_bytes(db.conn))
 
 
 def _table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
