@@ -139,16 +139,7 @@ def _print_thresholds(result: Evaluation) -> None:
 
 
 def _figure(count: Count | None, is_rate: bool) -> str:
-    """A rate reads 100% or 0% only if it is exactly that."""
-    if count is None or (value := count.value) is None:
-        return "-"
-    if count.denominator is None:
-        return f"{value:,.0f}"
-    if not is_rate:
-        return f"{value:,.6g}" if abs(value) > 1 else f"{value:.4g}"
-    if value in (0, 1):
-        return f"{value:.0%}"
-    return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
+    return "-" if count is None else count.figure(is_rate=is_rate)
 
 
 def _parts(count: Count) -> str:

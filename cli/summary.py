@@ -91,11 +91,7 @@ def print_question(question: Question, analysis: Analysis, console: Console) -> 
 
 
 def _print_usage(model: ModelUsage) -> None:
-    known = model.input_tokens is not None and model.output_tokens is not None
-    tokens = f"{model.input_tokens:,} tokens in and {model.output_tokens:,} out" if known else "tokens unknown"
-    who = "Scripted server (not a model)" if model.scripted else "Models"
-    calls, failed = counted(model.calls, "call"), counted(model.failed_turns, "failed turn")
-    out.print(f"{who}: {calls}, {tokens}, cost {dollars(model.cost_usd)}, {failed}.")
+    out.print(model.in_words())
     unknowns = [counted(model.unanswered, "attempt") + " got no answer and may be billed"] if model.unanswered else []
     unknowns += ["your own code may have used a client of its own"] if model.unmetered else []
     if unknowns:

@@ -1,13 +1,14 @@
 """Questions for a person, and their answers, each stored under the key (tick, kind, subject)."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.runfile import RunFile
+from .reports.result import Part, Result
 
 BUDGET = "budget"
 """The kind of question that only a person can approve."""
@@ -20,7 +21,7 @@ STOPS_THE_RUN = "The run stops here for good, and its artifacts are written."
 _EDITS = ConfigDict(allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
-class Question(BaseModel):
+class Question(Result):
     """What a person is asked. `kind` and `subject` tell it from the tick's other questions."""
 
     model_config = ConfigDict(frozen=True)
@@ -39,8 +40,14 @@ class Question(BaseModel):
         """What tells it from the other questions of its tick."""
         return f"{self.kind}/{self.subject}"
 
+    def in_words(self) -> str:
+        return f"tick {self.tick:,} ({self.kind.replace('_', ' ')}): {self.summary.strip()}"
 
-class Decision(BaseModel):
+    def in_detail(self) -> Sequence[Part]:
+        return [f"If rejected: {self.if_rejected}", f"You can edit: {', '.join(self.editable)}" * bool(self.editable)]
+
+
+class Decision(Result):
     """An answer to a question. `edits` holds new values for what the question made editable."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")

@@ -11,9 +11,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from platformdirs import user_config_path
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
 from ..checkpoints.errors import InputError
+from .reports.result import Result
 
 MOST_LISTED = 50
 
@@ -21,7 +22,7 @@ _UNSAVED: set[Path] = set()
 """Consent that could not be written. It holds until this process ends."""
 
 
-class Stake(BaseModel):
+class Stake(Result):
     """Something that needs the user's consent. It is stored by its class's name and its fields, so those are fixed."""
 
     model_config = ConfigDict(frozen=True)
@@ -98,7 +99,7 @@ class WorkflowSettings(Stake):
         return f"play the workflow {self.workflow!r}, and make any outside calls of its, with {self.settings:.2000}"
 
 
-class Stakes(BaseModel):
+class Stakes(Result):
     """The code that a stored run would execute, and the keys that it would send, if it were resumed."""
 
     code: list[CodeFile] = []

@@ -8,10 +8,10 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 from string import Template
 
-from pydantic import BaseModel
-
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.runtime.installed import bundled_scenarios, workflow_names
+from tickgraph.runtime.reports.result import Result
+from tickgraph.runtime.reports.text import counted
 
 _FILES = {
     "pyproject.toml": "pyproject.toml",
@@ -21,12 +21,15 @@ _FILES = {
 }
 
 
-class NewPackage(BaseModel):
+class NewPackage(Result):
     """A package that has been written, and is yet to be installed."""
 
     name: str
     folder: str
     files: list[str]
+
+    def in_words(self) -> str:
+        return f"{self.name}, {counted(len(self.files), 'file')} in {self.folder}"
 
 
 def new(name: str, *, out: str | os.PathLike[str] | None = None) -> NewPackage:

@@ -4,12 +4,11 @@ import statistics
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
-
 from ...runtime.approvals import Question
 from ...runtime.models.fallbacks import Fallback, pooled
 from ...runtime.reports.cost import total
 from ...runtime.reports.recovery import FaultRecord
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.table import ResultTable
 from ..intervals import Interval, over_runs, pass_hat, wilson
 from ..trajectories.scores import Scores, Split
@@ -20,7 +19,7 @@ _TWIN = "same digest and model replies as the unfaulted twin"
 _DROPPED = "the twin's digest, with at most one segment played again, whose model calls are lost"
 
 
-class Tally(BaseModel):
+class Tally(Result):
     """How many of some runs were valid, with a 95% interval for their share."""
 
     valid: int
@@ -34,7 +33,7 @@ class Completion(Tally):
     by_family: dict[str, Tally]
 
 
-class Faults(BaseModel):
+class Faults(Result):
     """How many injected faults were recovered, and what they cost."""
 
     valid: int
@@ -81,7 +80,7 @@ class Costs(Cost):
     by_family: dict[str, Cost]
 
 
-class People(BaseModel):
+class People(Result):
     """How often a person was needed, by plan or for a repair."""
 
     planned_checkpoints: int
@@ -92,7 +91,7 @@ class People(BaseModel):
     runs: int
 
 
-class Scorecard(BaseModel):
+class Scorecard(Result):
     """What a bench found. This is `scorecard.json`."""
 
     bench: str
@@ -118,6 +117,14 @@ class Scorecard(BaseModel):
         from .tables import tables
 
         return tables(self)
+
+    def in_words(self) -> str:
+        runs, faults = self.completion, self.recovery
+        recovered = f"{faults.valid:,} of {faults.injected:,} faults recovered"
+        return f"{self.status}, {runs.valid:,} of {runs.attempted:,} golden workflows valid, {recovered}"
+
+    def in_detail(self) -> Sequence[Part]:
+        return self.tables()
 
 
 def scorecard(

@@ -16,6 +16,7 @@ from ...runtime.models.fallbacks import Fallback
 from ...runtime.reports.artifacts import artifacts_of
 from ...runtime.reports.cost import CostReport, cost_report
 from ...runtime.reports.recovery import FaultRecord, recovery_report
+from ...runtime.reports.result import Result
 from ...runtime.reports.summary import summarise
 from ...runtime.verify import verify
 from ..trajectories.scores import Split
@@ -23,7 +24,7 @@ from ..trajectories.scoring import full_scores
 from .suite import BenchCase
 
 
-class Spent(BaseModel):
+class Spent(Result):
     """Dollars. None is unknown."""
 
     model_usd: float | None = 0.0

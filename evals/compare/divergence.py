@@ -8,12 +8,13 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby, zip_longest
 from typing import Any
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.runfile import RunFile
 from ...runtime.approvals import Approvals, Decision
 from ...runtime.installed import workflow_name_of, workflow_of
+from ...runtime.reports.result import Result
 from ...runtime.reports.summary import FINISHED, committed_ticks
 from ...runtime.settings.changes import differences, era_of, stored_eras
 from ...runtime.tool import Outcome
@@ -21,7 +22,7 @@ from ...runtime.trace import TurnRecord, step_of
 from ..analysis import Analysis, analysis_of, assignments_text
 
 
-class Setting(BaseModel):
+class Setting(Result):
     """A scenario key that differs. Null is unset."""
 
     key: str
@@ -30,7 +31,7 @@ class Setting(BaseModel):
     from_tick: int
 
 
-class DifferentDecision(BaseModel):
+class DifferentDecision(Result):
     """Something that was decided differently, in words for each run."""
 
     tick: int

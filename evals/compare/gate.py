@@ -5,9 +5,8 @@ import statistics
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from pydantic import BaseModel
-
 from ...checkpoints.errors import InputError
+from ...runtime.reports.result import Result
 from ...runtime.reports.text import counted
 from ..intervals import Interval, bounded_mean
 from ..sweep.paired import FEWEST_PAIRS, FEWEST_PAIRS_WITHOUT_SPREAD
@@ -26,7 +25,7 @@ Estimator = Callable[[Gaps, float], Interval | None]
 """Gives an interval for the mean gap, each end of which may miss so often; or None if there are too few seeds."""
 
 
-class Gate(BaseModel):
+class Gate(Result):
     """How B compares with A in one metric. The difference and its interval are B less A."""
 
     metric: str
@@ -43,6 +42,14 @@ class Gate(BaseModel):
     seeds_needed: int | None
     """With not enough evidence, about how many seeds in all would settle it, if the difference stays as it is."""
     verdict: str
+
+    def in_words(self) -> str:
+        return verdict_in_words(self.verdict, self.passed)
+
+
+def verdict_in_words(verdict: str, passed: bool | None) -> str:
+    """Return a verdict, after whether the gate was passed if there was one."""
+    return verdict if passed is None else f"{'Passed' if passed else 'Not passed'}. {verdict}"
 
 
 def of_shares(gaps: Gaps, miss: float) -> Interval:

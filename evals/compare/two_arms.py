@@ -1,21 +1,24 @@
 """`tickgraph compare` for two arms, of one sweep or of two."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel, computed_field
+from pydantic import computed_field
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.folders import PLAN, RUNS
 from ...checkpoints.runfile import FILE_NAME, reading
 from ...runtime.installed import workflow_of
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.text import counted
 from ...runtime.settings.fields import nearest
 from ..sweep.paired import Difference, differences
 from ..sweep.run_results import ARM_FILE, RunResult, finished_in, run_folder
+from ..sweep.tables import difference_table
 from .divergence import Setting, first_different_tick, setup_differences
-from .gate import Gate, judge, of_identical_runs, of_measures
+from .gate import Gate, judge, of_identical_runs, of_measures, verdict_in_words
+from .two_runs import setup_table
 
 LOWER_IS_BETTER = (
     *("model_calls", "model_usd", "failed_turns"),
@@ -24,7 +27,7 @@ LOWER_IS_BETTER = (
 """Among the measures that every sweep has."""
 
 
-class ComparedArm(BaseModel):
+class ComparedArm(Result):
     """One side of an `ArmComparison`, with how many of its runs have finished."""
 
     arm: str
@@ -32,7 +35,7 @@ class ComparedArm(BaseModel):
     finished: int
 
 
-class ArmComparison(BaseModel):
+class ArmComparison(Result):
     """How two arms differ, paired by seed. Each difference is B less A."""
 
     a: ComparedArm
@@ -53,6 +56,13 @@ class ArmComparison(BaseModel):
     def passed(self) -> bool | None:
         """Whether B is shown to be no worse by more than the margin. Without a margin, it is None."""
         return self.gate.passed if self.gate else None
+
+    def in_words(self) -> str:
+        return verdict_in_words(self.verdict, self.passed)
+
+    def in_detail(self) -> Sequence[Part]:
+        sides = f"A is {self.a.arm}, and B is {self.b.arm}."
+        return [sides, setup_table(self.setup), difference_table(self.differences, self.comparisons)]
 
 
 def find_arm(reference: object) -> Path | None:

@@ -1,12 +1,11 @@
 """`tickgraph compare` for two exams, which it pairs seed by seed."""
 
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from ...checkpoints.errors import InputError
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.table import ResultTable
 from ...runtime.settings.fields import nearest
 from ..exam.figures import by_seed
@@ -16,6 +15,7 @@ from ..intervals import Interval
 from ..trajectories.scores import Basis
 from .divergence import Setting
 from .gate import MISS, Finding, Gate, finding_of, judge, of_shares
+from .two_runs import setup_table
 
 MOST_DIFFERENT = 10
 
@@ -29,7 +29,7 @@ Pairs = dict[str, list[tuple[float, float]]]
 """For each task, A's and B's value at each seed that both have."""
 
 
-class ComparedExam(BaseModel):
+class ComparedExam(Result):
     """One side of an `ExamComparison`."""
 
     exam: str
@@ -40,7 +40,7 @@ class ComparedExam(BaseModel):
     failed_turns: int
 
 
-class TaskDifference(BaseModel):
+class TaskDifference(Result):
     """How the scores of one task differ. The intervals of all tasks hold together 90% of the time."""
 
     a: float
@@ -50,11 +50,14 @@ class TaskDifference(BaseModel):
     finding: Finding
 
 
-class EpisodePair(BaseModel):
+class EpisodePair(Result):
     """The same episode in both exams."""
 
     a: EpisodeResult
     b: EpisodeResult
+
+    def in_words(self) -> str:
+        return f"{self.a.run.as_posix()}, {score_text(self.a.score)} in A and {score_text(self.b.score)} in B"
 
 
 class ExamComparison(Gate):
@@ -83,10 +86,8 @@ class ExamComparison(Gate):
         note = "The intervals hold together 90% of the time. A task is marked only if its own leaves out 0."
         return ResultTable(headers=["task", "B is", "A", "B", "B - A", "interval"], rows=rows, words=2, note=note)
 
-    def __repr__(self) -> str:
-        return f"ExamComparison({self.verdict!r})"
-
-    __str__ = __repr__
+    def in_detail(self) -> Sequence[Part]:
+        return [f"A is {self.a.candidate}, and B is {self.b.candidate}.", setup_table(self.setup), self.table()]
 
 
 def compare_exams(a: Path | None, b: Path | None, margin: float | None, metric: str | None) -> ExamComparison:

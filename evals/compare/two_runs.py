@@ -1,16 +1,18 @@
 """`tickgraph compare` for two runs. It reads their run files, and runs none of their scenarios' code."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from pydantic import BaseModel, JsonValue
+from pydantic import JsonValue
 
 from ...checkpoints.runfile import RunFile, damaged, reading
 from ...runtime.installed import workflow_named, workflow_of
 from ...runtime.reports.cost import cost_report
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.summary import FINISHED, RunSummary, dollars, summarise
+from ...runtime.reports.table import ResultTable
 from ...runtime.reports.text import counted
 from ...runtime.rubric import rubric_of
 from ...runtime.workflow import Measures
@@ -32,7 +34,7 @@ _MAX_CELL = 100
 _COMMON_TOPICS = {"scores": Topic("Scores", "{:,.6g}".format), "cost": Topic("Cost", dollars)}
 
 
-class Effect(BaseModel):
+class Effect(Result):
     """One figure in both runs. Null is unknown, or not in that run."""
 
     a: float | None
@@ -53,7 +55,7 @@ class EffectTable(NamedTuple):
         return [row for row in self.rows if row[-1] != SAME]
 
 
-class Comparison(BaseModel):
+class Comparison(Result):
     """How two runs of one workflow differ. Each difference is B less A."""
 
     a: RunSummary
@@ -85,6 +87,13 @@ class Comparison(BaseModel):
                 tables.append(EffectTable(topic.title, rows))
         return tables
 
+    def in_words(self) -> str:
+        return self.verdict()
+
+    def in_detail(self) -> Sequence[Part]:
+        changed = [ResultTable(headers=[each.title, "A", "B", "B - A"], rows=each.changed()) for each in self.tables()]
+        return [f"A is {self.a.run}, and B is {self.b.run}.", setup_table(self.setup), *changed, *self.notes]
+
     def _analysis(self) -> Analysis:
         return analysis_of(workflow_named(self.a.workflow))
 
@@ -96,6 +105,11 @@ def setup_rows(setup: list[Setting]) -> list[list[str]]:
         for each in setup[:MAX_SETTINGS]
     ]
     return rows + [[f"and {len(setup) - MAX_SETTINGS:,} more", "", ""]] * (len(setup) > MAX_SETTINGS)
+
+
+def setup_table(setup: list[Setting]) -> ResultTable:
+    """Return the settings that differ as a table."""
+    return ResultTable(headers=["Set-up", "A", "B"], rows=setup_rows(setup), words=3)
 
 
 def compare_runs(a: Path, b: Path) -> Comparison:

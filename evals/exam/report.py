@@ -5,16 +5,18 @@ Reading them runs no task's code.
 
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import RUNS
 from ...runtime.grade import Series
 from ...runtime.models.fallbacks import Fallback
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.table import ResultTable
 from ..intervals import Interval
 from ..trajectories.scores import Basis, Experiment
@@ -30,7 +32,7 @@ TaskName = Annotated[str, Field(pattern=TASK_NAME)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class EpisodeResult(BaseModel):
+class EpisodeResult(Result):
     """The score of one try at one seed of one task."""
 
     task: TaskName
@@ -65,6 +67,11 @@ class EpisodeResult(BaseModel):
         """The folder of its run, within the exam's."""
         return episode_folder(self.task, self.seed, self.epoch)
 
+    def in_words(self) -> str:
+        from .tables import score_text
+
+        return f"{self.run.as_posix()}, score {score_text(self.score)}. {self.lost}".strip()
+
 
 class GradedEpisode(EpisodeResult):
     """An episode's result, with all that explains it."""
@@ -77,7 +84,7 @@ class GradedEpisode(EpisodeResult):
     series: list[Series]
 
 
-class Figures(BaseModel):
+class Figures(Result):
     """What some episodes come to. A figure is None where there is nothing to judge."""
 
     score: Share | None = None
@@ -135,10 +142,19 @@ class Exam(Figures):
 
         return tables(self)
 
-    def __repr__(self) -> str:
-        return f"Exam({self.candidate!r}, status={self.status!r}, score={self.score}, interval={self.interval})"
+    def in_words(self) -> str:
+        from .tables import interval_text, score_text
 
-    __str__ = __repr__
+        score = f"score {score_text(self.score)} (95% interval {interval_text(self.interval)})"
+        missed = "" if all(each.passed for each in self.thresholds) else ", a threshold missed"
+        return f"{self.candidate}, {self.status}, {'no score' if self.score is None else score}{missed}"
+
+    def in_detail(self) -> Sequence[Part]:
+        from .tables import other_figures
+
+        others = [f"{heading}: {text}" for heading, text in other_figures(self).items()]
+        worst = ResultTable(headers=["worst episodes"], rows=[[each.in_words()] for each in self.worst])
+        return [self.reason or "", *self.tables(), *others, worst, *(each.in_words() for each in self.thresholds)]
 
 
 def episode_folder(task: str, seed: int, epoch: int) -> Path:

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
-from pydantic import BaseModel
 
+from ...runtime.reports.result import Result
 from .run_results import RunResult
 
 ALPHA = 0.05
@@ -18,7 +18,7 @@ Finding = Literal["higher", "lower", "no detectable difference", "identical", "t
 BySeed = Mapping[int, RunResult]
 
 
-class Difference(BaseModel):
+class Difference(Result):
     """The difference in one measure, arm B less arm A, over the seeds for which both have it."""
 
     measure: str

@@ -1,11 +1,14 @@
 """What a sweep found. This is `sweep.json`."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel, Field, JsonValue
+from pydantic import Field, JsonValue
 
 from ...runtime.approvals import Question
+from ...runtime.reports.result import Part, Result
 from ...runtime.reports.table import ResultTable
+from ...runtime.reports.text import counted
 from .paired import Difference
 from .run_results import RunResult
 from .selection import Best
@@ -21,8 +24,11 @@ class SweepRun(RunResult):
     arm: str
     seed: int
 
+    def in_words(self) -> str:
+        return f"{self.arm}, seed {self.seed}, {self.status}, {counted(self.ticks, 'tick')}. {self.error or ''}".strip()
 
-class SweepArm(BaseModel):
+
+class SweepArm(Result):
     """One arm's settings and figures."""
 
     name: str
@@ -34,7 +40,7 @@ class SweepArm(BaseModel):
     """From the first arm."""
 
 
-class Sweep(BaseModel):
+class Sweep(Result):
     """A sweep's arms and runs, and how the arms differ."""
 
     sweep: str
@@ -60,3 +66,9 @@ class Sweep(BaseModel):
         from .tables import tables
 
         return tables(self)
+
+    def in_words(self) -> str:
+        return f"{self.scenario}, {self.status}, {counted(len(self.arms), 'arm')}, {counted(self.seeds, 'seed')}"
+
+    def in_detail(self) -> Sequence[Part]:
+        return [f"It is in {self.sweep}.", self.reason or "", *self.tables()]

@@ -3,16 +3,15 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
-
 from ...runtime.models.fallbacks import Fallback
+from ...runtime.reports.result import Result
 from ...runtime.reports.summary import Status
 from ..batch.results import stored_result
 
 ARM_FILE = "arm.json"
 
 
-class RunResult(BaseModel):
+class RunResult(Result):
     """How far one run came and, once it has finished, its measures."""
 
     status: Status | Literal["not_started"]

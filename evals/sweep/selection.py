@@ -9,10 +9,10 @@ from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
 from scipy.special import ndtr, ndtri
 
 from ...checkpoints.errors import InputError, needing
+from ...runtime.reports.result import Result
 
 FEWEST_SEEDS = 4
 MOST_BLOCKS = 16
@@ -21,7 +21,7 @@ RESAMPLES = 2_000
 Floats = NDArray[np.float64]
 
 
-class Best(BaseModel):
+class Best(Result):
     """The best arm, with the checks of whether its lead is more than luck."""
 
     arm: str

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from ...checkpoints.folders import Progress
 from ...checkpoints.runfile import reading
+from ...runtime.reports.result import Part
 from ...runtime.reports.summary import summarise
+from ...runtime.reports.table import ResultTable
 from ...runtime.rubric import rubric_of
 from ...runtime.settings.fields import Settings, ToolName
 from ...runtime.settings.problems import validate
 from ..evaluators import METRICS, Verdict, forbidden_executed
 from .custom_evaluators import CustomEvaluator
-from .scores import Experiment, Report
+from .scores import PROCEDURE_ONLY, Experiment, Report
 from .scoring import full_scores
 from .thresholds import Bound, Threshold, judge, limits
 from .turns import AgentTurn
@@ -33,6 +35,14 @@ class Evaluation(Report):
     passed: bool
     """Whether every threshold is met. With none, it is."""
     experiment: Experiment | None = None
+
+    def in_words(self) -> str:
+        return f"{self.scenario}{'' if self.passed else ', a threshold missed'}; {super().in_words()}"
+
+    def in_detail(self) -> Sequence[Part]:
+        rows = [[turn.agent, turn.kind, " ".join(turn.reasons), str(turn.tick)] for turn in self.worst_turns]
+        worst = ResultTable(title="Worst turns", headers=["agent", "kind", "why", "tick"], rows=rows, words=3)
+        return [PROCEDURE_ONLY, *super().in_detail(), worst, *(each.in_words() for each in self.thresholds)]
 
 
 def evaluate(

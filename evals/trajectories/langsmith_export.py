@@ -15,6 +15,8 @@ from langsmith.utils import LangSmithError
 
 from ...checkpoints.errors import InputError, RunError
 from ...checkpoints.runfile import RunFile
+from ...runtime.reports.result import Readable
+from ...runtime.reports.text import counted
 from ...runtime.rubric import Rubric
 from ...runtime.tracing_variables import LANGSMITH, variables_for
 from ..evaluators import EVALUATORS
@@ -27,8 +29,8 @@ MAX_EXAMPLES = 2_000
 _KEYS = ("LANGSMITH_API_KEY", "LANGCHAIN_API_KEY")
 
 
-@dataclass(frozen=True)
-class Dataset:
+@dataclass(frozen=True, repr=False)
+class Dataset(Readable):
     """For `langsmith.evaluate(dataset.target, data=dataset.examples, ...)`."""
 
     examples: list[Example]
@@ -36,6 +38,9 @@ class Dataset:
     """Gives what the agent did in the run. It runs nothing."""
     left_out: int
     """Examples beyond `MAX_EXAMPLES`."""
+
+    def in_words(self) -> str:
+        return f"{counted(len(self.examples), 'example')}, {self.left_out:,} left out"
 
 
 def dataset_of(file: RunFile, rubric: Rubric) -> Dataset:

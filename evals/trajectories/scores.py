@@ -1,12 +1,15 @@
 """What scoring gives back. Every figure keeps its numerator and denominator, so that runs can be pooled."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel, SerializerFunctionWrapHandler, model_serializer
 
+from ...runtime.reports.result import Part, Result
+from ...runtime.reports.table import ResultTable
+from ...runtime.reports.text import counted
 from ...runtime.trace import Decider
-from ..evaluators import Verdict
+from ..evaluators import METRICS, Verdict
 
 Basis = Literal["construction", "script", "decide", "model", "mixed"]
 
@@ -22,7 +25,7 @@ PROCEDURE_ONLY = "Trajectory scores grade the procedure, not the result, which t
 """What is said wherever they are shown."""
 
 
-class Count(BaseModel):
+class Count(Result):
     """A metric as a numerator over a denominator, or as a plain count."""
 
     numerator: int | float = 0
@@ -36,8 +39,20 @@ class Count(BaseModel):
             return self.numerator
         return self.numerator / self.denominator if self.denominator else None
 
+    def figure(self, *, is_rate: bool) -> str:
+        """Return its value as text. A rate reads 100% or 0% only if it is exactly that."""
+        if (value := self.value) is None:
+            return "-"
+        if self.denominator is None:
+            return f"{value:,.0f}"
+        if not is_rate:
+            return f"{value:,.6g}" if abs(value) > 1 else f"{value:.4g}"
+        if value in (0, 1):
+            return f"{value:.0%}"
+        return ">99.9%" if value > 0.999 else "<0.1%" if value < 0.001 else f"{value:.1%}"
 
-class Scores(BaseModel):
+
+class Scores(Result):
     """The metrics of some turns. A rate is None where there was nothing to judge."""
 
     turns: int = 0
@@ -76,6 +91,15 @@ class Scores(BaseModel):
         total.basis = "mixed" if len(bases) > 1 else next(iter(bases), total.basis)
         return total
 
+    def in_words(self) -> str:
+        clean = self.counts.get("clean_turn_rate")
+        share = f", {clean.figure(is_rate=True)} clean" if clean else ""
+        return f"{counted(self.turns, 'turn')}{share}, {self.failed_turns:,} failed ({BASES[self.basis]})"
+
+    def in_detail(self) -> Sequence[Part]:
+        rows = [[metric, count.figure(is_rate=metric in METRICS)] for metric, count in self.counts.items()]
+        return [ResultTable(headers=["metric", "score"], rows=rows)]
+
     @model_serializer(mode="wrap")
     def _with_values(self, plain: SerializerFunctionWrapHandler) -> dict[str, object]:
         """In JSON, each metric's value stands beside `turns`."""
@@ -90,7 +114,7 @@ class Scores(BaseModel):
             return counts[name].value if name in counts else super().__getattr__(name)
 
 
-class Split(BaseModel):
+class Split(Result):
     """The scores of rule turns and of model turns, which are never added. Each is None without such a turn."""
 
     rule: Scores | None = None
@@ -100,6 +124,12 @@ class Split(BaseModel):
         """Return each decider that took a turn, with its scores."""
         both: list[tuple[Decider, Scores | None]] = [("rule", self.rule), ("model", self.model)]
         return [(decider, scores) for decider, scores in both if scores is not None]
+
+    def in_words(self) -> str:
+        return "; ".join(f"{decider}: {scores.in_words()}" for decider, scores in self.parts()) or "no turns"
+
+    def in_detail(self) -> Sequence[Part]:
+        return [part for decider, each in self.parts() for part in (f"{decider.capitalize()} turns", *each.in_detail())]
 
 
 class Violation(BaseModel):
@@ -126,7 +156,7 @@ class Violation(BaseModel):
         return self.tick, self.agent, self.number
 
 
-class BadTurn(BaseModel):
+class BadTurn(Result):
     """The first turn of an agent that went wrong in one way."""
 
     tick: int
@@ -157,7 +187,7 @@ class Report(Split):
         return sum(scores.turns - int(scores.counts["clean_turn_rate"].numerator) for _, scores in self.parts())
 
 
-class Experiment(BaseModel):
+class Experiment(Result):
     """An upload to LangSmith."""
 
     name: str

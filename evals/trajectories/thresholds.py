@@ -4,15 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Literal
 
-from pydantic import BaseModel
-
 from ...checkpoints.errors import InputError
+from ...runtime.reports.result import Result
 from .scores import Report, Scores, Split
 
 Bound = Literal["min", "max"]
 
 
-class Threshold(BaseModel):
+class Threshold(Result):
     """One bound, held against one figure."""
 
     metric: str
@@ -23,6 +22,11 @@ class Threshold(BaseModel):
     value: float | None
     """None if there was nothing to judge, which fails."""
     passed: bool
+
+    def in_words(self) -> str:
+        found = "nothing to judge" if self.value is None else f"{self.value:.10g}"
+        wanted = f"at {'least' if self.bound == 'min' else 'most'} {self.limit:.10g}"
+        return f"{'Met' if self.passed else 'Missed'}: {self.metric} {wanted}: {found} in {self.of or 'all'}"
 
 
 def limits(given: Mapping[str, float | str]) -> dict[str, float]:

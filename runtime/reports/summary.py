@@ -1,9 +1,8 @@
 """Where a run stands. This is quick, and loads neither LangGraph nor the scenario's code."""
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
-
-from pydantic import BaseModel
 
 from ...checkpoints.journal import UNANSWERED, UNMETERED, Bill, Journal, Usage
 from ...checkpoints.runfile import RunFile, damaged, explain, is_live
@@ -11,12 +10,15 @@ from ..approvals import Approvals, Question
 from ..installed import MissingWorkflowError, workflow_name_of, workflow_of
 from ..models.fallbacks import Fallback, fallbacks_in
 from ..trust import Stakes
+from .result import Part, Result, brief
+from .table import ResultTable
+from .text import counted
 
 Status = Literal["completed", "waiting", "stopped", "interrupted", "running", "failed"]
 FINISHED = ("completed", "stopped")
 
 
-class ModelUsage(Usage):
+class ModelUsage(Result, Usage):
     """A run's use of models. `calls` and the tokens count replies. `cost_usd` is unknown if more may be billed."""
 
     attempts: int = 0
@@ -34,8 +36,15 @@ class ModelUsage(Usage):
     """In a fork, those of `calls` that its parent made. They cost nothing again."""
     inherited_cost_usd: float | None = 0.0
 
+    def in_words(self) -> str:
+        known = self.input_tokens is not None and self.output_tokens is not None
+        tokens = f"{self.input_tokens:,} tokens in and {self.output_tokens:,} out" if known else "tokens unknown"
+        who = "Scripted server (not a model)" if self.scripted else "Models"
+        calls, failed = counted(self.calls, "call"), counted(self.failed_turns, "failed turn")
+        return f"{who}: {calls}, {tokens}, cost {dollars(self.cost_usd)}, {failed}."
 
-class Origin(BaseModel):
+
+class Origin(Result):
     """The run that a fork was made from, which may since have been moved or deleted."""
 
     run: str
@@ -45,7 +54,7 @@ class Origin(BaseModel):
     fresh: bool
 
 
-class RunSummary(BaseModel, extra="allow"):
+class RunSummary(Result, extra="allow"):
     """Where a run stands. The measures that its workflow names as `totals` are further fields."""
 
     run: str
@@ -74,8 +83,27 @@ class RunSummary(BaseModel, extra="allow"):
 
         def __getattr__(self, total: str) -> int: ...
 
+    def in_words(self) -> str:
+        done = f"{self.ticks:,} of {counted(self.planned_ticks, 'tick')}"
+        name = f"{self.scenario}, seed {self.seed}" if self.scenario else self.run
+        return f"{name}, {self.status}, {done}, digest {self.digest[:16] or 'none yet'}"
 
-class Verification(BaseModel):
+    def in_detail(self) -> Sequence[Part]:
+        rows = [[name, brief(value)] for name, value in self.measures.items()]
+        return [*self.remarks(), ResultTable(headers=["measure", "value"], rows=rows)]
+
+    def remarks(self) -> list[str]:
+        """Return sentences on its folder, its use of models, its open question, and whatever went wrong."""
+        model = self.model
+        found = [
+            f"It is in {self.run}.",
+            model.in_words() if model.attempts or model.failed_turns or model.unmetered else "",
+            f"It waits for an approval in {self.pending.in_words()}" if self.pending else "",
+        ]
+        return list(filter(None, [*found, self.error, *self.warnings]))
+
+
+class Verification(Result):
     """The result of replaying a run and comparing it with what it stored."""
 
     run: str
@@ -88,6 +116,13 @@ class Verification(BaseModel):
     rules_changed: bool = False
     """Whether the replay differs only because a rule has been corrected since the run was played."""
     notes: list[str] = []
+
+    def in_words(self) -> str:
+        verdict = "verified" if self.ok else f"not verified, {counted(len(self.problems), 'problem')}"
+        return f"{verdict}, {counted(self.ticks, 'tick')}, digest {self.digest[:16] or 'none yet'}"
+
+    def in_detail(self) -> Sequence[Part]:
+        return [*self.problems, *self.notes]
 
 
 def dollars(amount: float | None) -> str:

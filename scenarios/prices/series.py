@@ -1,11 +1,14 @@
 """What a price file was found to hold."""
 
+from collections.abc import Sequence
 from datetime import date
 from typing import Literal
 
-from pydantic import BaseModel, Field, computed_field
+from pydantic import Field, computed_field
 
 from ...checkpoints.errors import InputError
+from ...runtime.reports.result import Part, Result
+from ...runtime.reports.text import counted
 from ...runtime.tables.dates import DateOrder
 
 Kind = Literal[
@@ -13,7 +16,7 @@ Kind = Literal[
 ]
 
 
-class Finding(BaseModel):
+class Finding(Result):
     """Something about the data that its user should know. One finding covers all the cases of its kind."""
 
     kind: Kind
@@ -23,8 +26,11 @@ class Finding(BaseModel):
     dates: list[date] = Field([], exclude_if=lambda dates: not dates)
     """The days that cannot be replayed."""
 
+    def in_words(self) -> str:
+        return self.message
 
-class PriceSeries(BaseModel):
+
+class PriceSeries(Result):
     """One symbol's daily prices, and what was found to be odd about them."""
 
     symbol: str
@@ -83,8 +89,15 @@ class PriceSeries(BaseModel):
     def last_close(self) -> float:
         return self.closes[-1]
 
+    def in_words(self) -> str:
+        span = f" from {self.first_date} to {self.last_date}" if self.dates else ""
+        return f"{self.symbol}, {counted(self.rows, 'day')}{span}, {counted(len(self.findings), 'finding')}"
 
-class PriceFile(BaseModel):
+    def in_detail(self) -> Sequence[Part]:
+        return [finding.message for finding in self.findings]
+
+
+class PriceFile(Result):
     """A price file's series, and how the file was read."""
 
     file: str
@@ -99,3 +112,9 @@ class PriceFile(BaseModel):
     findings: list[Finding]
     """Those about the whole file. Each series has its own."""
     series: list[PriceSeries]
+
+    def in_words(self) -> str:
+        return f"{self.file}, {counted(len(self.series), 'symbol')}"
+
+    def in_detail(self) -> Sequence[Part]:
+        return [each.in_words() for each in (*self.findings, *self.series)]

@@ -1,21 +1,22 @@
 """What scoring gives, as it is stored in `oversight.json`."""
 
+from collections.abc import Sequence
 from typing import Literal
-
-from pydantic import BaseModel
 
 from ....evals.intervals import Interval
 from ....runtime.approvals import Question
+from ....runtime.reports.result import Part, Result
+from ....runtime.reports.text import counted
 
 
-class AllocatorDifference(BaseModel):
+class AllocatorDifference(Result):
     """A difference in regret, paired by episode. Below 0 is better."""
 
     mean: float
     interval: Interval | None
 
 
-class Allocation(BaseModel):
+class Allocation(Result):
     """One allocator's figures under one budget."""
 
     regret: float
@@ -32,7 +33,7 @@ class Allocation(BaseModel):
     regret_if_corrected_interval: Interval | None
 
 
-class Bin(BaseModel):
+class Bin(Result):
     """The steps whose confidence lies in one tenth, and how often they were right."""
 
     low: float
@@ -42,7 +43,7 @@ class Bin(BaseModel):
     interval: Interval | None
 
 
-class OversightReport(BaseModel):
+class OversightReport(Result):
     """The figures of a study or of a table of steps. While a study is `waiting`, it has none."""
 
     status: Literal["completed", "waiting"] = "completed"
@@ -65,3 +66,9 @@ class OversightReport(BaseModel):
     ranking_if_corrected: list[str] | None = None
     ranking_survives: bool | None = None
     notes: list[str] = []
+
+    def in_words(self) -> str:
+        return f"{self.status}, {counted(self.episodes, 'episode')}, {counted(self.steps, 'step')}"
+
+    def in_detail(self) -> Sequence[Part]:
+        return [self.verdict, f"Lowest regret first: {', '.join(self.ranking)}." * bool(self.ranking), *self.notes]
