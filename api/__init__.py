@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from tickgraph.evals.contract.suite import check
     from tickgraph.evals.exam.run_exam import exam
     from tickgraph.evals.sweep.run_sweep import sweep
+    from tickgraph.notebook import open as open
     from tickgraph.serving import mcp
 
 _SLOW = {
@@ -34,6 +35,7 @@ _SLOW = {
     "bench": "tickgraph.evals.bench.run_bench:bench",
     "exam": "tickgraph.evals.exam.run_exam:exam",
     "mcp": "tickgraph.serving:mcp",
+    "open": "tickgraph.notebook:open",  # not in `__all__`, where `import *` would put it in place of Python's own
     "sweep": "tickgraph.evals.sweep.run_sweep:sweep",
 }
 
@@ -86,7 +88,7 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__getattr__("__all__")})
+    return sorted({*globals(), *_SLOW, *__getattr__("__all__")})
 
 
 def _is_reserved(name: str) -> bool:

@@ -42,7 +42,7 @@ def new_folder(name: str) -> Path:
 
 def run_folders(directory: Path) -> list[Path]:
     """Return the folders of the runs directly in a directory, oldest first."""
-    return sorted((path.parent for path in directory.glob(f"*/{FILE_NAME}")), key=lambda f: (_created(f), f.name))
+    return sorted((path.parent for path in directory.glob(f"*/{FILE_NAME}")), key=lambda f: (created(f), f.name))
 
 
 def find_run(reference: str | os.PathLike[str]) -> Path:
@@ -64,9 +64,10 @@ def find_run(reference: str | os.PathLike[str]) -> Path:
     raise InputError(f"There is no run at {given}, or by that name in {RUNS}/. To see them all: tickgraph list")
 
 
-def _created(folder: Path) -> float:
+def created(folder: Path) -> float:
+    """Return when the run in a folder began."""
     try:
-        with reading(folder) as file:
+        with reading(folder, untouched=True) as file:
             return float(file.fact("created"))
     except (TickgraphError, TypeError, ValueError):
         return folder.stat().st_mtime

@@ -42,6 +42,13 @@ class NextStep(NamedTuple):
     purpose: str
 
 
+class View(NamedTuple):
+    """A table for `tickgraph.open`: what it has a row for, with its units, and a query whose rows have a `tick`."""
+
+    about: str
+    query: str
+
+
 def number(value: float) -> str:
     """Return a measure as text, with at most four decimals unless it is too small for that."""
     return f"{value:.4g}" if abs(value) < 1 else f"{value:,.4f}".rstrip("0").rstrip(".")
@@ -86,6 +93,11 @@ class Analysis:
         """Return a line to show under a question, or nothing. By default it holds the question's details."""
         details = json.dumps(question.details, ensure_ascii=False)
         return clipped(details, MAX_EVIDENCE_CHARS) if question.details and question.kind != BUDGET else ""
+
+    # In a notebook
+
+    views: Mapping[str, View] = {}
+    """Further tables, by name. One may replace a table or a view that the run file has."""
 
     # In a comparison
 

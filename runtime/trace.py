@@ -4,7 +4,7 @@ import gzip
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
@@ -109,12 +109,28 @@ def usual_outcome(call: CallRecord) -> Outcome:
 
 def trajectory(turn: TurnRecord, agent: str) -> list[Step]:
     """Return one agent's calls in a turn, in order."""
-    member = turn["agents"].index(agent)
-    return [
-        step_of(call, row)
-        for call in turn["calls"]
-        for row in ([member] if call["members"] is None else (r for r, m in enumerate(call["members"]) if m == member))
-    ]
+    return next(trajectories(turn, [agent]))[1]
+
+
+def trajectories(turn: TurnRecord, agents: Iterable[str]) -> Iterator[tuple[str, list[Step]]]:
+    """Yield each of these agents with its calls. The time that one takes does not grow with the size of its cohort."""
+    places = {agent: member for member, agent in enumerate(turn["agents"])}
+    indexed = []
+    for call in turn["calls"]:
+        rows = defaultdict(list)
+        for row, member in enumerate(call["members"] or ()):
+            rows[member].append(row)
+        refused: dict[int, CallRecord] = {each[0]: call | {"refusals": [each]} for each in reversed(call["refusals"])}
+        accepted: CallRecord = call | {"refusals": []}
+        indexed.append((None if call["members"] is None else rows, refused, accepted))
+    for agent in agents:
+        member = places[agent]
+        steps = [
+            step_of(refused.get(row, accepted), row)
+            for rows_of, refused, accepted in indexed
+            for row in ([member] if rows_of is None else rows_of.get(member, ()))
+        ]
+        yield agent, steps
 
 
 class Shape(NamedTuple):

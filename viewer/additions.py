@@ -17,6 +17,7 @@ from ..runtime.workflow import Workflow
 if TYPE_CHECKING:
     from ..checkpoints.runfile import RunFile
     from ..evals.compare.two_runs import Comparison
+    from .charts import Figure
     from .open_run import OpenRun
     from .score_cache import Scoring
 
@@ -92,6 +93,10 @@ class Pages:
     def rejection_stops_run(self, question: Question) -> bool:
         """Return whether rejecting a question ends the run for good, so that the viewer has it confirmed."""
         return question.if_rejected == STOPS_THE_RUN
+
+    def charts(self, run: "OpenRun") -> "Mapping[str, Callable[[OpenRun], Figure]]":
+        """Return the functions that draw a run's charts for `tickgraph.open`, by name."""
+        return {}
 
     def overview(self, request: Request, run: "OpenRun", scoring: "Scoring | None") -> Sections | None:
         """Fill the overview: `top`, `measures`*, `under_scores`, `aside`*, `story`* and `under_events`."""

@@ -17,11 +17,11 @@ class LedgerTable(NamedTuple):
 
     def total(self) -> int:
         """Return how many rows the tick has."""
-        return int(self.file.rows(f"select count(*) from {_quoted(self.name)} where tick = ?", [self.tick])[0][0])
+        return int(self.file.rows(f"select count(*) from {quoted(self.name)} where tick = ?", [self.tick])[0][0])
 
     def rows(self, skip: int) -> Iterator[Any]:
         """Yield the tick's rows, after the first `skip`."""
-        query = f"select {', '.join(map(_quoted, self.columns))} from {_quoted(self.name)} where tick = ?"
+        query = f"select {', '.join(map(quoted, self.columns))} from {quoted(self.name)} where tick = ?"
         return self.file.stream(f"{query} limit -1 offset ?", [self.tick, skip])
 
 
@@ -54,5 +54,6 @@ def effect_counts(file: RunFile) -> list[tuple[str, str, int, int]]:
     return file.rows("select name, state, count(*), min(tick) from effects group by 1, 2")
 
 
-def _quoted(name: str) -> str:
+def quoted(name: str) -> str:
+    """Return the name of a table or a column as SQL."""
     return '"' + name.replace('"', '""') + '"'

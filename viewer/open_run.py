@@ -139,9 +139,9 @@ class OpenRun:
 
 
 @contextlib.contextmanager
-def inspected(folder: Path) -> Iterator[RunFile]:
+def inspected(folder: Path, *, untouched: bool = False) -> Iterator[RunFile]:
     """Open a run file to read, and report a stored value that makes no sense as damage."""
-    with reading(folder) as file:
+    with reading(folder, untouched=untouched) as file:
         try:
             yield file
         except (ValueError, LookupError) as error:

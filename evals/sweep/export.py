@@ -20,7 +20,7 @@ Cell = str | int | float | None
 
 def write_results(sweep: Sweep, folder: Path) -> None:
     """Write `results.csv` and `results.db` into a sweep's folder."""
-    columns, rows = _table(sweep)
+    columns, rows = results_table(sweep)
     text = io.StringIO()
     csv.writer(text).writerows([map(_as_text, columns), *(map(_as_text, row) for row in rows)])
     write_whole(folder / "results.csv", text.getvalue().encode(errors="replace"))
@@ -35,7 +35,8 @@ def write_results(sweep: Sweep, folder: Path) -> None:
         write_whole(folder / "results.db", database_bytes(db.conn))
 
 
-def _table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
+def results_table(sweep: Sweep) -> tuple[list[str], list[list[Cell]]]:
+    """Return the names of the columns, and a row for each run."""
     settings = {arm.name: [_cell(value) for value in arm.settings.values()] for arm in sweep.arms}
     measures = list(dict.fromkeys(measure for run in sweep.runs for measure in run.measures))
     columns = ["run", "arm", "seed", *sweep.arms[0].settings, "status", "ticks_played", "digest", "error", *measures]

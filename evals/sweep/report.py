@@ -45,8 +45,8 @@ class Sweep(Result):
 
     sweep: str
     """Its folder."""
-    status: Literal["completed", "failed", "waiting", "stopped"]
-    """It has `failed` if any run has, and is `stopped` if its budget ran out."""
+    status: Literal["completed", "failed", "waiting", "stopped", "unfinished"]
+    """It has `failed` if any run has, and is `stopped` if its budget ran out. Only `open` finds it `unfinished`."""
     reason: str | None = None
     scenario: str
     seeds: int

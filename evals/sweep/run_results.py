@@ -32,7 +32,11 @@ def run_folder(arm: Path, seed: int) -> Path:
     return arm / f"seed-{seed}"
 
 
+def seeds_in(arm: Path) -> list[int]:
+    """Return the seeds of the runs that an arm has begun, in order."""
+    return sorted(int(seed) for run in arm.glob("seed-*") if (seed := run.name.removeprefix("seed-")).isdecimal())
+
+
 def finished_in(arm: Path) -> dict[int, RunResult]:
     """Return the results of an arm's finished runs, by seed."""
-    seeds = sorted(int(seed) for run in arm.glob("seed-*") if (seed := run.name.removeprefix("seed-")).isdecimal())
-    return {seed: outcome for seed in seeds if (outcome := stored_result(RunResult, run_folder(arm, seed)))}
+    return {seed: outcome for seed in seeds_in(arm) if (outcome := stored_result(RunResult, run_folder(arm, seed)))}

@@ -132,7 +132,7 @@ def sweep(
             if isinstance(result, Question):
                 pending[run.relative_to(folder).as_posix()] = result
             elif isinstance(result, TickgraphError):
-                outcomes[run] = _so_far(run).model_copy(update={"status": "failed", "error": str(result)})
+                outcomes[run] = so_far(run).model_copy(update={"status": "failed", "error": str(result)})
             elif result is not None:
                 save_result(run, result)
                 outcomes[run] = result
@@ -140,10 +140,10 @@ def sweep(
 
         shared.save()
         runs = [
-            SweepRun(**dict(outcomes.get(run) or _so_far(run)), run=str(run.absolute()), arm=c.arm.name, seed=c.seed)
+            SweepRun(**dict(outcomes.get(run) or so_far(run)), run=str(run.absolute()), arm=c.arm.name, seed=c.seed)
             for run, c in cells.items()
         ]
-        found = _concluded(folder, arms, runs, ranked)
+        found = concluded(folder, arms, runs, ranked)
         if len(outcomes) + len(pending) < len(cells):
             found.status, found.reason = "stopped", shared.exhausted()
         elif pending:
@@ -159,16 +159,18 @@ def _plan(arms: Sequence[Arm], approve: str | Approver) -> SweepPlan:
     return SweepPlan(version=version("tickgraph"), approve=policy_of(approve), arms=names, scenario=hashes)
 
 
-def _so_far(run: Path) -> RunResult:
+def so_far(run: Path) -> RunResult:
+    """Return how far a run has come that has no stored result."""
     try:
-        with reading(run) as file:
+        with reading(run, untouched=True) as file:
             summary = summarise(file)
     except TickgraphError:
         return RunResult(status="not_started")
     return RunResult(status=summary.status, digest=summary.digest, ticks=summary.ticks)
 
 
-def _concluded(folder: Path, arms: Sequence[Arm], runs: list[SweepRun], ranked: str) -> Sweep:
+def concluded(folder: Path, arms: Sequence[Arm], runs: list[SweepRun], ranked: str) -> Sweep:
+    """Return the report of these runs, with the arms ranked by the returns of the group `ranked`."""
     finished: dict[str, dict[int, RunResult]] = {arm.name: {} for arm in arms}
     for run in runs:
         if run.measures:

@@ -19,6 +19,7 @@ from ...runtime.settings.changes import stored_changes
 from ...runtime.workflow import Measures
 from ...scenarios.feature import features
 from .summary import result_tables
+from .views import VIEWS
 
 if TYPE_CHECKING:
     from ...evals.bench.suite import BenchSuite
@@ -41,6 +42,7 @@ class MarketAnalysis(Analysis):
 
     invariants = "conserving cash and shares"
     untraced_words = {"news_grounding_rate": ("Headlines read", "signals")}
+    views = VIEWS
     ledger_words = "orders, trades or accounts"
     topics = {
         "prices": Topic("Closing price", lambda price: f"{price:,.4f}".removesuffix("00")),

@@ -1,6 +1,7 @@
 """The market's additions to the viewer. Those of its features follow as `MarketPages.parts`."""
 
 import pkgutil
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from starlette.requests import Request
@@ -10,6 +11,7 @@ from ...evals.compare.two_runs import Comparison
 from ...runtime.approvals import Question
 from ...scenarios.feature import features
 from ...viewer.additions import Pages, Sections
+from ...viewer.charts import Figure
 from ...viewer.open_run import OpenRun
 from ...viewer.score_cache import Scoring
 from . import compare, overview, wording
@@ -30,6 +32,9 @@ class MarketPages(Pages):
 
     def describe(self, kind: str, data: dict[str, Any]) -> str | None:
         return wording.describe(kind, data)
+
+    def charts(self, run: OpenRun) -> Mapping[str, Callable[[OpenRun], Figure]]:
+        return overview.charts(run)
 
     def overview(self, request: Request, run: OpenRun, scoring: Scoring | None) -> Sections:
         return overview.one_asset(run, scoring, request.query_params.get("symbol"))

@@ -1,6 +1,8 @@
 """The market as a whole: its assets' charts, the profit of each role, and the narrative."""
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 from ...runtime.approvals import Question
@@ -52,6 +54,16 @@ def beside_question(run: OpenRun, question: Question) -> Sections:
     symbol = next((quote for quote in quotes if quote.symbol in mentioned), quotes[0]).symbol
     figure = price_chart(run, symbol, events_of_run(run))
     return Sections("market_question.html", {"quotes": quotes, "since": since, "symbol": symbol, "figure": figure})
+
+
+def charts(run: OpenRun) -> dict[str, Callable[[OpenRun], Figure]]:
+    """Return the functions that draw the overview's charts one by one: each asset's, and that of the roles' profit."""
+
+    def of_asset(symbol: str, run: OpenRun) -> Figure:
+        return price_chart(run, symbol, events_of_run(run))
+
+    assets = {f"price.{quote.symbol}": partial(of_asset, quote.symbol) for quote in series.quotes(run.file, 0, since=0)}
+    return {**assets, "profit": lambda run: _roles_chart(series.profit_by_role(run.file))}
 
 
 def _sections(

@@ -50,22 +50,27 @@ class EpisodeView:
 
     def figure(self, series: Series, beside: Sequence[Series] = (), height: int = 170) -> Figure:
         """Return the chart of a series, on a scale that also fits those of the same label that are `beside` it."""
-        alike = [series, *(other for other in beside if other.label == series.label)]
-        values = [value for each in alike for value in (*each.agent, *each.optimum)] or [0]
-        room = 0.1 * (max(values) - min(values)) or 1
-        last = max(len(series.agent), len(series.optimum)) - 1
-        best = line("Optimum", list(range(len(series.optimum))), series.optimum, "--muted", dash="dash", width=2)
-        own = line("Candidate", list(range(len(series.agent))), series.agent, "--accent", width=2.5)
-        best |= {"mode": "lines+markers", "marker": {"symbol": "circle-open", "size": 11}}
-        own |= {"mode": "lines+markers"}
-        scale = {"range": [min(values) - room, max(values) + room], "tickformat": ",.8~r"}
-        figure = stacked(last, (height, scale, [best, own]))
-        figure["layout"]["xaxis"]["range"] = [-0.2, last + 0.5]
-        if self.result and (tick := self.result.tick):
-            band = {"type": "rect", "x0": tick - 0.3, "x1": tick + 0.3, "yref": "paper", "y0": 0, "y1": 1}
-            look = {"fillcolor": "--bad", "opacity": 0.13, "line": {"width": 0}, "layer": "below"}
-            figure["layout"]["shapes"] = [band | look | {"name": "Lost here", "showlegend": True}]
-        return figure
+        return series_figure(series, self.result.tick if self.result else None, beside, height)
+
+
+def series_figure(series: Series, tick: int | None, beside: Sequence[Series] = (), height: int = 170) -> Figure:
+    """Return the candidate's path against the optimum's, with a mark at the `tick` in which something was lost."""
+    alike = [series, *(other for other in beside if other.label == series.label)]
+    values = [value for each in alike for value in (*each.agent, *each.optimum)] or [0]
+    room = 0.1 * (max(values) - min(values)) or 1
+    last = max(len(series.agent), len(series.optimum)) - 1
+    best = line("Optimum", list(range(len(series.optimum))), series.optimum, "--muted", dash="dash", width=2)
+    own = line("Candidate", list(range(len(series.agent))), series.agent, "--accent", width=2.5)
+    best |= {"mode": "lines+markers", "marker": {"symbol": "circle-open", "size": 11}}
+    own |= {"mode": "lines+markers"}
+    scale = {"range": [min(values) - room, max(values) + room], "tickformat": ",.8~r"}
+    figure = stacked(last, (height, scale, [best, own]))
+    figure["layout"]["xaxis"]["range"] = [-0.2, last + 0.5]
+    if tick:
+        band = {"type": "rect", "x0": tick - 0.3, "x1": tick + 0.3, "yref": "paper", "y0": 0, "y1": 1}
+        look = {"fillcolor": "--bad", "opacity": 0.13, "line": {"width": 0}, "layer": "below"}
+        figure["layout"]["shapes"] = [band | look | {"name": "Lost here", "showlegend": True}]
+    return figure
 
 
 def show(request: Request) -> Response:
