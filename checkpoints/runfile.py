@@ -210,6 +210,7 @@ def writing(folder: Path, create: Callable[[RunFile], None] | None = None) -> It
 def is_live(folder: Path, lock: str = _LOCK_NAME) -> bool:
     """Return whether some process holds a folder's lock, by default a run's. It is freed however a process ends."""
     try:
+        (folder / lock).stat()  # to try a lock that nobody has made would leave its file behind
         with FileLock(folder / lock, timeout=0.05, poll_interval=0.005):  # another caller may be asking too
             return False
     except Timeout:

@@ -2,20 +2,31 @@
 
 import os
 from pathlib import Path
+from typing import Any, overload
 
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.checkpoints.folders import PLAN, RUNS, created, find_run
 from tickgraph.checkpoints.runfile import FILE_NAME
-from tickgraph.evals.exam.report import find_exam
+from tickgraph.evals.exam.report import Exam, find_exam
+from tickgraph.evals.sweep.report import Sweep
 from tickgraph.evals.sweep.standing import find_sweep
 from tickgraph.notebook.exams import OpenedExam
 from tickgraph.notebook.runs import OpenedRun
 from tickgraph.notebook.sweeps import OpenedSweep
 from tickgraph.runtime.reports.result import Result
+from tickgraph.runtime.reports.summary import RunSummary
 
 Opened = OpenedRun | OpenedSweep | OpenedExam
 
 
+@overload
+def open(what: RunSummary) -> OpenedRun: ...
+@overload
+def open(what: Sweep) -> OpenedSweep: ...
+@overload
+def open(what: Exam) -> OpenedExam: ...
+@overload
+def open(what: str | os.PathLike[str] | Result = ...) -> Any: ...
 def open(what: str | os.PathLike[str] | Result = "latest") -> Opened:
     """Open a run, a sweep or an exam, finished or not, for its tables and charts, and a run for its turns too.
 

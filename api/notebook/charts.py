@@ -18,7 +18,7 @@ from tickgraph.viewer.assets import assets, policy
 from tickgraph.viewer.charts import Figure
 
 if TYPE_CHECKING:
-    import plotly.graph_objects
+    import plotly.graph_objects  # type: ignore[import-untyped]
 
 MAX_SHOWN = 6
 

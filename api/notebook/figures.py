@@ -18,7 +18,7 @@ _ROW_PIXELS = 36
 
 def calls_figure(file: RunFile) -> Figure:
     """Return a run's tool calls in each committed tick, above its requests to models if it made any."""
-    last, panels = committed_ticks(file), []
+    last, panels = committed_ticks(file), list[tuple[int, Figure, list[Figure]]]()
     step = last // MAX_POINTS + 1
     for title, table, count in (("Tool calls", "trace", "total(calls)"), ("Model calls", "model_calls", "count(*)")):
         query = f"select (tick - 1) / ?1 * ?1 + 1, {count} from {table} where tick between 1 and ?2 group by 1"

@@ -11,7 +11,7 @@ from tickgraph.runtime.settings.refusals import shorten, visible
 
 T = TypeVar("T")
 
-MAX_NAMES = 12
+MAX_NAMES = 16
 
 
 class UnknownNameError(InputError, KeyError):

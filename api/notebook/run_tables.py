@@ -4,7 +4,7 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.checkpoints.journal import Bill
@@ -26,6 +26,8 @@ from tickgraph.viewer.links import NoLinks
 from tickgraph.viewer.open_run import OpenRun
 from tickgraph.viewer.score_cache import Allowance, ScoreCache
 
+T = TypeVar("T")
+
 EVERY_TICK = Ticks(0, 2**63 - 1)
 
 _MODEL_CALLS = f"""select tick, agent, role, step, model, outcome, cause, waste, scripted, inherited,
@@ -46,11 +48,20 @@ def tables_of(file: RunFile) -> dict[str, RunTable]:
     return own | {f"tickgraph.{name}" if name in own else name: table for name, table in _COMMON.items()}
 
 
+def by_workflow(file: RunFile, work: Callable[[OpenRun], T | None]) -> T:
+    """Return the result of work that needs a run's workflow. If that is missing or fails, raise `InputError`."""
+    run = OpenRun(file.folder.name, file, summarise(file), NoLinks(""))
+    with run.if_possible():
+        if (result := work(run)) is not None:
+            return result
+    raise InputError(" ".join(run.summary.warnings))
+
+
 def _views(file: RunFile) -> dict[str, View]:
     """The file says which tables and views it has, so they can be read without its workflow."""
     names = [table.name for table in ledger_tables(file, 0)]
     names += [name for (name,) in file.rows("select name from main.sqlite_schema where type = 'view' order by rowid")]
-    views = {name: View("each row that the workflow committed.", f"select * from {quoted(name)}") for name in names}
+    views = {name: View("each of the workflow's records.", f"select * from {quoted(name)}") for name in names}
     with contextlib.suppress(MissingWorkflowError):
         views |= analysis_of(workflow_of(file)).views
     return views
@@ -63,13 +74,8 @@ def _query(query: str, file: RunFile, ticks: Ticks, *, flags: Sequence[str] = ()
     columns, rows = [column[0] for column in cursor.description], cursor.fetchall()
     if flags or texts:
         readers: dict[str, Callable[[Any], Any]] = dict.fromkeys(flags, bool) | dict.fromkeys(texts, json.loads)
-        rows = [
-            [
-                readers[c](cell) if c in readers and cell is not None else cell
-                for c, cell in zip(columns, row, strict=True)
-            ]
-            for row in rows
-        ]
+        each = [readers.get(column, lambda cell: cell) for column in columns]
+        rows = [[None if cell is None else read(cell) for read, cell in zip(each, row, strict=True)] for row in rows]
     return Grid(columns, rows)
 
 
@@ -108,18 +114,17 @@ def _tool_calls(file: RunFile, ticks: Ticks) -> Grid:
 def _scores(file: RunFile, ticks: Ticks) -> Grid:
     if ticks != EVERY_TICK:
         raise InputError("The scores are of the whole run. Leave out `ticks`, or read the table `violations`.")
+    report = by_workflow(file, lambda run: full_scores(file, workflow_of(file).rubric(file), worst=0))
     records = (
         {"agent": agent, "decider": decider, **scores.model_dump(exclude={"counts"})}
-        for agent, split in full_scores(file, workflow_of(file).rubric(file), worst=0).by_agent.items()
+        for agent, split in report.by_agent.items()
         for decider, scores in split.parts()
     )
     return grid_of(records, ["agent", "decider", "basis", "turns", "failed_turns", *METRICS])
 
 
 def _violations(file: RunFile, ticks: Ticks) -> Grid:
-    run = OpenRun("", file, summarise(file), NoLinks(""))
-    if (scoring := ScoreCache().score(run, Allowance())) is None:
-        raise InputError(f"The run cannot be scored. {' '.join(run.summary.warnings)}")
+    scoring = by_workflow(file, lambda run: ScoreCache().score(run, Allowance()))
     found = scoring.violations.find(Filter(first_tick=ticks.first, last_tick=ticks.last))
     return grid_of((each.model_dump() for each in found), list(Violation.model_fields))
 

@@ -5,7 +5,7 @@ import operator
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from tickgraph.checkpoints.errors import InputError
 from tickgraph.checkpoints.runfile import RunFile
@@ -13,7 +13,7 @@ from tickgraph.notebook.charts import Charts
 from tickgraph.notebook.figures import calls_figure, ledger_figure, numeric_columns
 from tickgraph.notebook.frames import Grid, Table, Tables
 from tickgraph.notebook.opened import OpenedFolder, Ticks
-from tickgraph.notebook.run_tables import EVERY_TICK, RunTable, tables_of
+from tickgraph.notebook.run_tables import EVERY_TICK, RunTable, by_workflow, tables_of
 from tickgraph.notebook.turns import Turn, Turns, turns_in, unrecorded_turn
 from tickgraph.runtime.reports.result import Part
 from tickgraph.runtime.reports.summary import RunSummary, summarise
@@ -96,8 +96,8 @@ class OpenedRun(OpenedFolder):
             return table.read(file, ticks)
 
     def _draw(self, drawing: Drawing) -> Figure:
-        with self._run() as run:
-            return drawing(run)
+        with self._file() as file:
+            return by_workflow(file, drawing)
 
     def _file(self) -> contextlib.AbstractContextManager[RunFile]:
         return inspected(self.folder, untouched=True)
@@ -132,10 +132,9 @@ def _drawings(run: OpenRun) -> dict[str, Drawing]:
 def _ticks(given: TickRange) -> Ticks:
     if given is None:
         return EVERY_TICK
-    is_range = isinstance(given, range) and given.step == 1
-    ends = (given.start, given.stop - 1) if isinstance(given, range) and is_range else given
+    ends: Any = (given.start, given.stop - 1) if isinstance(given, range) and given.step == 1 else given
     try:
-        first, last = map(operator.index, ends if isinstance(ends, tuple | list) else (ends, ends))  # type: ignore[arg-type]
+        first, last = map(operator.index, ends if isinstance(ends, tuple | list) else (ends, ends))
     except (TypeError, ValueError):
         raise InputError(f"ticks is {given!r:.60}. Give a tick, a pair such as (10, 20), or range(10, 21).") from None
     return Ticks(*(min(max(end, -1), EVERY_TICK.last) for end in (first, last)))
