@@ -1,8 +1,10 @@
 """How far the work has come, on standard error."""
 
+import sys
 from pathlib import Path
 from typing import cast
 
+from rich.file_proxy import FileProxy
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
 from tickgraph import Decision, Question
@@ -51,4 +53,7 @@ class ProgressBar:
     def close(self) -> None:
         """Hide the bar until the next tick."""
         if err.is_terminal:
+            stdout = sys.stdout
             self._bar.stop()
+            # Rich puts back the stream that it found, which a command may only have lent to standard error.
+            sys.stdout = sys.stdout if isinstance(stdout, FileProxy) else stdout

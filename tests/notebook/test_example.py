@@ -6,7 +6,7 @@ from nbclient import NotebookClient
 from playwright.sync_api import expect
 
 import tickgraph
-from support.runs import shock, tiny
+from support.runs import cli, shock, tiny
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "notebook" / "tour.ipynb"
 
@@ -25,6 +25,15 @@ def test_the_example_runs_in_a_kernel_with_workers_and_shows_each_result(tmp_pat
     assert shown[0].startswith("<OpenedRun: rogue, seed")
     assert any(text.startswith("<OpenedExam: random, completed, score") for text in shown)
     assert sum("<iframe" in each.get("text/html", "") for each in results) == 3
+
+
+@pytest.mark.ci
+def test_a_commands_json_is_on_standard_output_although_jupyter_forces_a_progress_bar():
+    """A kernel sets these for all that it starts, such as the commands of `tickgraph.check`."""
+    done = cli(
+        "run", "lab", "--ticks", 1, "--approve", "all", "--json", env={"FORCE_COLOR": "1", "TERM": "xterm-color"}
+    )
+    assert done.json["status"] == "completed"
 
 
 def test_charts_are_drawn_without_a_network_and_a_headline_in_them_stays_text(page):
