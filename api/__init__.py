@@ -25,6 +25,7 @@ from tickgraph.runtime.reports.summary import RunSummary, Verification
 if TYPE_CHECKING:
     from tickgraph.evals.bench.run_bench import bench
     from tickgraph.evals.contract.suite import check
+    from tickgraph.evals.crashtest.run_crashtest import crashtest
     from tickgraph.evals.exam.run_exam import exam
     from tickgraph.evals.sweep.run_sweep import sweep
     from tickgraph.notebook import open as open
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 _SLOW = {
     "check": "tickgraph.evals.contract.suite:check",
     "bench": "tickgraph.evals.bench.run_bench:bench",
+    "crashtest": "tickgraph.evals.crashtest.run_crashtest:crashtest",
     "exam": "tickgraph.evals.exam.run_exam:exam",
     "mcp": "tickgraph.serving:mcp",
     "open": "tickgraph.notebook:open",  # not in `__all__`, where `import *` would put it in place of Python's own
@@ -52,6 +54,7 @@ __all__ = [
     "bench",
     "check",
     "compare",
+    "crashtest",
     "dataset",
     "evaluate",
     "exam",

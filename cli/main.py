@@ -15,7 +15,7 @@ from typer.main import get_group
 from tickgraph import InputError
 from tickgraph.additions import added_by_workflows
 
-from . import authoring, bench, compare, eval, exam, mcp, run, status, sweep, view
+from . import authoring, bench, compare, crashtest, eval, exam, mcp, run, status, sweep, view
 from .terminal import print_json, reporting_errors
 
 
@@ -76,6 +76,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(exam.exam)
+app.command()(crashtest.crashtest)
 app.command()(run.run)
 app.command()(run.resume)
 app.command()(run.approve)

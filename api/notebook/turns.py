@@ -63,7 +63,9 @@ class ModelCall(Readable):
 
     def in_words(self) -> str:
         who = f"{self.model} (scripted, not a model)" if self.scripted else self.model
-        return ", ".join(filter(None, [who, self.outcome * (self.reply is None), self.cause, f"cost {dollars(self.cost_usd)}"]))
+        return ", ".join(
+            filter(None, [who, self.outcome * (self.reply is None), self.cause, f"cost {dollars(self.cost_usd)}"])
+        )
 
     def in_detail(self) -> Sequence[Part]:
         return [*_messages(self.prompt), self.answer()]

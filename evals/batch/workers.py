@@ -48,10 +48,7 @@ class LocalPool:
     """The `Pool` of this machine."""
 
     def __init__(self, workers: int | None) -> None:
-        if workers is not None and not 1 <= workers <= MAX_WORKERS:
-            raise InputError(f"workers is {workers}. Give a number from 1 to {MAX_WORKERS:,}.")
-        usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        self._slots = workers or usable or 1
+        self._slots = worker_count(workers)
         self._processes = WorkerProcesses()
         self._threads = ThreadPoolExecutor(self._slots)
         self._ended: SimpleQueue[tuple[Path, Future[bytes]]] = SimpleQueue()
@@ -108,6 +105,14 @@ class WorkerProcesses:
         for process in self._started:
             with contextlib.suppress(OSError):
                 process.communicate()
+
+
+def worker_count(workers: int | None) -> int:
+    """Return the number of workers to use, by default one for each core, or raise `InputError`."""
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"workers is {workers}. Give a number from 1 to {MAX_WORKERS:,}.")
+    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return workers or usable or 1
 
 
 def attempt(job: Job, folder: Path) -> object:

@@ -50,7 +50,7 @@ class Report(TypedDict):
 def _run(job: Job) -> Report:
     endings: SimpleQueue[tuple[Ending, int | None]] = SimpleQueue()
     signal.signal(signal.SIGTERM, lambda *_: endings.put(("stopped", None)))
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1)  # a process that detaches itself becomes our child, and so can be found
+    adopt_orphans()
     try:
         program = _start(job)
     except (OSError, ValueError) as error:
@@ -94,13 +94,23 @@ def _start(job: Job) -> "subprocess.Popen[bytes]":
         )
 
 
-def _kill_all(group: int) -> None:
+def adopt_orphans() -> None:
+    """On Linux, make any descendant that detaches itself a child of this process, so that it can be found."""
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def kill_descendants() -> None:
+    """Kill every process below this one, and wait for them to end."""
     deadline = time.monotonic() + _SECONDS_TO_END
     while (left := psutil.Process().children(recursive=True)) and time.monotonic() < deadline:
         for process in left:
             with contextlib.suppress(psutil.Error):
                 process.kill()
         psutil.wait_procs(left, timeout=0.1)
+
+
+def _kill_all(group: int) -> None:
+    kill_descendants()
     if sys.platform == "darwin":  # there, an orphan can be found only by its group
         with contextlib.suppress(OSError):
             os.killpg(group, signal.SIGKILL)
