@@ -1,0 +1,1 @@
+from support.service import service  # noqa: F401
