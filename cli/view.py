@@ -15,7 +15,7 @@ from .terminal import err, out, plain, print_json, reporting_errors, short
 
 def view(
     directory: Annotated[
-        Path, typer.Argument(metavar="DIR", help="A folder of runs, an exam or an episode; or a run, or 'latest'.")
+        Path, typer.Argument(metavar="DIR", help="A folder of runs, an exam, a crash test, a run, or 'latest'.")
     ] = RUNS,
     other: Annotated[
         Path | None, typer.Argument(metavar="EXAM", help="A second exam, to open beside the first as `compare` would.")

@@ -59,10 +59,11 @@ class TickPath(NamedTuple):
 def path_of(file: RunFile, tick: int) -> TickPath:
     """Return the run's graph, laid out, with the visits and retries of one tick."""
     graph, path = file.fact("graph"), visits(file, tick)
-    return TickPath(_draw(graph, path) if graph else None, path, retries(file, tick))
+    return TickPath(draw(graph, path) if graph else None, path, retries(file, tick))
 
 
-def _draw(graph: Mapping[str, Any], path: Sequence[RecordedVisit]) -> Diagram:
+def draw(graph: Mapping[str, Any], path: Sequence[RecordedVisit] = ()) -> Diagram:
+    """Return the layout of a graph's `nodes` and `edges`, with the visits of one way through it."""
     edges = _edges(graph, path)
     nodes = list(dict.fromkeys([START, *graph["nodes"], *(end for edge in edges for end in edge)]))
     forward = _forward(nodes, list(edges))

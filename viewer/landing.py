@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..checkpoints.errors import InputError
 from ..checkpoints.folders import RUNS, find_run
+from ..evals.crashtest.report import REPORT as CRASH_TEST
 from ..evals.exam.report import REPORT, find_exam
 from .library import Library, has_episodes, holds
 from .links import address
@@ -22,6 +23,8 @@ class Landing:
 
     def address(self, library: Library, **query: object) -> str:
         """Return the address of the first page, with this added to its query."""
+        if holds(self.folders[0], CRASH_TEST):
+            return address("crashtests", library.name_of(self.folders[0].resolve()), **query)
         if not holds(self.folders[0], REPORT):
             return address(**query)
         a, *others = (library.name_of(folder.resolve()) for folder in self.folders)

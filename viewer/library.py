@@ -1,4 +1,4 @@
-"""The runs, benches, sweeps and exams under a folder. A request can name only what was found, and never a path."""
+"""The runs, benches, sweeps, exams and crash tests under a folder. A request names what was found, never a path."""
 
 import contextlib
 import os
@@ -11,6 +11,7 @@ from starlette.exceptions import HTTPException
 from ..checkpoints.errors import TickgraphError
 from ..checkpoints.folders import PLAN
 from ..checkpoints.runfile import FILE_NAME, RunFile, explain, is_live, reading
+from ..evals.crashtest.report import REPORT as CRASH_TEST
 from ..evals.exam.report import REPORT as EXAM
 from ..runtime.reports.summary import Origin
 
@@ -54,6 +55,10 @@ class Library:
         """Return the folder of each exam, by name."""
         return self._holding(EXAM)
 
+    def crash_tests(self) -> dict[str, Path]:
+        """Return the folder of each crash test, by name."""
+        return self._holding(CRASH_TEST)
+
     def run(self, name: str) -> Path:
         """Return a run's folder, or answer the request with a 404."""
         return self._named(name, FILE_NAME, "run")
@@ -69,6 +74,10 @@ class Library:
     def exam(self, name: str) -> Path:
         """Return an exam's folder, or answer the request with a 404."""
         return self._named(name, EXAM, "exam")
+
+    def crash_test(self, name: str) -> Path:
+        """Return a crash test's folder, or answer the request with a 404."""
+        return self._named(name, CRASH_TEST, "crash test")
 
     def name_of(self, folder: Path) -> str:
         """Return a folder's path below the root, with colons for slashes so that it is one part of an address."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any, Literal, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -126,6 +127,9 @@ class Wrote:
     file: str
     table: str | None
     stack: Stack
+
+    def __str__(self) -> str:
+        return f"a write to {f'{self.table} in ' if self.table else ''}{PurePath(self.file).name}"
 
 
 @dataclass(frozen=True)

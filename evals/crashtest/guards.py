@@ -59,16 +59,16 @@ def _branches(file: str, read_line: int, effect_line: int) -> bool:
     def depends(node: ast.AST) -> bool:
         return _spans(node, read_line, read_line) or bool(derived & _names(node))
 
+    def holds_effect(node: ast.AST) -> bool:
+        return _spans(node, effect_line, effect_line)
+
     for node in sorted(between, key=lambda node: node.lineno):
         if isinstance(node, ast.If | ast.For | ast.Try | ast.Match):
             tested = [getattr(node, name) for name in ("test", "iter", "subject") if hasattr(node, name)]
-            leaves = any(isinstance(each, _LEAVES) for each in ast.walk(node))
-            if any(map(depends, tested or getattr(node, "body", []))) and (
-                leaves or _spans(node, effect_line, effect_line)
-            ):
-                return not isinstance(node, ast.Try) or not any(
-                    _spans(each, effect_line, effect_line) for each in node.body
-                )
+            tried = node.body if isinstance(node, ast.Try) else []
+            can_skip = any(isinstance(each, _LEAVES) for each in ast.walk(node)) or holds_effect(node)
+            if can_skip and any(map(depends, [*tested, *tried])) and not any(map(holds_effect, tried)):
+                return True
         elif isinstance(node, ast.With | ast.AsyncWith):
             results = (item.optional_vars for item in node.items if item.optional_vars and depends(item.context_expr))
             derived |= {name for result in results for name in _names(result)}

@@ -3,7 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -248,11 +248,11 @@ class Judge:
             file, *within = difference.path or ["the written files"]
             detail = _described(difference._replace(path=(Path(str(file)).name, *within)))
             if again and difference.growth >= 0:
-                yield Problem(Fault.LOCAL_WRITE, again[0].task, again[0].stack, _written(again[0]), detail)
+                yield Problem(Fault.LOCAL_WRITE, again[0].task, again[0].stack, str(again[0]), detail)
             elif clean and difference.growth < 0:
                 made = {(wrote.task, wrote.stack) for wrote in (*before, *after)}
                 wrote = next((each for each in clean if (each.task, each.stack) not in made), clean[-1])
-                yield Problem(Fault.LOST_EFFECT, wrote.task, wrote.stack, _written(wrote), detail)
+                yield Problem(Fault.LOST_EFFECT, wrote.task, wrote.stack, str(wrote), detail)
             else:
                 yield Problem(Fault.OTHER_DATA, self._first_to_differ(run), (), "a file that it writes", detail)
 
@@ -285,11 +285,9 @@ def _guard_of(run: History, call: Called) -> Request | None:
     for event in earlier[::-1]:
         if isinstance(event, Point) and (event.when, event.what, event.task) == ("before", "node", call.request.task):
             break
-        is_a_read = isinstance(event, Called) and (event.request.role, event.request.task) == (
-            "read",
-            call.request.task,
-        )
-        if isinstance(event, Called) and is_a_read and is_guarded_by(call.request, run.recording[event.number]):
+        if not isinstance(event, Called) or (event.request.role, event.request.task) != ("read", call.request.task):
+            continue
+        if is_guarded_by(call.request, replace(run.recording[event.number], request=event.request)):
             return event.request
     return None
 
@@ -314,11 +312,6 @@ def _concerns(wrote: Wrote, difference: Difference) -> bool:
     if not difference.path:
         return wrote.file not in difference.clean.keys() & difference.got.keys()
     return difference.path[0] == wrote.file and (not wrote.table or difference.path[1:2] in ((), (wrote.table,)))
-
-
-def _written(wrote: Wrote) -> str:
-    name = Path(wrote.file).name
-    return f"a write to {wrote.table} in {name}" if wrote.table else f"a write to {name}"
 
 
 def _answer_to(question: Asked) -> str:

@@ -14,7 +14,7 @@ _FIRST = ("call", "write", "interrupt", "node", "result", "checkpoint")
 _WORDS = {
     "node": "{when} {node} runs",
     "call": "{when} {subject}, in {node}",
-    "write": "{when} {node} writes to {subject}",
+    "write": "{when} {subject}, in {node}",
     "result": "{when} the result of {node} is saved",
     "checkpoint": "{when} the checkpoint that follows {node} is saved",
     "interrupt": "while {node} waits for a person",

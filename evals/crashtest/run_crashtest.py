@@ -73,7 +73,7 @@ def crashtest(
     >>> assert tickgraph.crashtest("app.py:graph", input={"ticket": 7}, answers=[True])  # doctest: +SKIP
     """
     began, project = time.monotonic(), read_project()
-    _check(durability, config, answers, points, timeout, is_contradictory=live and replay is not None)
+    _check(durability, config, answers, points, timeout)
     found, observer = find_target(target, project), find_target(observe, project) if observe else None
     roots = [found.root, found.file.parent, *([observer.root] if observer else []), *project.folders, Path.cwd()]
     app = App(
@@ -166,9 +166,7 @@ class _Test:
         return [Trial(kill, run, judge.of_kill(run)) for kill, run in zip(kills, runs, strict=False)]
 
 
-def _check(
-    durability: object, config: object, answers: object, points: int, timeout: float, is_contradictory: bool
-) -> None:
+def _check(durability: object, config: object, answers: object, points: int, timeout: float) -> None:
     configurable = config.get("configurable", {}) if isinstance(config, Mapping) else {}
     problems = {
         f"durability is {durability!r:.40}. Give sync, async or exit.": durability not in (None, *get_args(Durability)),
@@ -178,7 +176,6 @@ def _check(
         "answers must be a list, with one answer for each interrupt.": not isinstance(answers, list | tuple),
         f"points is {points}. Give a number from 0 to {MAX_POINTS:,}.": not 0 <= points <= MAX_POINTS,
         f"timeout is {timeout}. Give from 1 to 86,400 seconds.": not 1 <= timeout <= 86_400,
-        "--live makes every call, and --replay none. Choose one.": is_contradictory,
         "A crash test needs SIGKILL, which Windows lacks. Run it under WSL.": sys.platform == "win32",
     }
     for problem in (problem for problem, holds in problems.items() if holds):
@@ -186,15 +183,15 @@ def _check(
 
 
 def _first_life(app: App, live: bool, replay: str | os.PathLike[str] | None, timeout: float) -> Life:
+    if live and replay is not None:
+        raise InputError("--live makes every call, and --replay none. Choose one.")
     if replay is not None:
         stored = read_recording(Path(replay))
         return Life(app, stored.thread, "replay", timeout, stored.calls, seed=stored.seed)
     if live:
-        log.warning("With --live, every run of %s makes its calls for real, after each kill too.", app.target.given)
+        log.warning("With --live, every run makes its outside calls for real, after each kill too.")
     else:
-        log.warning(
-            "The first run of %s makes its outside calls for real, once. The others replay them.", app.target.given
-        )
+        log.warning("The first run makes the app's outside calls for real, once. Every later run replays them.")
     thread = app.config.get("configurable", {}).get("thread_id") or uuid4()
     return Life(app, str(thread), "live" if live else "record", timeout, seed=random.SystemRandom().getrandbits(48))
 
@@ -266,9 +263,8 @@ def _command(app: App, folder: Path, live: bool) -> Callable[[str | None], str]:
         *((flag, value) for flag, value in [("--config", app.config), ("--context", app.context)] if value),
     ]
     words = [word for flag, value in options for word in (flag, json.dumps(value, ensure_ascii=False, default=repr))]
-    words += [
-        word for flag, each in [("--read", app.reads), ("--key", app.key_names)] for one in each for word in (flag, one)
-    ]
+    words += [word for pattern in app.reads for word in ("--read", pattern)]
+    words += [word for name in app.key_names for word in ("--key", name)]
     words += ["--observe", app.observe.given] if app.observe else []
     words += ["--durability", app.durability] if app.durability else []
     words += ["--live"] if live else ["--replay", str(folder)]

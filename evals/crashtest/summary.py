@@ -117,9 +117,9 @@ class Summary:
         confined = not self.judge.is_live and landlock.is_available()
         lines = {
             "Other inputs and answers, and a second crash.": True,
-            "Whether services honour idempotency keys, and what they would answer a second time.": not self.judge.is_live,
+            "Whether services honour the keys, and what they would answer a second time.": not self.judge.is_live,
             "What compiled libraries do outside Python, which this system could not stop.": not confined,
-            f"What is done after: {', '.join(dict.fromkeys(map(str, connections)))}.": bool(connections),
+            f"What passes through these: {', '.join(dict.fromkeys(map(str, connections)))}.": bool(connections),
             "Lost effects and the final state, since clean runs differ in their calls.": not self.judge.has_one_way,
             f"{counted(unreached, 'point')} that a later run did not come to.": bool(unreached),
         }
@@ -159,7 +159,7 @@ def place_of(line: Line) -> str:
 
 
 def _causes(problems: Iterable[Problem]) -> dict[object, Problem]:
-    """Return the first problem of each cause. A node that loses an effect or is stuck at some kills diverges at others."""
+    """Return the first problem of each cause. A node that is stuck or loses at some kills diverges at others."""
     first: dict[object, Problem] = {}
     for problem in problems:
         first.setdefault(problem.cause, problem)
@@ -169,10 +169,9 @@ def _causes(problems: Iterable[Problem]) -> dict[object, Problem]:
 
 
 def _remarks(reasons: Iterable[tuple[Request, str]]) -> list[Remark]:
-    by_site = {(request.task.path, request.stack): (request, reason) for request, reason in list(reasons)[::-1]}
-    return [
-        Remark(
-            node=call.task.path, effect=str(call), line=place_of(call.stack[-1]) if call.stack else None, reason=reason
-        )
-        for call, reason in list(by_site.values())[::-1]
-    ]
+    by_site: dict[object, Remark] = {}
+    for call, reason in reasons:
+        line = place_of(call.stack[-1]) if call.stack else None
+        remark = Remark(node=call.task.path, effect=str(call), line=line, reason=reason)
+        by_site.setdefault((call.task.path, call.stack), remark)
+    return list(by_site.values())

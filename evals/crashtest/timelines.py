@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 
 from .events import OBSERVE, Asked, Called, Event, Failed, Finished, Killed, Point, Stopped, Wrote
 from .faults import Problem
@@ -64,10 +63,8 @@ def _moment(event: Event) -> Moment | None:
         case Called(request=request) if request.task != OBSERVE:
             key = ", with an idempotency key" if event.key else ""
             return Moment(what="call", node=request.task.path, text=f"{request}{key}")
-        case Wrote(task=task, file=file, table=table):
-            return Moment(
-                what="write", node=task.path, text=f"writes to {table + ' in ' if table else ''}{Path(file).name}"
-            )
+        case Wrote(task=task):
+            return Moment(what="write", node=task.path, text=str(event))
         case Asked(task=task, value=value, number=number):
             answer = "there is no answer" if number is None else f"is given answer {number + 1}"
             return Moment(

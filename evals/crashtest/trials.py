@@ -14,7 +14,7 @@ from uuid import uuid4
 
 from ...checkpoints.errors import TickgraphError
 from ..batch.workers import WorkerProcesses, worker_count
-from .events import Called, Event, Killed, Wrote, recording_after
+from .events import Event, Killed, Point, of_kind, recording_after
 from .judge import History
 from .life import Life
 from .points import Kill
@@ -68,10 +68,8 @@ class Trials:
         events = self._live(first, folder, number)
         if isinstance(events[-1], Killed):
             assert kill
-            tasks = [
-                e.task if isinstance(e, Wrote) else e.request.task for e in events if isinstance(e, Called | Wrote)
-            ]
-            time.sleep(_SECONDS_BEFORE_A_RESUME * (kill.point.task in tasks and kill.point.what in ("call", "node")))
+            acted = [point.task for point in of_kind(Point, events[:-2]) if point.what in ("call", "write")]
+            time.sleep(_SECONDS_BEFORE_A_RESUME * (kill.point.task in acted and kill.point.what in ("call", "node")))
             resumed = replace(life, earlier=events, recording=recording_after(life.recording, events), seed=None)
             events = events + self._live(resumed, folder, number + 1)
         shutil.rmtree(folder, ignore_errors=True)

@@ -9,6 +9,7 @@ from pathlib import Path
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
+from ...evals.crashtest.report import REPORT as CRASH_TEST
 from ...evals.trajectories.scores import Report
 from ...runtime.reports.summary import RunSummary, summarise
 from ..exams import exams_stamp, stored_exams
@@ -20,6 +21,7 @@ from ..query import Page, changed, filters, paged
 from ..rendering import page
 from ..score_cache import score_run
 from ..watching import Watch, combined, file_stamp, run_stamp
+from . import crashtest
 
 _URGENT = ("waiting", "running", "crashed", "failed", "interrupted", ANSWERED, STOP_PENDING, "damaged")
 
@@ -70,6 +72,7 @@ def show(request: Request) -> Response:
         benches=benches,
         sweeps=sweeps,
         exams=stored_exams(library),
+        crash_tests=crashtest.listed(library),
         root=library.root,
     )
 
@@ -116,6 +119,7 @@ def _batches(folders: dict[str, Path], runs: list[RunEntry]) -> list[BatchEntry]
 def _stamp(request: Request) -> str:
     library: Library = request.app.state.library
     reports = [*(f / SCORECARD for f in library.benches().values()), *(f / SWEEP for f in library.sweeps().values())]
+    reports += [folder / CRASH_TEST for folder in library.crash_tests().values()]
     return combined([runs_stamp(request, library.runs(), *reports), exams_stamp(library.exams().values())])
 
 

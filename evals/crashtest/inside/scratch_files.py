@@ -220,7 +220,7 @@ class ScratchFiles:
                 return
             wrote = Wrote(self._watch.current().task, str(path), table, self._watch.code.stack())
         self._watch.settle()
-        self._watch.reach("before", "write", wrote.task, f"{table} in {path.name}" if table else path.name, wrote.stack)
+        self._watch.reach("before", "write", wrote.task, str(wrote), wrote.stack)
         self._watch.report(wrote)
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
