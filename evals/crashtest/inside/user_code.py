@@ -30,7 +30,8 @@ class UserCode:
 
     def __init__(self, app: App) -> None:
         self._homes = tuple(str(target.home) for target in (app.target, app.observe) if target)
-        self._ours = {getattr(module, "__file__", "") for name, module in _modules() if name.startswith("tickgraph")}
+        ours = (module for name, module in _modules() if name.startswith(("tickgraph", "__main__")))
+        self._ours = {vars(module).get("__file__") for module in ours}
 
     def owns(self, file: str) -> bool:
         """Return whether a file of code is the user's own."""
