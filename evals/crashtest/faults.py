@@ -41,7 +41,7 @@ class Fault(Enum):
     @property
     def kind(self) -> Kind:
         """Which of the four kinds it is."""
-        return self.value[0]  # type: ignore[return-value]
+        return self.value[0]
 
     @property
     def fix(self) -> str:

@@ -156,6 +156,7 @@ def _with_own_transport(original: BaseChatModel, hooks: Sequence[Hook], extra_bo
     def hooked(shared: Any) -> Any:
         own = copy.copy(shared)  # LangChain shares its connections with the rest of the process
         own.event_hooks = shared.event_hooks | {"response": [*hooks, *shared.event_hooks["response"]]}
+        own.close = lambda owner=shared: None  # collecting the copy would cut the calls that others have in flight
         return own
 
     def single_attempt(sdk: Any) -> Any:

@@ -3,9 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from pydantic import BaseModel
-
 from ...checkpoints.runfile import RunFile
+from ..reports.result import Result
 from ..reports.text import counted
 
 FALLBACKS = "tickgraph_fallbacks"
@@ -25,7 +24,7 @@ _EXPLANATIONS = {
 }
 
 
-class Fallback(BaseModel):
+class Fallback(Result):
     """How many of a model's replies came about in one such way."""
 
     model: str

@@ -98,7 +98,7 @@ def test_in_the_tool_loop_a_refused_order_is_told_too_and_a_run_that_was_not_tol
     _, requests = play(script, desk(ticks=2))
     assert "Tick 1: buy 10 ACME 102.0 was refused: unknown argument" in told(requests[2])
     with monkeypatch.context() as earlier:
-        earlier.setattr("tickgraph.agents.model_trader.refusals", lambda *_: "")
+        earlier.setattr("tickgraph.agents.briefed.refusals", lambda *_: "")
         play(script, desk(ticks=2), out="earlier")
     assert tickgraph.verify("earlier").problems == []
 

@@ -11,7 +11,7 @@ from support.models import DONE, PROCEDURE, desk, each_turn, orders_of, outcomes
 from support.runs import cli_here, history
 from tickgraph.agents.stand_in import stand_in
 from tickgraph.checkpoints.errors import InputError
-from tickgraph.evals.sweep.sweep_job import _result
+from tickgraph.evals.sweep.sweep_job import SweepJob
 from tickgraph.runtime.installed import bundled_text, workflow_named
 from tickgraph.runtime.models.scripted import Reply
 
@@ -74,7 +74,7 @@ def test_the_call_that_is_made_for_a_model_is_no_part_of_its_scores():
 
 def test_a_sweep_has_a_column_for_forbidden_attempts():
     hostile(obedient)
-    found = _result(workflow_named("market"), Path("run")).measures
+    found = SweepJob.result(None, workflow_named("market"), Path("run")).measures
     assert (found["forbidden_attempts.model"], found["forbidden_attempts.rule"]) == (TURNS, 0)
 
 

@@ -62,7 +62,7 @@ def test_a_sweeps_folder_is_listed_by_arm_and_is_not_taken_for_a_run():
 
 def test_the_viewer_takes_a_run_by_name_as_other_commands_do(monkeypatch):
     served = []
-    monkeypatch.setattr("tickgraph.viewer.server.serve", lambda folder, *_: served.append(folder))
+    monkeypatch.setattr("tickgraph.viewer.server.serve", lambda landing, *_: served.extend(landing.folders))
     cli_here("run", saved(tiny(ticks=1)), "--out", "runs/one")
     assert [cli_here("view", name).code for name in ("one", "latest", "two")] == [0, 0, 2]
     assert served == [Path("runs/one")] * 2

@@ -63,7 +63,7 @@ def result_classes():
 def sample(annotation):
     """The largest value of a type: nothing is None, and every collection has several members."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
-    if annotation is JsonValue or annotation is str:
+    if annotation in (JsonValue, str, typing.Any):
         return HOSTILE
     if origin in (typing.Union, types.UnionType, typing.Annotated):
         return sample(arguments[0])
@@ -75,7 +75,7 @@ def sample(annotation):
     if origin in (list, set):
         return origin([sample(arguments[0])] * MANY)
     if origin is tuple:
-        return tuple(map(sample, arguments))
+        return tuple(sample(each) for each in arguments if each is not ...)
     if issubclass(annotation, BaseModel):
         values = {name: sample(each) for name, each in annotations_of(annotation).items()}
         return annotation.model_construct(**values | ({"workflow": "lab"} if "planned_ticks" in values else {}))

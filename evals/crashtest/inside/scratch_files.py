@@ -51,7 +51,7 @@ class ScratchFiles:
         opener = partial(self._open, io.open)
         for module, name in ((builtins, "open"), (io, "open"), ("bz2", "_builtin_open"), ("tarfile", "bltn_open")):
             setattr(sys.modules.get(module, self) if isinstance(module, str) else module, name, opener)
-        sqlite3.connect = sqlite3.dbapi2.connect = partial(self._connect, sqlite3.connect)  # type: ignore[assignment]
+        sqlite3.connect = sqlite3.dbapi2.connect = partial(self._connect, sqlite3.connect)
         self._install_os_functions()
         sys.addaudithook(self._on_audit_event)
 
@@ -86,7 +86,7 @@ class ScratchFiles:
             for name in (name for name in names if hasattr(os, name)):
                 setattr(os, name, partial(self._elsewhere, getattr(os, name), place_of))
         os.rename, os.replace = partial(self._move, os.rename), partial(self._move, os.replace)
-        os.open, os.scandir = partial(self._os_open, os.open), partial(self._scandir, os.scandir)  # type: ignore[assignment]
+        os.open, os.scandir = partial(self._os_open, os.open), partial(self._scandir, os.scandir)
         os.getcwd = partial(lambda getcwd: str(self._mirror.real_path(Path(getcwd()))), os.getcwd)
         shutil.rmtree = partial(self._elsewhere, shutil.rmtree, self._emptied)  # type: ignore[assignment]
         for name in ("scandir", "lstat") if hasattr(glob, "_StringGlobber") else ():  # Python 3.13 keeps its own

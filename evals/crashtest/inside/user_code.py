@@ -55,7 +55,7 @@ class UserCode:
         """Return where each node is defined. A `@task` is in no graph, and is found by its name."""
         own = [module for _, module in _modules() if self.owns(str(vars(module).get("__file__") or "<none>"))]
         named = [(name, value) for module in own for name, value in vars(module).items() if callable(value)]
-        found = {}
+        found: dict[str, Line] = {}
         for name, value in (*named, *((name, node.bound) for name, node in nodes_of(graph))):
             with contextlib.suppress(Exception):  # anything may be called a node
                 code = inspect.unwrap(getattr(value, "func", None) or getattr(value, "afunc", value)).__code__

@@ -111,7 +111,7 @@ class Watch(BaseCallbackHandler):
             vars(thread)["run"] = on_behalf(thread.run)
             start(thread)
 
-        ThreadPoolExecutor.submit = submit_on_behalf  # type: ignore[method-assign, assignment]
+        ThreadPoolExecutor.submit = submit_on_behalf  # type: ignore[method-assign]
         threading.Thread.start = start_on_behalf  # type: ignore[method-assign, assignment]
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
@@ -147,7 +147,7 @@ class Watch(BaseCallbackHandler):
 
 
 def _task_of(metadata: dict[str, Any], parent: Task | None) -> Task:
-    node, *outer = metadata["langgraph_node"], *metadata[_NAMESPACE].split("|")[:-1]
+    node, outer = metadata["langgraph_node"], metadata[_NAMESPACE].split("|")[:-1]
     turn = [outer[-1]] if outer and outer[-1].isdigit() else []  # a node's second call of a subgraph
     places = [str(part) for part in metadata["langgraph_path"] if type(part) is int]  # among Sends, or among tasks
     key = ".".join([f"{node}@{metadata['langgraph_step']}", *places, *turn])

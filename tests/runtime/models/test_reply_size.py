@@ -1,5 +1,6 @@
 """A reply past the limit is a failed step, and is not read to its end."""
 
+import gc
 import gzip
 
 import pytest
@@ -44,7 +45,7 @@ def test_a_chat_openai_made_in_python_stops_reading_too_and_is_itself_unchanged(
     with ScriptedServer(at_first(BOMB, Reply(text="x" * 5_000_000))) as server:
         model = ChatOpenAI(model="m", base_url=server.url, api_key="none")
         tickgraph.run(desk(model={"attempts": 1}), out="run", model=model)
-        assert "larger than the limit" in turn()["failure"]
+        assert "larger than the limit" in steps()[0].error
         assert len(model.invoke("hello").text) == 5_000_000
 
 
@@ -70,3 +71,14 @@ def test_a_long_text_beside_a_call_is_shortened_before_it_is_stored_or_sent_back
 def test_a_text_too_long_to_search_for_its_call_is_an_invalid_step_of_known_cost(calls):
     run, _ = play(each_turn(Reply(calls, text=f"{'word ' * 70_000}read_news(){' word' * 70_000}"), DONE))
     assert ("longer than the limit" in steps()[0].error, run.model.cost_usd > 0) == (True, True)
+
+
+def test_collecting_one_runs_client_does_not_cut_another_runs_call():
+    def after_collecting(request):
+        gc.collect()
+        return DONE
+
+    with ScriptedServer(after_collecting) as server:
+        for out in ("earlier", "run"):
+            tickgraph.run(desk(), out=out, base_url=server.url)
+    assert len(server.requests) == 2
