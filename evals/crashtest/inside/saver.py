@@ -6,6 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
 
@@ -91,13 +92,22 @@ class WatchedSaver(SqliteSaver):
         return shown._replace(key=f"{parent.task.key + '/' if parent else ''}step@{step}")
 
     def _counting(self, submit: Callable[..., Any]) -> Callable[..., Any]:
-        """LangGraph writes in the background, and has no public way to wait for that."""
+        """LangGraph writes in the background, and has no public way to order those writes or to wait for them."""
 
         def submit_and_count(executor: object, function: Any, *arguments: Any, **keywords: Any) -> Any:
-            future = submit(executor, function, *arguments, **keywords)
-            if getattr(function, "__name__", "") in _WRITERS:
-                self._unwritten.add(future)
-                future.add_done_callback(self._note_written)
+            if getattr(function, "__name__", "") not in _WRITERS:
+                return submit(executor, function, *arguments, **keywords)
+            earlier = [each for each in list(self._unwritten) if isinstance(each, Future)]
+
+            def in_order(*given: Any) -> Any:
+                wait(earlier)
+                return function(*given)
+
+            is_threaded = isinstance(executor, BackgroundExecutor)  # an event loop keeps the order by itself
+            self._unwritten.add(
+                future := submit(executor, in_order if is_threaded else function, *arguments, **keywords)
+            )
+            future.add_done_callback(self._note_written)
             return future
 
         return submit_and_count

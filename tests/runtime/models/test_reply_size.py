@@ -42,7 +42,7 @@ def test_a_huge_reply_of_a_model_made_in_python_is_not_stored():
 
 
 def test_a_chat_openai_made_in_python_stops_reading_too_and_is_itself_unchanged():
-    with ScriptedServer(at_first(BOMB, Reply(text="x" * 5_000_000))) as server:
+    with ScriptedServer(at_first(BOMB, DONE, Reply(text="x" * 5_000_000))) as server:
         model = ChatOpenAI(model="m", base_url=server.url, api_key="none")
         tickgraph.run(desk(model={"attempts": 1}), out="run", model=model)
         assert "larger than the limit" in steps()[0].error
