@@ -11,17 +11,21 @@ from tickgraph.runtime.plain_tool import tool
 from tickgraph.runtime.rubric import Rubric
 from tickgraph.runtime.run import Run
 from tickgraph.runtime.settings.scenario import Scenario
+from tickgraph.runtime.settings.seat import Seat
 from tickgraph.runtime.settings.sitting import Sitting
 from tickgraph.runtime.task import Episode, PolicyTurn, Task
-from tickgraph.runtime.tool import Refused
+from tickgraph.runtime.tool import Forbidden, Refused
 from tickgraph.runtime.workflow import Measures, Workflow
+from tickgraph.viewer.additions import Pages, Sections, Tab
 
 __all__ = [
     "Decision",
     "Episode",
+    "Forbidden",
     "Grade",
     "InputError",
     "Measures",
+    "Pages",
     "PolicyTurn",
     "Question",
     "Refused",
@@ -30,8 +34,11 @@ __all__ = [
     "Run",
     "RunFile",
     "Scenario",
+    "Seat",
+    "Sections",
     "Series",
     "Sitting",
+    "Tab",
     "Task",
     "TransientError",
     "Turn",

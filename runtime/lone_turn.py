@@ -3,19 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import HumanMessage, SystemMessage
 
 from ..checkpoints.errors import RunError
 from .asynchronous import in_thread
-from .candidate import chat_for, take_turn
+from .candidate import play_guest, take_turn
 from .gateway import Role, ToolRefusedError, Turn, TurnFailedError
 from .models.chat import Chat
-from .models.decide import decide
 from .models.journalled_model import JournalledChatModel
-from .models.loop import converse, spec
 from .models.settings import DEFAULT
 from .plain_data import plain_data
 from .plain_tool import PlainTool
+from .settings.seat import Seat
 from .trace import Step
 from .visit import current_visit
 
@@ -62,13 +60,19 @@ class LoneTurn:
         `model` is `default` or a name in the scenario's `models`. After `max_calls` replies the turn fails.
         A model in `decide` mode is shown the results of the tools that only read, and asked once for all other calls.
         """
-        chat = self._chat(model, max_calls)
-        if chat.decides:
-            self._turn.routed("model", chat.route, cues=[])
-            decide(self._turn, chat, instructions, task)
+        play_guest(self._turn, self._chat(model, max_calls), Seat(model=model), instructions, task)
+
+    def hand_to(self, seat: Seat, instructions: str, task: str) -> None:
+        """Let the model, the own agent or the program that a scenario's `Seat` names take the turn."""
+        if not seat.is_own:
+            self.converse(instructions, task, model=seat.model or DEFAULT, max_calls=seat.max_calls)
             return
-        tools = [spec(tool.name, tool.description, tool.arguments) for tool in self._turn.tools]
-        converse(self._turn, chat, [SystemMessage(instructions), HumanMessage(task)], tools)
+        self._leave_if_taken()
+        chat = self._new_chat(seat.model or DEFAULT, seat.max_calls)
+        try:
+            play_guest(self._turn, chat, seat, instructions, task)
+        except TurnFailedError as failure:
+            raise TurnFailedError(str(failure)) from failure  # no forfeit, since plain tools have acted already
 
     def chat_model(self, model: str = DEFAULT, *, max_calls: int = MAX_MODEL_CALLS) -> BaseChatModel:
         """Return the scenario's model as a LangChain chat model, whose calls are journalled and held to the budget."""
@@ -99,9 +103,13 @@ class LoneTurn:
             raise RunError(f"{self.agent} asks the model {alias!r}, which this run does not have. {fix}.")
         if alias not in self._chats:
             self._turn.routed("model", alias, cues=[])
-            self._chats[alias] = Chat(run.models, alias, run.tick, self.agent, self._turn.role.name, max_calls)
-            self._chats[alias].is_verbatim = True
+            self._new_chat(alias, max_calls)
         return self._chats[alias]
+
+    def _new_chat(self, alias: str, max_calls: int) -> Chat:
+        chat = Chat(self._run.models, alias, self._run.tick, self.agent, self._turn.role.name, max_calls)
+        chat.is_verbatim, self._chats[alias] = True, chat
+        return chat
 
 
 class TurnBlock:
@@ -127,7 +135,7 @@ class TurnBlock:
     def __enter__(self) -> LoneTurn:
         sitting = self._run.scenario.exam
         if sitting and sitting.candidate and sitting.is_turn_of(self._traced.actor, self._run.tick):
-            chat = self._turn._chats[DEFAULT] = chat_for(self._run, self._traced, sitting.candidate)
+            chat = self._turn._new_chat(DEFAULT, sitting.candidate.max_calls)
             self._turn._is_taken = True
             try:
                 take_turn(self._run, self._traced, chat, sitting, sitting.candidate)

@@ -9,7 +9,7 @@ from pydantic import create_model
 
 from .asynchronous import completed
 from .plain_data import plain_data
-from .tool import Call, Outcome, Refused, Result, Tool
+from .tool import Call, Forbidden, Outcome, Refused, Result, Tool
 from .visit import current_visit
 
 
@@ -61,7 +61,8 @@ def tool(function: Callable[..., Any] | None = None, /, *, ends_turn: bool = Fal
         try:
             return Returned(completed(function, *[scope] * len(scoped), **arguments))
         except Refused as refusal:
-            call.refuse(0, Outcome.REFUSED, current_visit("A tool").run.redact(str(refusal)))
+            outcome = Outcome.FORBIDDEN if isinstance(refusal, Forbidden) else Outcome.REFUSED
+            call.refuse(0, outcome, current_visit("A tool").run.redact(str(refusal)))
             return Returned({})
 
     description = " ".join((inspect.getdoc(function) or "").split())

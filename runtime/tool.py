@@ -36,6 +36,10 @@ class Refused(Exception):  # noqa: N818 - it is an answer, and no error
     """Raised by a plain tool or an effect to turn a call down. Its message is the reason that the agent is given."""
 
 
+class Forbidden(Refused):
+    """Raised by a plain tool for a call that its arguments or the moment make a violation, and that is scored so."""
+
+
 @dataclass
 class Result:
     """What a tool returns. Its fields are columns (see `columns.py`), unless `columns` says otherwise."""

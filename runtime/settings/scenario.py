@@ -1,6 +1,7 @@
 """The keys that the scenarios of every workflow have."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
@@ -17,6 +18,7 @@ from .limits import VALUES, count_values
 from .overrides import apply_overrides
 from .problems import validate_located
 from .refusals import KeyPath, dotted, refusal
+from .seat import seats_in, with_code
 from .sitting import Sitting
 from .spending import Budget, Rates
 
@@ -56,7 +58,8 @@ class Scenario(Settings):
     @classmethod
     def from_source(cls, data: dict[str, Any], source: "ScenarioSource") -> "Scenario":
         """Return the scenario that a user wrote, or raise `InputError`. Override this to read the files it names."""
-        return validate_located(cls, data, source.locate)
+        scenario = validate_located(cls, data, source.locate)
+        return with_code(scenario, source.folder, source.locate)
 
     @classmethod
     def from_stored(cls, stored: Mapping[str, Any]) -> Self:
@@ -84,7 +87,11 @@ class Scenario(Settings):
         VALUES.check(count_values(overrides), "overrides")
         data = self.model_dump(mode="json")
         apply_overrides(type(self), data, overrides)
-        return validate_located(type(self), data, lambda path: f"override {dotted(path)}".strip())
+
+        def locate(path: KeyPath) -> str:
+            return f"override {dotted(path)}".strip()
+
+        return with_code(validate_located(type(self), data, locate), Path(), locate, kept=self)
 
     def check_past(self, after: Self, at: int) -> None:
         """Raise `InputError` if going on under the settings `after` would rewrite the ticks up to `at`."""
@@ -104,7 +111,10 @@ class Scenario(Settings):
     def models_named(self, *, needed: bool = False) -> dict[KeyPath, str]:
         """Return the aliases of the models that may be asked, or are sure to be `needed`, under their keys."""
         further: dict[KeyPath, str] = {("models", alias): alias for alias in self.models}
-        may_ask = not needed and self.exam and self.exam.candidate and self.exam.candidate.is_own
+        seats = dict(seats_in(self))
+        further |= {(*path, "model"): seat.model for path, seat in seats.items() if seat.model}
+        candidate = self.exam.candidate if self.exam else None
+        may_ask = not needed and any(each.is_own for each in (candidate, *seats.values()) if each)
         return {("model",): DEFAULT, **further} if self.model.name or may_ask else further
 
     @field_validator("faults")
