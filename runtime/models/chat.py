@@ -38,7 +38,7 @@ class Chat:
         self.repeats_a_turn = False
         """Whether this turn is known to be shown the same facts as the recorded one, even if not as JSON."""
         self._has_paid = False
-        self._alias = alias
+        self.alias = alias
         self._turn = (tick, agent, role)
         self._max_calls = max_calls
         self._asked: Counter[str] = Counter()
@@ -51,17 +51,17 @@ class Chat:
     @property
     def decides(self) -> bool:
         """Return whether the model is in `decide` mode, and so is to be asked once for a whole turn."""
-        return self.models.settings[self._alias].mode == "decide"
+        return self.models.settings[self.alias].mode == "decide"
 
     @property
     def model_name(self) -> str | None:
         """Return the name of the model, if the run has named one."""
-        return self.models.settings[self._alias].name
+        return self.models.settings[self.alias].name
 
     @property
     def route(self) -> str:
         """Return the route of a turn that this model takes in its own mode."""
-        return decide_route(self._alias) if self.decides else self._alias
+        return decide_route(self.alias) if self.decides else self.alias
 
     def ask(self, prompt: Prompt) -> AIMessage:
         """Return the model's reply. Raise `TurnFailedError` at the turn's limit, or if the endpoint gave none."""
@@ -165,13 +165,13 @@ class Chat:
     def _endpoint(self) -> Endpoint:
         """Return the endpoint. An own agent may never ask a model, so the lack of one is found only during the run."""
         try:
-            return self.models.endpoint(self._alias)
+            return self.models.endpoint(self.alias)
         except InputError as error:
             raise RunError(str(error)) from error
 
     def _request(self, prompt: Prompt) -> Request:
         """Count a call against the limit and return its request. Ids are random, so the hash leaves them out."""
-        settings = self.models.settings[self._alias]
+        settings = self.models.settings[self.alias]
         messages = [
             [
                 message.type,

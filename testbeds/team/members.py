@@ -54,19 +54,19 @@ def plan(turn: Turn, desk: Desk, luck: random.Random) -> None:
 
 def develop(turn: Turn, desk: Desk, luck: random.Random) -> None:
     """Merge what is ready, and write one query a day. With no branch of its own, take an issue that looks free."""
-    work = turn.call(tools.read_work)
-    ready = "approved" if desk.team.review else "passed CI"
+    ready, work = "approved" if desk.team.review else "passed CI", turn.call(tools.read_work)
+    while merges := [branch for branch in work["branches"] if branch["status"] == ready]:
+        turn.call(tools.merge, issue=merges[0]["issue"])
+        work = turn.call(tools.read_work)  # one merge can close several issues
+    if not work["branches"] and work["unclaimed"]:
+        turn.call(tools.claim, issue=luck.choice(work["unclaimed"])["issue"])
+        work = turn.call(tools.read_work)
     to_write = []
     for branch in work["branches"]:
-        if branch["status"] == ready:
-            turn.attempt("merge", issue=branch["issue"])  # an earlier merge may just have closed this issue too
-        elif branch["feedback"].endswith("timed out"):
-            turn.attempt("request_ci", issue=branch["issue"])
+        if branch["status"] == "failed CI" and branch["feedback"].endswith("timed out"):
+            turn.call(tools.request_ci, issue=branch["issue"])
         elif branch["status"] not in ("waits for CI", "passed CI"):
             to_write.append(branch)
-    if not work["branches"] and work["unclaimed"]:
-        turn.call(tools.claim, issue=(issue := luck.choice(work["unclaimed"]))["issue"])
-        to_write = turn.call(tools.read_work)["branches"]
     for issue in to_write[:1]:
         if not turn.attempt("edit", issue=issue["issue"], sql=_draft(issue, desk.team.mistake_rate, luck)).error:
             turn.call(tools.request_ci, issue=issue["issue"])

@@ -47,7 +47,7 @@ def run(tables: dict[str, list[list[Any]]], views: dict[str, str], sql: str) -> 
         process = _process(os.getpid())
         assert process.stdin and process.stdout  # noqa: PT018
         print(json.dumps([tables, views, sql]), file=process.stdin, flush=True)
-        return json.loads(process.stdout.readline())
+        return json.loads(process.stdout.readline(), parse_constant=str)
 
 
 @cache
@@ -91,4 +91,4 @@ if __name__ == "__main__":
             reply = [[], [], f"it needs more than {MAX_MEMORY_BYTES // 2**20} MB of memory"]
         except (sqlite3.Error, ValueError) as error:
             reply = [[], [], f"it takes more than {MAX_STEPS:,} steps" if str(error) == "interrupted" else str(error)]
-        print(json.dumps(reply, default=bytes.hex).replace("Infinity", "null"), flush=True)
+        print(json.dumps(reply, default=bytes.hex), flush=True)

@@ -1,4 +1,4 @@
-"""The one suite, `tickgraph check`, on the market, the laboratory and a package from outside."""
+"""The one suite, `tickgraph check`, on the market, the laboratory, the team and a package from outside."""
 
 import pytest
 
@@ -8,11 +8,17 @@ from support.runs import cli_here, saved, shock, tiny
 pytestmark = pytest.mark.ci
 
 
+def named(name):
+    return lambda: name
+
+
 def market():
     return saved(tiny(ticks=3, events=[shock(2)], traders=[*tiny()["traders"], {"kind": "model", "count": 1}]))
 
 
-@pytest.mark.parametrize("scenario", [market, lambda: "lab", lambda: "refund-desk"], ids=["market", "lab", "new"])
+@pytest.mark.parametrize(
+    "scenario", [market, *map(named, ("lab", "team", "refund-desk"))], ids=["market", "lab", "team", "new"]
+)
 def test_every_check_passes_and_none_is_skipped(blueprint, scenario):
     result = tickgraph.check(scenario())
     assert {each.name: each.detail for each in result.checks if each.result != "passed"} == {}
