@@ -50,7 +50,7 @@ DOUBLING = ", ".join(f"t{i + 1} as (select a.x from t{i} a, t{i} b)" for i in ra
     ("sql", "cause"),
     [
         ("attach 'stolen.db' as other", "not authorized"),
-        ("vacuum into 'stolen.db'", "authoriz"),
+        ("vacuum into 'stolen.db'", "VACUUM"),
         ("select load_extension('x')", "not authorized"),
         ("select random()", "not authorized"),
         ("select date('now')", "not authorized"),

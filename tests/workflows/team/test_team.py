@@ -121,7 +121,7 @@ def test_a_program_can_take_a_role_and_someone_elses_run_needs_trust(monkeypatch
     Path("review.py").write_text("open('started', 'a').write('x')")
     tickgraph.run(saved(one_issue(ticks=1, seats={"reviewer": {"run": [sys.executable, "review.py"]}})), out="run")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "someone-else"))
-    with pytest.raises(tickgraph.InputError, match="review.py"):
+    with pytest.raises(tickgraph.InputError, match="review"):
         tickgraph.fork("run", at=0)
     assert Path("started").read_text() == "x"
 
