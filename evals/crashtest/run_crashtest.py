@@ -90,23 +90,24 @@ def crashtest(
         key_names=tuple(keys),
     )
     life = _first_life(app, live, replay, timeout)
-    folder = _folder(out, found.file.stem)
+    folder = _checked_folder(out) if out is not None else None
     with contextlib.closing(Trials(workers, is_live=live)) as trials:
         test = _Test(trials, life, folder, progress or (lambda *_: None))
         kills = possible_kills(test.first.events, may_lag=durability in (None, "async"))
         judged = test.make(_named(kills, only) if only else sample(kills, points))
-    summary = Summary(test.judge(), judged, test.described, _command(app, folder, live))
+    summary = Summary(test.judge(), judged, test.described, _command(app, test.folder, live))
     return _stored(test, summary, len(kills), time.monotonic() - began)
 
 
 class _Test:
     """Made by playing the first run."""
 
-    def __init__(self, trials: Trials, life: Life, folder: Path, progress: Progress) -> None:
-        self.trials, self.folder, self.progress = trials, folder, progress
+    def __init__(self, trials: Trials, life: Life, folder: Path | None, progress: Progress) -> None:
+        self.trials, self.progress = trials, progress
         self.reason: str | None = None
         began = time.monotonic()
         self.first = self._first_run(life)
+        self.folder = folder or new_folder(f"crashtest-{life.app.target.file.stem}")
         self.cleans, self.ended = [self.first], time.monotonic()
         self.described = next(iter(of_kind(Described, self.first.events)), Described({}, {}, (), False))
         self.life = replace(
@@ -196,9 +197,7 @@ def _first_life(app: App, live: bool, replay: str | os.PathLike[str] | None, tim
     return Life(app, str(thread), "live" if live else "record", timeout, seed=random.SystemRandom().getrandbits(48))
 
 
-def _folder(out: str | os.PathLike[str] | None, name: str) -> Path:
-    if out is None:
-        return new_folder(f"crashtest-{name}")
+def _checked_folder(out: str | os.PathLike[str]) -> Path:
     try:
         (folder := Path(out)).mkdir(parents=True, exist_ok=True)
         others = [entry for entry in folder.iterdir() if entry.name not in (REPORT, RECORDING)]
