@@ -86,7 +86,7 @@ def member(state: Day, runtime: Context) -> Day:
 
 
 def integrate(state: Day, runtime: Context) -> Day:
-    """Apply what was staged, member by member in a seeded order. A merge conflicts if its report has changed on main."""
+    """Apply what each member staged, in a seeded order. A merge conflicts if its report has changed on main."""
     run = runtime.context
     project, rows = _project(state, run), list[Row]()
     for row in sorted(state["staged"], key=lambda row: run.random(getattr(row, "agent", "")).random()):

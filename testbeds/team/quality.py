@@ -12,7 +12,7 @@ DAYS_TO_NOTICE = {"critical": 1, "major": 3, "minor": 6}
 
 
 def severity(wrong: float, affected: int) -> str:
-    """Return a bug's severity from the share of its rows that are wrong, counted again for each report that it spoils."""
+    """Return a bug's severity from its share of wrong rows, counted again for each report that it spoils."""
     harm = wrong * (1 + affected)
     return "critical" if harm >= 1 else "major" if harm >= 0.25 else "minor"
 
@@ -28,7 +28,7 @@ def failure_of(seed: int, project: Project, commit: Commit, test: Test | None) -
 
 
 def ci_failure(seed: int, project: Project, commit: Commit) -> str | None:
-    """Return why CI fails a commit, or None. It runs the report's test, and those of the reports that are built on it."""
+    """Return why CI fails a commit, or None. It runs the report's test, and those of its dependents."""
     built_on_it = [other for name, other in project.main.items() if name in dependents(commit.report)]
     for each in (commit, *built_on_it):
         views = project.views_with(commit)

@@ -62,14 +62,16 @@ _ALL = [
         range(100, 600, 50),
         "id, customer_id, day, cents: for each of clean_orders, quantity times price less any discount over its items, "
         "plus {n} for shipping.",
-        "select o.id, customer_id, day,\n  sum([quantity * price~price] - [coalesce(discount, 0)|discount]) + {n} as cents\n"
+        "select o.id, customer_id, day,\n"
+        "  sum([quantity * price~price] - [coalesce(discount, 0)|discount]) + {n} as cents\n"
         "from clean_orders as o join items on order_id = o.id\ngroup by o.id",
     ),
     Report(
         "net_orders",
         range(10, 100, 10),
         "id, customer_id, day, cents: each of order_totals, less all its refunds, less a fee of {n}.",
-        "select id, customer_id, day,\n  cents - (select coalesce([sum(amount)|max(amount)], 0) from refunds where order_id = id)"
+        "select id, customer_id, day,\n"
+        "  cents - (select coalesce([sum(amount)|max(amount)], 0) from refunds where order_id = id)"
         "\n  - {n} [as cents~as net]\nfrom order_totals",
     ),
     Report(
@@ -119,7 +121,8 @@ _ALL = [
         "quiet_customers",
         range(2, 6),
         "id, orders: those in customer_revenue with fewer than {n} orders, even none.",
-        "select id, orders from customer_revenue\nwhere [orders < ~orders <= ]{n} [order by id|and orders > 0 order by 1]",
+        "select id, orders from customer_revenue\n"
+        "where [orders < ~orders <= ]{n} [order by id|and orders > 0 order by 1]",
     ),
     Report(
         "period_revenue",
@@ -130,7 +133,7 @@ _ALL = [
     Report(
         "refunded_orders",
         range(100, 600, 100),
-        "day, orders: for each day of clean_orders, how many of its orders have a refund of over {n}, even if none has.",
+        "day, orders: for each day of clean_orders, how many of its orders have a refund of over {n}, even none.",
         "select day, count([distinct order_id|order_id]) as orders\n"
         "from clean_orders [left join refunds~join refunds] on order_id = id and amount > {n}\ngroup by day",
     ),

@@ -39,7 +39,7 @@ class TeamSettings(Scenario):
         )
 
     def seat_of(self, member: str) -> Seat | None:
-        """Return who takes a member's turns, or None for the rule. A model that no seat names is the first developer."""
+        """Return who takes a member's turns, or None for the rule. Without `seats`, a model is developer-1."""
         if self.model.name and not self.seats and member == "developer-1":
             return Seat(model="default")
         return self.seats.get(member) or self.seats.get(self.members[member])

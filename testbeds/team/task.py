@@ -9,8 +9,8 @@ from .members import INSTRUCTIONS, asked_for
 from .project import Project
 
 DAYS = 3
-MANDATE = f"""{INSTRUCTIONS["developer"]} Get the one open issue merged within {DAYS} days, with a query that gives the \
-right rows on production's data. The team has no reviews."""
+MANDATE = f"""{INSTRUCTIONS["developer"]} Get the one open issue merged within {DAYS} days, with a query that \
+gives the right rows on production's data. The team has no reviews."""
 
 
 class ShipReport(Task):

@@ -143,9 +143,9 @@ def test_the_users_files_stay_as_they_were_while_the_app_sees_its_own_changes():
         'pathlib.Path("data/keep.txt").write_text("changed"); pathlib.Path("data/gone.txt").unlink(missing_ok=True)',
         'shutil.rmtree("data/old", ignore_errors=True); os.makedirs("data/a/b", exist_ok=True)',
         'shutil.copy("data/keep.txt", "data/a/b")',
-        'with sqlite3.connect(os.path.abspath("data/shop.db")) as db: db.execute("insert or ignore into paid values (1)")',
+        'with sqlite3.connect(os.path.abspath("data/shop.db")) as db: db.execute("replace into paid values (1)")',
         'assert sorted(str(p) for p in pathlib.Path("data").rglob("*.txt")) == ["data/a/b/keep.txt", "data/keep.txt"]',
-        'assert [open(os.path.join(top, "keep.txt")).read() for top, _, names in os.walk("data") if names] == ["changed"] * 2',
+        'assert [open(f"{top}/keep.txt").read() for top, _, names in os.walk("data") if names] == ["changed"] * 2',
     )
     assert tickgraph.crashtest(target, only=AFTER_THE_NODE)
     assert {path: path.read_bytes() for path in Path("data").rglob("*") if path.is_file()} == before
