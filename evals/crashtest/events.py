@@ -176,6 +176,7 @@ class Described:
     definitions: dict[str, Line]
     libraries: tuple[str, ...]
     is_async: bool
+    has_store_in_memory: bool = False
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ def in_environment(variables: Mapping[str, str]) -> Iterator[str]:
     for name, value in variables.items():
         if "://" in value:
             yield from in_address(value)
+            if "HOOK" in name.upper() and value.rstrip("/").count("/") > 3:
+                yield value.rstrip("/").rpartition("/")[2]
         elif is_secret(name) and not value.startswith("/"):
             yield value
 

@@ -19,6 +19,7 @@ from .timelines import lost_moments, timeline
 
 _KINDS = ("stuck", "repeated", "lost", "diverged")
 _MOST_LINES = 3
+_IN_MEMORY = "The graph's InMemoryStore dies with its process; give it one that lasts, or none. "
 
 
 class Trial(NamedTuple):
@@ -137,6 +138,7 @@ class Summary:
         kill = min(showing, key=lambda kill: bool(kill.slow_from), default=None)
         definition = self.described.definitions.get(problem.task.node)
         lines = problem.stack[::-1][:_MOST_LINES] or ([definition] if definition else [])
+        is_the_store = self.described.has_store_in_memory and problem.fault.kind != "repeated"
         return Finding(
             kind=problem.fault.kind,
             node=problem.task.node,
@@ -147,7 +149,7 @@ class Summary:
             kill=str(kill) if kill else None,
             point=kill.name if kill else None,
             kills=len(showing),
-            fix=problem.fault.fix,
+            fix=f"{_IN_MEMORY * is_the_store}{problem.fault.fix}",
             command=self.command(kill.name if kill else None),
         )
 

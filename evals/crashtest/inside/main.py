@@ -12,10 +12,13 @@ from collections.abc import Awaitable
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
+from queue import Queue
+from types import FrameType
 from typing import Any, NoReturn
 
 import langsmith
 from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.store.memory import InMemoryStore
 from vcr.patch import patch_cassette
 
 from ....checkpoints.errors import InputError
@@ -63,7 +66,11 @@ class _Player:
 
     def __init__(self, watch: Watch, folder: Path) -> None:
         self.watch, self.app = watch, watch.life.app
-        self.saver, self.store, self.files = WatchedSaver(folder, watch), Store(folder), ScratchFiles(watch, folder)
+        self.saver, self.store, self.files = (
+            WatchedSaver(folder, watch),
+            Store(folder, watch),
+            ScratchFiles(watch, folder),
+        )
         self.graph: Graph | None = None
         self.is_async = watch.life.is_async
         configurable = self.app.config.get("configurable", {}) | {"thread_id": watch.life.thread}
@@ -80,9 +87,9 @@ class _Player:
             self.is_async |= inspect.isawaitable(made) or hasattr(made, "__aenter__") or needs_async(self._adopt(made))
             state = asyncio.run(self._play_async(made)) if self.is_async else self._play_sync(self._adopt(made))
         deadline = time.monotonic() + _SECONDS_FOR_BACKGROUND_WORK
-        for thread in (thread for thread in self.watch.threads if _runs_users_code(self.watch, thread)):
-            thread.join(max(deadline - time.monotonic(), 0))
-        files = self.files.contents()
+        while _has_background_work(self.watch) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        files = self.files.contents() | self.store.contents()
         if observe:
             self._observe(observe)
         return Finished(plain(state), files)
@@ -155,8 +162,22 @@ def _give_up_in_time(watch: Watch) -> None:
     watch.end_with(Failed(task, f"it did not end within {watch.life.seconds:.0f} s", stack, hung=True))
 
 
+def _has_background_work(watch: Watch) -> bool:
+    """A server would outlive the graph, so the work that a node has left to a pool, a thread or a queue is awaited."""
+    others = (frame for thread, frame in sys._current_frames().items() if thread != threading.get_ident())
+    return (
+        not all(future.done() for future in watch.futures)
+        or any(thread.is_alive() and _runs_users_code(watch, thread) for thread in watch.threads)
+        or any(watch.code.stack(frame) and not _waits_for_work(frame) for frame in others)
+    )
+
+
+def _waits_for_work(frame: FrameType) -> bool:
+    queue = frame.f_back.f_locals.get("self") if frame.f_back else None
+    return isinstance(queue, Queue) and not queue.queue
+
+
 def _runs_users_code(watch: Watch, thread: threading.Thread) -> bool:
-    """A server would outlive the graph, so the work that a node has left to a thread is waited for."""
     work = getattr(thread, "_target", None) or getattr(thread, "function", None) or type(thread).run
     module = sys.modules.get(getattr(work.func if isinstance(work, partial) else work, "__module__", ""))
     return not thread.daemon or watch.code.owns(getattr(module, "__file__", None) or "<none>")
@@ -172,4 +193,5 @@ def _description(watch: Watch, graph: Graph, is_async: bool) -> Described:
     with contextlib.suppress(Exception):  # drawing runs the graph's reducers on empty values
         drawn = graph.get_graph()
         picture = {"nodes": list(drawn.nodes), "edges": [(e.source, e.target, e.conditional) for e in drawn.edges]}
-    return Described(picture, watch.code.definitions(graph), watch.code.libraries(), is_async)
+    forgets = isinstance(graph.store, InMemoryStore)
+    return Described(picture, watch.code.definitions(graph), watch.code.libraries(), is_async, forgets)

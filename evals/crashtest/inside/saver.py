@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import sqlite3
 import threading
 import time
@@ -14,11 +15,13 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.pregel._executor import AsyncBackgroundExecutor, BackgroundExecutor
-from langgraph.store.base import Op, Result
+from langgraph.store.base import Op, PutOp, Result
 from langgraph.store.sqlite import SqliteStore
 
 from ..events import Task, What
 from .watch import Watch
+
+STORE = "the store"
 
 _SLOW_WRITE_SECONDS = 1.0
 _WRITERS = ("put_writes", "aput_writes", "_put_checkpoint_after_previous")
@@ -126,8 +129,23 @@ class WatchedSaver(SqliteSaver):
 class Store(SqliteStore):
     """For a graph that has no store of its own, as LangGraph's server would give it one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, watch: Watch) -> None:
         super().__init__(connect(folder / "store.db", isolation_level=None))
+        self._watch = watch
+
+    def contents(self) -> dict[str, Any]:
+        """Return what it holds, as if it were one of the app's databases."""
+        self.setup()
+        rows = self.conn.execute(
+            "select prefix, key, cast(value as text) from store order by prefix, created_at, rowid"
+        )
+        return {STORE: [[prefix, key, json.loads(value)] for prefix, key, value in rows]}
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        ops = list(ops)
+        if any(isinstance(op, PutOp) for op in ops):
+            self._watch.before_write(STORE, None)
+        return super().batch(ops)
 
     async def abatch(self, ops: Iterable[Op]) -> list[Result]:
         return self.batch(ops)

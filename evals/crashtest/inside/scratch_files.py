@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from ..events import Request, Stopped, Wrote
+from ..events import Request, Stopped
 from .contents import content_of
 from .mirror import Mirror, TooLargeError
 from .watch import Watch
@@ -218,10 +218,7 @@ class ScratchFiles:
                 with (self._folder / "unjudged").open("a", errors="surrogateescape") as unjudged:
                     print(path, file=unjudged)
                 return
-            wrote = Wrote(self._watch.current().task, str(path), table, self._watch.code.stack())
-        self._watch.settle()
-        self._watch.reach("before", "write", wrote.task, str(wrote), wrote.stack)
-        self._watch.report(wrote)
+        self._watch.before_write(str(path), table)
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_change = event in _CHANGES or (event == "open" and arguments[2] & _WRITING)

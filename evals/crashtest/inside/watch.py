@@ -16,7 +16,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
 
-from ..events import IMPORT, Event, Point, Returned, Stack, Task, What, When
+from ..events import IMPORT, Event, Point, Returned, Stack, Task, What, When, Wrote
 from ..life import Life
 from .contents import plain
 from .user_code import UserCode
@@ -53,7 +53,8 @@ class Watch(BaseCallbackHandler):
         self.interrupts: dict[str, tuple[Task, Stack]] = {}
         self.errors: dict[BaseException, Task] = {}
         self.threads: list[threading.Thread] = []
-        """Those that tasks have started."""
+        self.futures: list[Future[Any]] = []
+        """With `threads`, the work that tasks have handed off."""
         self.is_slow = False
         self.settle: Callable[[], None] = lambda: None
         """Waits until the checkpointer has caught up."""
@@ -83,6 +84,13 @@ class Watch(BaseCallbackHandler):
             if name == self.life.kill_at:
                 os.kill(os.getpid(), signal.SIGKILL)
 
+    def before_write(self, file: str, table: str | None) -> None:
+        """Report that the app is about to write to its scratch copy of something."""
+        wrote = Wrote(self.current().task, file, table, self.code.stack())
+        self.settle()
+        self.reach("before", "write", wrote.task, str(wrote), wrote.stack)
+        self.report(wrote)
+
     def current(self) -> Attempt:
         """Return the attempt on whose behalf the caller runs."""
         metadata = (var_child_runnable_config.get() or {}).get("metadata") or {}
@@ -102,7 +110,9 @@ class Watch(BaseCallbackHandler):
             return run
 
         def submit_on_behalf(pool: Any, function: Any, /, *arguments: Any, **keywords: Any) -> Future[Any]:
-            return submit(pool, on_behalf(function), *arguments, **keywords)
+            future = submit(pool, on_behalf(function), *arguments, **keywords)
+            self.futures += [future] if self.current() is not self.outside_tasks else []
+            return future
 
         def start_on_behalf(thread: threading.Thread) -> None:
             is_a_pools = getattr(getattr(thread, "_target", None), "__module__", "") == ThreadPoolExecutor.__module__
@@ -116,9 +126,10 @@ class Watch(BaseCallbackHandler):
 
     def on_chain_start(self, serialized: Any, inputs: Any, *, run_id: UUID, **details: Any) -> None:
         parent = self._within[run_id] = self._within.get(details.get("parent_run_id"))
-        metadata, tags = details.get("metadata") or {}, details.get("tags") or ()
-        if not any(tag.startswith("graph:step:") for tag in tags) or _NAMESPACE not in metadata:
-            return
+        metadata = details.get("metadata") or {}
+        is_new = self.by_namespace.get(metadata.get(_NAMESPACE, "")) not in list(self.running.values())
+        if not (is_new and _NAMESPACE in metadata and details.get("name") == metadata.get("langgraph_node")):
+            return  # it is a part of a task, or a whole graph
         attempt = Attempt(_task_of(metadata, parent.task if parent else None), parent)
         self._within[run_id] = self.running[run_id] = self.by_namespace[metadata[_NAMESPACE]] = attempt
         self.attempts.append(attempt)

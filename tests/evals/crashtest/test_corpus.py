@@ -18,19 +18,22 @@ APPS = {
     "parallel_async": (["repeated text"], ["POST /texts", "PUT /stock/7"]),
     "loop": (["repeated remind"], ["POST /reminders"] * 3),
     "subgraph": (["repeated escalate"], ["POST /tickets"]),
-    "functional": (["repeated faulty"], ["POST /posts"]),
+    "functional": (["repeated publish_anyhow"], ["POST /posts"]),
     "agent": (["repeated tools"], ["POST /refunds", "POST /v1/chat/completions", "POST /v1/chat/completions"]),
     "in_memory": (["diverged total"], []),
     "open_handle": (["stuck fetch"], []),
     "tuple_in_state": (["diverged route"], []),
     "marked_first": (["lost receipt"], ["POST /receipts"]),
     "background": (["lost audit"], ["POST /audits"]),
+    "pooled": (["lost audit"], ["POST /audits"]),
+    "queued": (["lost (background)"], ["POST /audits"]),
+    "stored": (["repeated award"], []),
     "forgotten_answer": (["lost deploy"], []),
     "appended_file": (["repeated record"], []),
     "database": (["repeated pay"], []),
     "checked_elsewhere": (["repeated create"], ["GET /invoices?order=7", "POST /invoices"]),
 }
-IN_CI = ("process_key", "parallel_async", "subgraph", "marked_first", "database", "in_memory")
+IN_CI = ("process_key", "parallel_async", "functional", "marked_first", "database", "in_memory")
 
 
 def test_the_corpus_has_no_app_that_is_not_judged():

@@ -13,10 +13,14 @@ def publish(order, text):
     return post("/posts", {"text": text}, key=f"post-{order}")
 
 
+@task
+def publish_anyhow(text):
+    return post("/posts", {"text": text})
+
+
 @entrypoint()
 def faulty(given):
-    text = draft(given["order"]).result()
-    post("/posts", {"text": text})
+    publish_anyhow(draft(given["order"]).result()).result()
     return interrupt("Keep it?")
 
 
