@@ -26,7 +26,10 @@ __all__ = ["Endpoint", "Prompt", "Structured"]
 _LIMITS = ("max_completion_tokens", "max_tokens")
 _SMALLEST_LASTING_LIMIT = 1_024
 _NEEDS_RESPONSES = re.compile(r"gpt-(5\.([6-9]|\d\d)|[6-9])|(gpt-[\d.]+|o\d+)-pro|(gpt-.*)?codex")
-_BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
+_VAST = dict.fromkeys(("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"), 2**53)
+"""Bounds past what JSON holds exactly, which Anthropic refuses."""
+_VAST_FOR_A_GRAMMAR = _VAST | dict.fromkeys(("maxLength", "maxItems"), 2_000)
+"""llama.cpp spells a length out, and Ollama crashes on one that it will not."""
 
 
 class Endpoint:
@@ -82,7 +85,8 @@ class Endpoint:
                 options["response_format"] = json_mode.schema(allowed)
         left_out = {*self.unsupported, *([] if tools else ["tool_choice", "parallel_tool_calls"])}
         options = {key: value for key, value in options.items() if key not in left_out}
-        options |= {key: _without_vast_bounds(options[key]) for key in ["response_format"] if key in options}
+        if "response_format" in options:
+            options["response_format"] = _without(_VAST_FOR_A_GRAMMAR, options["response_format"])
         messages = list(map(_without_echo, messages)) if ECHO in self.unsupported else messages
         return Prompt(messages, list(map(_portable, tools)), options)
 
@@ -145,16 +149,16 @@ def limit_in(prompt: Prompt) -> int | None:
 def _portable(tool: ToolSpec) -> ToolSpec:
     """Return a tool as every provider takes it."""
     function = dict(tool["function"])
-    function["parameters"] = _without_vast_bounds(function.get("parameters") or {"type": "object", "properties": {}})
+    function["parameters"] = _without(_VAST, function.get("parameters") or {"type": "object", "properties": {}})
     return {key: value for key, value in tool.items() if key != "forms"} | {"function": function}
 
 
-def _without_vast_bounds(schema: Any) -> Any:
-    """Return a schema without bounds past what JSON holds exactly, which Anthropic refuses. The gateway checks them."""
+def _without(bounds: dict[str, int], schema: Any) -> Any:
+    """Return a schema without the bounds that are at least so large. The gateway still checks them."""
     if isinstance(schema, dict):
-        vast = [key for key in _BOUNDS if isinstance(schema.get(key), int | float) and abs(schema[key]) >= 2**53]
-        return {key: _without_vast_bounds(value) for key, value in schema.items() if key not in vast}
-    return list(map(_without_vast_bounds, schema)) if isinstance(schema, list) else schema
+        vast = [key for key in bounds if isinstance(schema.get(key), int | float) and abs(schema[key]) >= bounds[key]]
+        return {key: _without(bounds, value) for key, value in schema.items() if key not in vast}
+    return [_without(bounds, each) for each in schema] if isinstance(schema, list) else schema
 
 
 def _without_echo(message: BaseMessage) -> BaseMessage:

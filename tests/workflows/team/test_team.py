@@ -117,6 +117,13 @@ def test_a_model_that_no_seat_names_is_the_first_developer():
     assert (len(server.requests), steps()) == (1, ["ci passed"])
 
 
+def test_the_schema_of_a_decision_has_no_length_that_would_crash_ollama():
+    with ScriptedServer(lambda _: Reply(text='{"calls": []}')) as server:
+        tickgraph.run(one_issue(ticks=1, model={"name": "m", "mode": "decide"}), base_url=server.url)
+    schema = json.dumps(server.requests[0]["response_format"])
+    assert ('"maxLength": 300' in schema, "4000" in schema) == (True, False)
+
+
 def test_a_program_can_take_a_role_and_someone_elses_run_needs_trust(monkeypatch, tmp_path):
     Path("review.py").write_text("open('started', 'a').write('x')")
     tickgraph.run(saved(one_issue(ticks=1, seats={"reviewer": {"run": [sys.executable, "review.py"]}})), out="run")
