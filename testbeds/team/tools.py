@@ -156,6 +156,8 @@ def assign(desk: Desk, /, issue: int, developer: Words) -> str:
 @tool
 def claim(desk: Desk, /, issue: int) -> str:
     """Take an issue, which opens your branch for it. Others who take it on the same day will not know."""
+    if any(each.issue == issue for each in desk.project.branches(desk.agent)):
+        return "it is yours already"
     if desk.open_issue(issue) not in desk.project.unclaimed():
         raise Refused(f"issue {issue} is taken")
     return desk.stage(Claim(desk.day, desk.agent, issue))
