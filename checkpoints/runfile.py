@@ -46,6 +46,7 @@ class RunFile:
         self.connection.execute(NO_AUTOMATIC_CHECKPOINTS)
         self._lock = threading.RLock()
         self._checkpointer: Checkpointer | None = None
+        self._unwritten: list[tuple[str, Sequence[object]]] = []
         self.longest_wait = 0.0
         """Seconds for which another program has kept a write waiting."""
         self.on_close = contextlib.ExitStack()
@@ -72,9 +73,15 @@ class RunFile:
             self.connection.execute("begin immediate")
             self.longest_wait = max(self.longest_wait, time.perf_counter() - began)
             with self.connection:
+                while self._unwritten:
+                    self.connection.execute(*self._unwritten.pop(0))
                 yield db
             if self._checkpointer:
                 self._checkpointer.fold_if_due()
+
+    def write_later(self, sql: str, parameters: Sequence[object] = ()) -> None:
+        """Make a write that is not worth a commit of its own with the next transaction. A crash may lose it."""
+        self._unwritten.append((sql, parameters))
 
     @contextlib.contextmanager
     def durably(self) -> Iterator[None]:

@@ -76,6 +76,10 @@ class RunContext(Run[MarketScenario]):
         """What every `Slot` holds, as of the last committed tick."""
         return self.ledger.world.memory
 
+    @property
+    def is_all_rules(self) -> bool:
+        return self.threads == 1 and super().is_all_rules
+
     def views(self, bulletin: Bulletin) -> dict[int, View]:
         """Return the cache in which this tick's turns share their views of the market, by delay."""
         if self._views[0] != (moment := (self.market.tick, bulletin)):

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from ..checkpoints.runfile import RunFile, damaged
 from ..market.accounts import InvariantError
 from ..market.book import Status
 from ..market.exchange import Batch, Market, Setup, TickResult
-from ..market.orders import Orders, matrix_of
+from ..market.orders import Orders
 from ..market.risk import Limits
 from ..market.snapshot import Snapshot, restore, take_snapshot
 from ..market.units import SCALE, Ints
@@ -235,7 +236,7 @@ class MarketLedger(Ledger):
             "insert into ticks (tick, digest, decisions, last_order, last_trade, inputs) values (?, ?, ?, ?, ?, ?)", row
         )
         _insert(db, "books", _numbered(tick, ([to_json(side).decode() for side in book] for book in outcome.levels)))
-        fates = matrix_of([(order.remaining, order.status) for order in outcome.placed], 2)
+        fates = (np.fromiter(map(attrgetter(name), outcome.placed), np.int64) for name in ("remaining", "status"))
         _append(db, "order_rows", market.next_order_id - len(orders), tick, [*vars(orders).values(), *fates])
         db.conn.executemany(_SET_FATE, [(order.remaining, int(order.status), order.id) for order in outcome.changed])
         _append(db, "trade_rows", traded + 1, tick, list(vars(outcome.trades).values()))

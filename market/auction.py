@@ -42,7 +42,7 @@ def cancel_self_crosses(book: Book) -> list[Order]:
     for o in book.orders():
         # Alone in a book, an owner's orders can meet only each other.
         earlier += owners[o.owner].submit(Order(o.id, o.owner, o.side, o.price, o.remaining))
-    return [order for match in earlier if (order := book.cancel(match.resting.id))]
+    return [order for resting, _ in earlier if (order := book.cancel(resting.id))]
 
 
 def uncross(book: Book, last: int, tick_size: int, unpriced: Collection[int] = ()) -> Auction:

@@ -5,7 +5,6 @@ from collections import OrderedDict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 from .units import BUY, SELL
 
@@ -18,6 +17,9 @@ class Status(IntEnum):
     CANCELLED = 2
     EXPIRED = 3
     REJECTED = 4
+
+
+_FILLED, _CANCELLED, _EXPIRED = Status.FILLED, Status.CANCELLED, Status.EXPIRED  # an enum is slow to look into
 
 
 @dataclass(slots=True)
@@ -34,11 +36,8 @@ class Order:
     status: Status = Status.OPEN
 
 
-class Match(NamedTuple):
-    """An incoming order met a resting one. A quantity of 0 means the two had one owner, and the resting one is gone."""
-
-    resting: Order
-    quantity: int
+Match = tuple[Order, int]
+"""A resting order that an incoming one met, and the quantity. 0 means they had one owner, and the resting one is gone."""
 
 
 class Book:
@@ -57,29 +56,29 @@ class Book:
 
         It stops short of a trade outside `band`, and if it then rests, the book is crossed.
         """
-        matches = []
-        levels, ranks = self._levels[-order.side], self._ranks[-order.side]
-        worst = -order.side * order.price
+        matches: list[Match] = []
+        other = -order.side
+        levels, ranks, worst = self._levels[other], self._ranks[other], other * order.price
         while order.remaining and ranks and ranks[-1] >= worst:
             resting = next(iter(levels[ranks[-1]].values()))
             if resting.owner == order.owner:
-                self._remove(resting, Status.CANCELLED)
-                matches.append(Match(resting, 0))
+                self._remove(resting, _CANCELLED)
+                matches.append((resting, 0))
                 continue
             if band and not band[0] <= resting.price <= band[1]:
                 break
-            quantity = min(order.remaining, resting.remaining)
+            quantity = order.remaining if order.remaining < resting.remaining else resting.remaining
             order.remaining -= quantity
             resting.remaining -= quantity
             if not resting.remaining:
-                self._remove(resting, Status.FILLED)
-            matches.append(Match(resting, quantity))
+                self._remove(resting, _FILLED)
+            matches.append((resting, quantity))
         if not order.remaining:
-            order.status = Status.FILLED
+            order.status = _FILLED
         elif rest:
             self.add(order)
         else:
-            order.status = Status.CANCELLED
+            order.status = _CANCELLED
         return matches
 
     def reached_by(self, order: Order) -> int | None:
@@ -91,7 +90,7 @@ class Book:
         """Take `quantity` off a resting order, and remove the order once nothing is left."""
         order.remaining -= quantity
         if not order.remaining:
-            self._remove(order, Status.FILLED)
+            self._remove(order, _FILLED)
 
     def cancel(self, order_id: int, quantity: int | None = None) -> Order | None:
         """Cancel an order, or only `quantity` of it, which keeps its place. Return it, or None if it is not resting."""
@@ -101,14 +100,14 @@ class Book:
         if quantity is not None and quantity < order.remaining:
             order.remaining -= quantity
         else:
-            self._remove(order, Status.CANCELLED)
+            self._remove(order, _CANCELLED)
         return order
 
     def expire(self, tick: int) -> list[Order]:
         """Remove and return the orders whose last tick has come."""
         expired = [order for order in self._orders.values() if 0 < order.expires <= tick]
         for order in expired:
-            self._remove(order, Status.EXPIRED)
+            self._remove(order, _EXPIRED)
         return expired
 
     def orders(self) -> list[Order]:

@@ -38,7 +38,7 @@ class Reason(IntEnum):
 
 def matrix_of(rows: Sequence[Sequence[int]], width: int) -> Ints:
     """Return rows of `width` integers transposed, so that unpacking the matrix gives their columns."""
-    return np.fromiter(chain.from_iterable(rows), np.int64).reshape(-1, width).T.copy()
+    return np.fromiter(chain.from_iterable(rows), np.int64, len(rows) * width).reshape(-1, width).T.copy()
 
 
 @dataclass

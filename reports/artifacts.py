@@ -16,11 +16,12 @@ from .series import dates
 
 _PRICE_COLUMNS = ("tick", "symbol", "close", "bid", "ask", "volume", "depth", "value")
 # SQLite writes the JSON faster than Python. The price's digits are fixed, so that no version of it prints others.
-_ORDER_LINES = """select printf(
-    '{"order_id":%d,"tick":%d,"agent":%s,"symbol":%s,"side":"%s","quantity":%d,"price":%.4f,"status":"%s",'
-    || '"type":"%s","requested":%d,"filled":%d,"reason":%s}',
-    order_id, tick, json_quote(agent), json_quote(symbol), side, quantity, price, status,
-    type, requested, filled, json_quote(reason)) from orders"""
+_ORDER_LINES = """select cast(group_concat(json_object(
+        'order_id', order_id, 'tick', tick, 'agent', agent, 'symbol', symbol, 'side', side, 'quantity', quantity,
+        'price', json(printf('%.4f', price)), 'status', status, 'type', type, 'requested', requested, 'filled', filled,
+        'reason', reason
+    ), ',' || char(10)) as blob) from orders where order_id between ? and ?"""
+_ROWS_AT_ONCE = 2_000
 
 
 def market_artifacts(file: RunFile) -> Artifacts:
@@ -48,12 +49,13 @@ def _prices(file: RunFile) -> Iterator[bytes]:
 def _orders(file: RunFile) -> Iterator[bytes]:
     """A JSON array with one order on each line."""
     yield b"["
-    for i, rows in enumerate(_batches(file.stream(_ORDER_LINES))):
-        yield b",\n" if i else b"\n"
-        yield ",\n".join([line for (line,) in rows]).encode()
+    ((last,),) = file.rows("select coalesce(max(id), 0) from order_rows")
+    for first in range(1, last + 1, _ROWS_AT_ONCE):
+        ((lines,),) = file.rows(_ORDER_LINES, [first, first + _ROWS_AT_ONCE - 1])
+        yield from (b",\n" if first > 1 else b"\n", lines or b"")
     yield b"\n]\n"
 
 
 def _batches(rows: Iterator[Any]) -> Iterator[list[Any]]:
-    while batch := list(islice(rows, 1_000)):
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
         yield batch

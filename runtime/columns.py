@@ -3,6 +3,7 @@
 A column is an array with an entry for each row of the call, a `Coded` or `Keyed`, or any JSON value common to all.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
@@ -10,6 +11,7 @@ from typing import Any, NotRequired, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
+from pydantic_core import to_json
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,21 @@ def read_row(columns: Mapping[str, Stored], row: int) -> dict[str, JsonValue]:
 
 def _store(column: Any) -> Stored:
     if isinstance(column, np.ndarray):
-        each = column.tolist()
+        each = _listed(column)
         return {"all": each[0]} if each and each[0] == each[-1] and each.count(each[0]) == len(each) else {"each": each}
     if isinstance(column, Coded):
         if len(column.values) == 1:
             return {"all": column.values[0]}
         return {"each": column.index.tolist(), "of": list(column.values)}
     if isinstance(column, Keyed):
-        return {"each": column.matrix.tolist(), "keys": list(column.keys)}
+        return {"each": _listed(column.matrix), "keys": list(column.keys)}
     return {"all": column}
+
+
+def _listed(array: NDArray[Any]) -> Any:
+    if array.dtype.kind == "f" and not np.isfinite(array).all():
+        return json.loads(to_json(array.tolist(), inf_nan_mode="strings"))
+    return array.tolist()
 
 
 def _read(column: Stored, row: int) -> JsonValue:

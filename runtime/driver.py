@@ -26,10 +26,10 @@ from .answers import checked_answer
 from .approvals import BUDGET, EFFECT, NEW_EFFECT, Approver, Decision, Question
 from .asynchronous import wait_for
 from .budget import BudgetSpentError
-from .guard import checked_graph, compile_guarded, has_async_parts, past_error_handlers
+from .guard import checked_graph, compile_guarded, has_async_parts, in_this_thread, past_error_handlers
 from .models.pool import HaltedError
 from .run import Run
-from .tracing import exporting, labels
+from .tracing import exporting, is_traced, labels
 
 NOTICEABLE_WAIT = 0.1
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -67,6 +67,7 @@ class Driver:
         self._saver = RunFileSaver(run.file, StateSerializer(types, run.upgraded_fields), run.redact)
         self._graph, self._is_async = compile_guarded(graph, self._saver), has_async_parts(graph)
         self._graph.context_schema = None  # LangGraph needs it only to read JSON, and trips over `Run[Settings]`
+        self._unsaved = self._graph.copy({"checkpointer": None}) if run.is_all_rules else None
         run.file.set_facts(graph=_outline(graph))
 
     def _advance(self, until: int, on_tick: OnTick) -> Ending:
@@ -76,6 +77,8 @@ class Driver:
             return "stopped"
         # Where a node commits the ledger, a crash before the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
+        if run.file.rows("select 1 from ticks where tick = ? and path is null", [first - 1]):
+            keep_path(run.file, committed)
         for tick in range(first, until + 1):
             run.tick, began = tick, time.process_time()
             state = self._play(tick)
@@ -112,6 +115,8 @@ class Driver:
         """Return the tick's final state, or why it has none."""
         step: Step = None if self._has_begun(tick) else {"tick": tick}
         config = _config(tick, self._run.threads) | self._labels(tick)
+        if step and (state := self._play_unsaved(step, config)) is not None:
+            return state
         budget, needs_a_call = self._run.budget, False
         while True:
             while question := self._budget_question(tick, needs_a_call):
@@ -126,12 +131,27 @@ class Driver:
                 step = None
                 continue
             if not output.interrupts:
-                return output.value if isinstance(output.value, dict) else getattr(output.value, "__dict__", {})
+                return _state_of(output)
             if (answers := self._answers(output.interrupts)) is None:
                 return "waiting"
             self._run.faults.trip("decision", tick)
             # By id: a bare `resume`, sent again after a crash, would answer the next question as well.
             step = Command(resume=answers) if answers else None
+
+    def _play_unsaved(self, step: Step, config: RunnableConfig) -> Mapping[str, Any] | None:
+        """Play a tick of rules without checkpoints, since it is quicker to play again than to save at every step.
+
+        Return None if it needs them: because it has a question, or because it is no such tick.
+        """
+        run = self._run
+        if self._unsaved is None or is_traced() or run.budget.was_refused():
+            return None
+        run.file.write_later("delete from visits")  # those of a try that a crash cut short
+        with _draining_on_ctrl_c(run.models.halt) as control:
+            output = self._unsaved.invoke(step, in_this_thread(config), context=run, control=control, version="v2")
+        if output.interrupts:
+            run.file.write_later("delete from visits")
+        return None if output.interrupts else _state_of(output)
 
     def _invoke(self, step: Step, config: RunnableConfig) -> Any:
         """Return the graph's output, or None if the budget suspended the tick."""
@@ -189,10 +209,16 @@ class Driver:
         return self._saver.get_tuple(_config(tick)) is not None
 
 
+def _state_of(output: Any) -> Mapping[str, Any]:
+    return output.value if isinstance(output.value, dict) else getattr(output.value, "__dict__", {})
+
+
 def keep_path(file: RunFile, tick: int, cpu_seconds: float | None = None) -> None:
     """Move the record of a committed tick's visits into its row of `ticks`."""
-    visits = file.rows("select node, actor, began, seconds from visits where tick = ? order by began, rowid", [tick])
     with file.transaction() as db:
+        visits = file.rows(
+            "select node, actor, began, seconds from visits where tick = ? order by began, rowid", [tick]
+        )
         update = "update ticks set cpu_seconds = ?, path = ? where tick = ? and path is null"
         db.execute(update, [cpu_seconds, to_json(visits).decode(), tick])
         db.execute("delete from visits")

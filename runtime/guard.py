@@ -3,7 +3,8 @@
 import contextlib
 import inspect
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from typing import Any
 
 from langchain_core.runnables import Runnable, RunnableConfig
@@ -70,9 +71,8 @@ class Guard(Runnable[Any, Any]):
                 raise _Stop from error
             raise
         updates[0] = run.faults.trip(name, run.tick, updates[0], agent=actor)
-        with run.file.transaction() as db:
-            row = [run.tick, name, actor, round(began, 4), round(time.time() - began, 4)]
-            db.execute("insert into visits values (?, ?, ?, ?, ?)", row)
+        row = [run.tick, name, actor, round(began, 4), round(time.time() - began, 4)]
+        run.file.write_later("insert into visits values (?, ?, ?, ?, ?)", row)
 
 
 @contextlib.contextmanager
@@ -96,6 +96,20 @@ def compile_guarded(graph: Graph, saver: BaseCheckpointSaver[Any] | None = None)
         }
         compiled.nodes[name] = node.copy(changes)
     return compiled
+
+
+def in_this_thread(config: RunnableConfig) -> RunnableConfig:
+    """Return a config under which parallel tasks run one after another. Threads only slow those that never wait."""
+    return config | {"configurable": config["configurable"] | {"__pregel_runner_submit": lambda: _run_now}}
+
+
+def _run_now(task: Callable[..., Any], *arguments: Any, configurable: Any, **for_a_pool: Any) -> Future[Any]:
+    future: Future[Any] = Future()
+    try:
+        future.set_result(task(*arguments, configurable=configurable))
+    except Exception as error:  # noqa: BLE001 - LangGraph reads it from the future
+        future.set_exception(error)
+    return future
 
 
 def checked_graph(graph: object, tables: Mapping[str, object]) -> Graph:

@@ -18,7 +18,7 @@ from .budget import BudgetGate
 from .effects import Effects
 from .faults import Faults
 from .gateway import Gateway, Role
-from .kept_code import CodeKeeper
+from .kept_code import CodeKeeper, stored_code, stored_programs
 from .ledger import Ledger, RowLedger
 from .lone_turn import TurnBlock
 from .models.pool import Models
@@ -146,6 +146,15 @@ class Run(Generic[ScenarioT]):
         return True
 
     # A workflow with a subclass of its own may override the rest.
+
+    @property
+    def is_all_rules(self) -> bool:
+        """Whether its ticks run only tickgraph's own rules, which cost little to play again and never wait."""
+        scenario = self.scenario
+        if self.workflow.package != "tickgraph" or scenario.models_named() or self.workflow.client_tools(scenario):
+            return False
+        stored = scenario.model_dump(exclude=set(scenario.timeless))
+        return not (stored_code(stored) or stored_programs(stored))
 
     def graph(self) -> StateGraph[Any, Any, Any, Any]:
         """Return the graph for the settings that hold now."""

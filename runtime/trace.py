@@ -1,5 +1,6 @@
 """The record of every tool call. A cohort's call is stored once, and expands to any one agent's on demand."""
 
+import contextlib
 import gzip
 import json
 import sys
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NotRequired, TypedDict
 
+import orjson
 from isal import isal_zlib
 from pydantic import JsonValue
 from pydantic_core import PydanticSerializationError, to_json
@@ -160,6 +162,11 @@ def shapes(turn: TurnRecord) -> list[Shape]:
 
 
 def _encode(turn: TurnRecord) -> bytes:
+    if len(turn["agents"]) > 1 and not any(call["refusals"] for call in turn["calls"]):
+        with contextlib.suppress(
+            orjson.JSONEncodeError
+        ):  # four times as fast, but it would write a refused NaN as null
+            return orjson.dumps(turn)
     try:
         return to_json(turn, inf_nan_mode="strings")
     except PydanticSerializationError:  # a model can send half a surrogate pair, which only an escape can hold

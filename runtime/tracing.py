@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import langsmith
 from langchain_core.callbacks import BaseCallbackManager, CallbackManager
 from langchain_core.runnables import RunnableConfig, RunnableLambda
-from langchain_core.runnables.config import var_child_runnable_config
+from langchain_core.runnables.config import ensure_config, var_child_runnable_config
 from langgraph.types import TracePolicy
 from langsmith.run_trees import get_cached_client
 from langsmith.utils import get_tracer_project, tracing_is_enabled
@@ -69,6 +69,11 @@ def labels(file: RunFile) -> Callable[[int], RunnableConfig]:
         return {"run_name": f"tick {tick}", "tags": [f"run:{name}", f"tick:{tick}"], "metadata": metadata}
 
     return label
+
+
+def is_traced() -> bool:
+    """Return whether a tracer would be shown a graph that is invoked now."""
+    return bool(CallbackManager.configure(ensure_config().get("callbacks")).handlers)
 
 
 def as_agent(agent: str | None, work: Callable[[], T]) -> T:

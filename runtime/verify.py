@@ -1,6 +1,8 @@
 """Replays a run from its scenario and journals, and compares the result with what is stored."""
 
+import contextlib
 import gzip
+import json
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -97,9 +99,17 @@ def _differences(run: Run[Any], replayed: RunFile) -> list[tuple[int, str]]:
 
 def _first_difference(run: Run[Any], replayed: RunFile, query: str) -> int | None:
     for ours, theirs in zip_longest(_unpacked(run.file.stream(query)), _unpacked(replayed.stream(query))):
-        if ours != theirs and not run.ledger.agree(ours, theirs):
+        if ours != theirs and not (_is_the_same_json(ours, theirs) or run.ledger.agree(ours, theirs)):
             return min((row[0] for row in (ours, theirs) if row and isinstance(row[0], int)), default=0)
     return None
+
+
+def _is_the_same_json(ours: Any, theirs: Any) -> bool:
+    """Writers of JSON spell some numbers differently, such as 1e-7 and 1e-07."""
+    with contextlib.suppress(TypeError, ValueError):
+        is_packed = isinstance(ours[-1], bytes)
+        return is_packed and ours[:-1] == theirs[:-1] and json.loads(ours[-1]) == json.loads(theirs[-1])
+    return False
 
 
 def _unpacked(rows: Iterator[Any]) -> Iterator[Any]:

@@ -15,7 +15,7 @@ from .feature import features
 from .feature_keys import with_keys
 from .roles import Expectations
 
-MAX_AGENTS = 200_000
+MAX_AGENTS = 1_000_000
 MAX_DELAY = 50
 
 Delay = Annotated[tuple[int, int], span(int, 0, MAX_DELAY)]

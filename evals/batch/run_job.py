@@ -16,7 +16,7 @@ from ...runtime.run import Run
 from ...runtime.seats.callables import Parcel, parcel_for
 from ...runtime.settings.scenario import Scenario
 from ...runtime.workflow import Workflow
-from .supervisor import Segment, Unfinished, preload, supervise
+from .supervisor import Segment, Unfinished, needs_no_process, play_here, preload, supervise
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,8 @@ class RunJob:
         if stored_programs(self.scenario):
             importlib.import_module("tickgraph.runtime.seats.turn_server")  # once, and not in each forked process
         self.factories.unpack()
-        return supervise(self.opened, folder, self.approve, self.segment) or self.result(workflow, folder)
+        play = play_here if needs_no_process(workflow, self.scenario) else supervise
+        return play(self.opened, folder, self.approve, self.segment) or self.result(workflow, folder)
 
     def opened(self, folder: Path) -> contextlib.AbstractContextManager[Run[Any]]:
         """Create the run in a folder, or open the one that is there."""

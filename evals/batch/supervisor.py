@@ -11,10 +11,10 @@ import logging
 import math
 import multiprocessing
 import sys
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +24,7 @@ from ...checkpoints.runfile import FILE_NAME, reading
 from ...runtime import lifecycle
 from ...runtime.approvals import approver_for
 from ...runtime.budget import ShareSpentError
+from ...runtime.kept_code import stored_code, stored_programs
 from ...runtime.models.clients import import_packages
 from ...runtime.reports.summary import FINISHED, committed_ticks, summarise
 from ...runtime.run import Run
@@ -83,7 +84,7 @@ def supervise(
         _, before = _progress(folder)
         receiver, sender = _PROCESSES.Pipe(duplex=False)
         process = _PROCESSES.Process(
-            target=_play_until_stopped, args=(opener, folder, approve, segment, began, watch, sender)
+            target=_play_until_stopped, args=(opener, folder, approve, segment, began, watch, sender.send)
         )
         process.start()
         sender.close()
@@ -96,6 +97,21 @@ def supervise(
         if _progress(folder)[1] == before:
             died = TickgraphError(f"its process ended with code {process.exitcode}")
             return died if process.exitcode else error or ending
+
+
+def needs_no_process(workflow: Workflow, scenario: Mapping[str, Any]) -> bool:
+    """Return whether a run can be played in the worker itself: nothing will kill it, and no user's code is in it."""
+    has_models = scenario["model"]["name"] or scenario["models"]
+    is_ours = workflow.package == "tickgraph" and not (stored_code(scenario) or stored_programs(scenario))
+    is_a_local_worker = threading.current_thread() is threading.main_thread()  # a Dask worker must stay responsive
+    return is_ours and is_a_local_worker and not (has_models or scenario["faults"])
+
+
+def play_here(opener: Opener, folder: Path, approve: str, segment: Segment) -> Unfinished | TickgraphError | None:
+    """Like `supervise`, without the process. A fork costs a short run as much again, in copied pages."""
+    errors: list[TickgraphError] = []
+    _play_until_stopped(opener, folder, approve, segment, _progress(folder)[0], None, errors.append)
+    return errors[0] if errors else _ending(folder)
 
 
 def _ending(folder: Path) -> Unfinished | None:
@@ -122,7 +138,7 @@ def _play_until_stopped(
     segment: Segment,
     began: int,
     watch: Progress | None,
-    errors: Connection,
+    report: Callable[[TickgraphError], None],
 ) -> None:
     def between_ticks(folder: Path, committed: int, planned: int) -> None:
         if watch:
@@ -139,4 +155,4 @@ def _play_until_stopped(
             except ShareSpentError:
                 run.file.set_facts(state=None, error=None)  # it is handed over, and has not failed
     except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
-        errors.send(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))
+        report(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))

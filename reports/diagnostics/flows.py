@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import fields
-from itertools import accumulate, chain, islice
+from itertools import accumulate, chain
 
 import numpy as np
 
@@ -80,15 +80,15 @@ class Flows:
         np.add.at(self.forced_volume, trades.asset[forced], trades.quantity[forced])
 
     def _trades(self, first: int, last: int) -> Iterator[tuple[Ints, Trades]]:
-        rows = self._file.stream(
-            f"""select {", ".join(_COLUMNS)} from trade_rows
-            where id > coalesce((select last_trade from ticks where tick = ?), 0)
-                and id <= (select last_trade from ticks where tick = ?)""",
-            [first - 1, last],
+        """A column comes as one text, which is twice as fast as a Python object for each cell."""
+        ends = "select coalesce((select last_trade from ticks where tick = ?), 0)"
+        ((after,),), ((end,),) = (self._file.rows(ends, [tick]) for tick in (first - 1, last))
+        query = (
+            f"select {', '.join(f'group_concat({name})' for name in _COLUMNS)} from trade_rows where id > ? and id <= ?"
         )
-        cells = chain.from_iterable(rows)
-        while (chunk := np.fromiter(islice(cells, _CHUNK * len(_COLUMNS)), np.int64)).size:
-            ticks, *columns = chunk.reshape(-1, len(_COLUMNS)).T
+        for start in range(after, end, _CHUNK):
+            (texts,) = self._file.rows(query, [start, min(start + _CHUNK, end)])
+            ticks, *columns = (np.fromstring(text or "", np.int64, sep=",") for text in texts)
             yield ticks, Trades(*columns)
 
     def _closes(self, tick: int) -> Ints:
