@@ -79,6 +79,16 @@ _LIMITS = {
         "features.committee.study.steps:MAX_STEPS": "rows in an oversight log",
         "features.committee.study.steps:MAX_ALLOCATORS": "allocators in an oversight log",
     },
+    "testbeds": {
+        "testbeds.team.sandbox:MAX_STEPS": "steps of one of the team's queries",
+        "testbeds.team.sandbox:MAX_ROWS": "rows that it gives",
+        "testbeds.team.sandbox:MAX_VALUE_BYTES": "bytes in one of its values or rows",
+        "testbeds.team.sandbox:MAX_MEMORY_BYTES": "bytes of memory for it",
+        "testbeds.team.tools:MOST_ACTIONS": "actions of a member in a day",
+        "evals.crashtest.run_crashtest:MAX_POINTS": "kills in a crash test",
+        "evals.crashtest.app:MAX_JSON_BYTES": "bytes in its input's file or in `langgraph.json`",
+        "evals.crashtest.inside.mirror:MAX_COPY_BYTES": "bytes in a file or a database of which it makes scratch copies",
+    },
     "sweeps": {
         "evals.sweep.arms:MAX_ARMS": "arms in a sweep",
         "evals.sweep.arms:MAX_RUNS": "runs in a sweep",
@@ -172,10 +182,10 @@ class Key(NamedTuple):
 
 
 def scenario() -> str:
-    """Return the keys of every workflow, then the market's own and the laboratory's."""
-    market, lab = workflow_named("market").settings, workflow_named("lab").settings
+    """Return the keys of every workflow, then each bundled workflow's own."""
+    own = {"market": "The market", "lab": "The laboratory", "team": "The team"}
     titles, parts = {}, []
-    for model, title in ((Scenario, "Every workflow"), (market, "The market"), (lab, "The laboratory")):
+    for model, title in [(Scenario, "Every workflow"), *((workflow_named(name).settings, own[name]) for name in own)]:
         inner = _collect(model, "", titles)
         common = () if model is Scenario else _keys(Scenario, titles)
         parts += [f"## {title}", _bullets(key for key in _keys(model, titles) if key not in common)]
