@@ -28,8 +28,14 @@ install-check: $(BIN)/python
 	$(INSTALL) uv
 	$(BIN)/python .ci/install_check.py $(PYTHONS)
 
-benchmark: .venv/.core .venv/.pams
+benchmark: .venv/.core .venv/.pams .venv/.release
 	$(BIN)/python benchmarks/speed.py
+
+.venv/.release: | $(BIN)/python
+	$(PYTHON) -m venv .venv/release
+	git archive --output .venv/release/source.tar --prefix source/ 773d041
+	.venv/release/bin/python -m pip install --quiet --disable-pip-version-check -c constraints.txt .venv/release/source.tar
+	touch $@
 
 # PAMS pins an old numpy, so it gets an environment of its own.
 .venv/.pams: | $(BIN)/python

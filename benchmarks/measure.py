@@ -18,6 +18,7 @@ RESUMES = 9
 
 @dataclass(frozen=True)
 class Measurement:
+    digest: str
     ticks: int
     decisions: int
     ordering_share: float
@@ -48,8 +49,8 @@ def scenario(agents: int, ticks: int) -> dict[str, object]:
     }
 
 
-def measure(agents: int, ticks: int, *, resumed: bool = False) -> Measurement:
-    output = subprocess.check_output([sys.executable, __file__, str(agents), str(ticks), str(int(resumed))])
+def measure(agents: int, ticks: int, *, resumed: bool = False, python: object = sys.executable) -> Measurement:
+    output = subprocess.check_output([str(python), __file__, str(agents), str(ticks), str(int(resumed))])
     return Measurement(**json.loads(output))
 
 
@@ -76,7 +77,9 @@ def _run(agents: int, ticks: int, resumed: bool, folder: Path) -> Measurement:
     with contextlib.closing(sqlite3.connect(file)) as db:
         ((placed,),) = db.execute("select count(*) from order_rows where slot = 1")
     resume = statistics.median(resumes) if resumes else None
-    return Measurement(run.ticks, run.decisions, placed / run.decisions, seconds, resume, peak, file.stat().st_size)
+    return Measurement(
+        run.digest, run.ticks, run.decisions, placed / run.decisions, seconds, resume, peak, file.stat().st_size
+    )
 
 
 if __name__ == "__main__":

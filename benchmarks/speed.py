@@ -1,4 +1,4 @@
-"""The speed table: each figure beside its baseline and its target.
+"""The speed table: each figure beside its baseline.
 
 Name the parts to run, or none for all: python benchmarks/speed.py throughput startup
 Whatever is compared takes turns, so that a change in the machine's load reaches both.
@@ -8,6 +8,7 @@ import resource
 import subprocess
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 from statistics import mean, median
 
@@ -16,50 +17,51 @@ from measure import measure, scenario
 ROUNDS = 5
 HERE = Path(__file__).parent
 PAMS_PYTHON = HERE.parent / ".venv" / "pams" / "bin" / "python"
+RELEASE_PYTHON = HERE.parent / ".venv" / "release" / "bin" / "python"
 PAMS_ASKED = (1, 10, 100)
-PAMS_WINDOWS = {"its samples' order lives": 200, "order lives as short as ours": 6}
+PAMS_ORDER_LIVES = (200, 6)
+"""Those of its samples, and ones as short as ours."""
+
+
+def release() -> None:
+    for agents, ticks in ((100, 300), (1_000, 150), (10_000, 30)):
+        rounds = [(measure(agents, ticks, python=RELEASE_PYTHON), measure(agents, ticks)) for _ in range(ROUNDS)]
+        assert len({run.digest for each in rounds for run in each}) == 1, "the two versions played other markets"
+        before, now = (median(run.tick_seconds for run in runs) * 1e3 for runs in zip(*rounds, strict=True))
+        print(f"a tick of {agents:,} agents: {now:.1f} ms, against 0.1.0's {before:.1f} = {now / before:.2f} times")
+
+
+def sweep() -> None:
+    def seconds(python: object) -> float:
+        with tempfile.TemporaryDirectory() as scratch:
+            return _cpu([python, "-m", "tickgraph", "sweep", "normal", "--seeds", 50, "--ticks", 5], scratch)
+
+    rounds = [(seconds(RELEASE_PYTHON), seconds(sys.executable)) for _ in range(ROUNDS)]
+    before, now = map(median, zip(*rounds, strict=True))
+    print(f"a sweep of 50 five-tick runs: {now:.1f} s, against 0.1.0's {before:.1f} = {now / before:.2f} times")
 
 
 def throughput() -> None:
-    rounds = [(_textbook(), measure(1_000, 200), measure(10_000, 30)) for _ in range(ROUNDS)]
-    baseline = median(rate for rate, *_ in rounds)
-    print(f"textbook build, 1,000 agents: {baseline:,.0f} decisions per CPU-second")
-    for place, agents, target in ((1, "1,000", 80), (2, "10,000", 120)):
-        runs = [each[place] for each in rounds]
-        rate, first = median(run.rate for run in runs), runs[0]
-        print(f"{agents} agents: {rate:,.0f} = {rate / baseline:.0f} times (target {target})")
-        print(f"  {first.ordering_share:.0%} of turns order; ", end="")
-        print(f"{first.file_bytes / first.decisions:.0f} bytes per decision (target under 150)")
+    rounds = [(_textbook(), measure(1_000, 200)) for _ in range(ROUNDS)]
+    baseline, ours, run = median(rate for rate, _ in rounds), median(run.rate for _, run in rounds), rounds[0][1]
+    print(f"decisions per CPU-second at 1,000 agents: {ours:,.0f}, ", end="")
+    print(f"against the textbook build's {baseline:,.0f} = {ours / baseline:.0f} times")
+    print(f"  {run.ordering_share:.0%} of turns order; {run.file_bytes / run.decisions:.0f} bytes per decision")
 
 
 def pams() -> None:
-    """PAMS is tried at each setting once. Then its best for each life of an order takes turns with us."""
-    if not PAMS_PYTHON.exists():
-        sys.exit("PAMS has no environment yet. Run: make benchmark")
-    best = {
-        name: (max(PAMS_ASKED, key=lambda asked: _pams(asked, window)), window) for name, window in PAMS_WINDOWS.items()
-    }
-    rounds = [(measure(1_000, 200).rate, {name: _pams(*best[name]) for name in best}) for _ in range(ROUNDS)]
-    ours = median(rate for rate, _ in rounds)
-    for name, (asked, _) in best.items():
-        theirs = median(rates[name] for _, rates in rounds)
-        print(f"PAMS with {name}, {asked} asked in a step: {theirs:,.0f}; ", end="")
-        print(f"ours {ours:,.0f} = {ours / theirs:.1f} times (target 10)")
-
-
-def overhead() -> None:
-    rounds = [(_printed(sys.executable, HERE / "empty_graph.py", 400), measure(100, 200)) for _ in range(ROUNDS)]
-    empty, ours = median(seconds for seconds, _ in rounds), median(run.tick_seconds for _, run in rounds)
-    print(f"a tick of 100 agents: {ours * 1e3:.1f} ms; of the empty graph: {empty * 1e3:.1f} ms ", end="")
-    print(f"= {ours / empty:.2f} times (target at most 2)")
-    print(f"  {rounds[0][1].file_bytes / rounds[0][1].decisions:.0f} bytes per decision")
+    """PAMS is tried at each setting once. Then its best takes turns with us."""
+    best = max(product(PAMS_ASKED, PAMS_ORDER_LIVES), key=lambda setting: _pams(*setting))
+    rounds = [(measure(10_000, 30).rate, _pams(*best)) for _ in range(ROUNDS)]
+    ours, theirs = map(median, zip(*rounds, strict=True))
+    print(f"at 10,000 agents: {ours:,.0f}, against PAMS's {theirs:,.0f} at {best} = {ours / theirs:.1f} times")
 
 
 def scale() -> None:
-    before, large, after = measure(10_000, 20), measure(100_000, 20), measure(10_000, 20)
+    before, large, after = measure(10_000, 30), measure(1_000_000, 5), measure(10_000, 30)
     slowdown = mean([before.rate, after.rate]) / large.rate
-    print(f"100,000 agents: {large.peak_bytes / 1e9:.2f} GB (target under 2); ", end="")
-    print(f"a decision takes {slowdown:.2f} times as long as at 10,000 (target at most 1.5)")
+    print(f"1,000,000 agents: {large.peak_bytes / 1e9:.2f} GB; {large.tick_seconds:.1f} s a tick; ", end="")
+    print(f"a decision takes {slowdown:.2f} times as long as at 10,000")
 
 
 def length() -> None:
@@ -72,7 +74,7 @@ def length() -> None:
     ):
         short, longer = mean(getattr(run, field) for run in (before, after)) * factor, getattr(long, field) * factor
         print(f"{name}: {short:.1f} {unit} at 400 ticks, {longer:.1f} at 4,000 ", end="")
-        print(f"= {longer / short:.2f} times (target at most 1.3)")
+        print(f"= {longer / short:.2f} times")
 
 
 def startup() -> None:
@@ -89,7 +91,7 @@ def startup() -> None:
     baseline = seconds.pop("import")
     print(f"importing langgraph.graph: {baseline:.2f} s")
     for name, taken in seconds.items():
-        print(f"tickgraph {name}: {taken:.2f} s = {taken / baseline:.2f} times (target under 0.33)")
+        print(f"tickgraph {name}: {taken:.2f} s = {taken / baseline:.2f} times")
 
 
 def _textbook() -> float:
@@ -112,11 +114,13 @@ def _cpu(command: list[object], folder: str) -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-PARTS = {part.__name__: part for part in (throughput, pams, overhead, scale, length, startup)}
+PARTS = {part.__name__: part for part in (release, sweep, throughput, pams, scale, length, startup)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"There is no part {min(unknown)!r}. Choose from: {', '.join(PARTS)}.")
+    if not (PAMS_PYTHON.exists() and RELEASE_PYTHON.exists()):
+        sys.exit("The baselines have no environments yet. Run: make benchmark")
     sys.stdout.reconfigure(line_buffering=True)
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

@@ -20,6 +20,7 @@ DROP_NODE = "drop_node"
 DROP_SEGMENT = 3
 """The ticks that a node plays at a time in the drill that drops nodes."""
 MOST_DRILLED_TICKS = 24
+DRILLED_SEEDS = 16
 
 
 class BenchPlan(BaseModel):
@@ -81,7 +82,8 @@ class BenchSuite:
             cases += [golden_case(plan, file.stem, seed, seated, base_url) for seed in golden_seeds(plan)]
             if not scenario.models_named():  # a model need not answer a drill as it answers its twin
                 ticks = min(scenario.ticks, 5 if plan.quick else MOST_DRILLED_TICKS)
-                cases += _drills(file.stem, given, list(self.workflow.graph(scenario).nodes), ticks)
+                for seed in range(1, 2 if plan.quick else DRILLED_SEEDS + 1):
+                    cases += _drills(file.stem, given, list(self.workflow.graph(scenario).nodes), ticks, seed)
         return cases
 
     def scripted_reply(self, request: "Body") -> "Reply":
@@ -111,7 +113,8 @@ def golden_case(plan: BenchPlan, family: str, seed: int, scenario: dict[str, Any
     )
 
 
-def _drills(family: str, scenario: dict[str, Any], nodes: list[str], ticks: int) -> Iterator[BenchCase]:
+def _drills(family: str, scenario: dict[str, Any], nodes: list[str], ticks: int, seed: int) -> Iterator[BenchCase]:
     for kind, points in (("kill", [*nodes, "commit"]), ("crash", nodes)):
-        faults = [{"kind": kind, "tick": tick + 1, "at": points[tick % len(points)]} for tick in range(ticks)]
-        yield BenchCase(name=f"{kind}-{family}", group=kind, drill=True, scenario=scenario | {"faults": faults})
+        faults = [{"kind": kind, "tick": t + 1, "at": points[(t + seed - 1) % len(points)]} for t in range(ticks)]
+        drilled = scenario | {"seed": seed, "faults": faults}
+        yield BenchCase(name=f"{kind}-{family}-{seed}", group=kind, drill=True, scenario=drilled)

@@ -1,5 +1,6 @@
 """The market's bench: five families of golden cases, and drills for every kind of fault."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -8,6 +9,7 @@ from yaml import safe_load
 
 from ...agents.stand_in import stand_in
 from ...checkpoints.runfile import RunFile
+from ...evals.bench import stand_in_program
 from ...evals.bench.suite import DROP_NODE, DROP_SEGMENT, BenchCase, BenchPlan, BenchSuite, golden_case, golden_seeds
 from ...runtime.columns import read_row
 from ...runtime.installed import bundled_text
@@ -22,17 +24,24 @@ _KILL_POINTS = (
     *("approve_risk", "close_tick", "tool", "request", "reply", "question", "decision", "commit", "acknowledgement"),
 )
 _DRILLS: dict[str, tuple[int, list[dict[str, Any]]]] = {
-    "kill": (12, [{"at": point} for point in _KILL_POINTS]),
-    "delay": (4, [{"at": "read_market_state", "seconds": 0.2}]),
-    "malformed_response": (5, [{}]),
-    "crash": (5, [{"at": "exchange"}]),
+    "kill": (24, [{"at": point} for point in _KILL_POINTS]),
+    "delay": (6, [{"at": "read_market_state", "seconds": 0.2}]),
+    "malformed_response": (28, [{}]),
+    "crash": (28, [{"at": "exchange"}]),
     "overload": (4, [{"capacity": 3}]),
-    "pause": (4, [{}]),
-    "endpoint": (6, [{"error": error, "seconds": 0.1} for error in ("429", "500", "hang", "cut", "garbage")]),
-    "lock": (3, [{"at": node, "seconds": 0.5} for node in _NODES]),
-    "disk_full": (4, [{"at": node} for node in _NODES]),
+    "pause": (12, [{}]),
+    "endpoint": (14, [{"error": error, "seconds": 0.1} for error in ("429", "500", "hang", "cut", "garbage")]),
+    "lock": (4, [{"at": node, "seconds": 0.5} for node in _NODES]),
+    "disk_full": (14, [{"at": node} for node in _NODES]),
 }
 """For each kind of fault: its runs in a full bench, and the forms that it takes in turn."""
+_SEATS: dict[str, tuple[int, dict[str, Any]]] = {
+    "rules": (12, {"kind": "momentum"}),
+    "decide": (4, {"kind": "model"}),
+    "agent": (6, {"kind": "agent", "factory": "tickgraph.evals.bench.stand_in_agent:build"}),
+    "program": (4, {"kind": "command", "run": [sys.executable, "-S", stand_in_program.__file__]}),
+}
+"""For each other kind of seat: its runs with kills in a full bench, and the seat."""
 
 
 class MarketSuite(BenchSuite):
@@ -50,6 +59,8 @@ class MarketSuite(BenchSuite):
         for kind, (runs, _) in _DRILLS.items():
             for seed in range(1, 2 if plan.quick else runs + 1):
                 yield drill(kind, seed, ticks=5 if plan.quick else 24)
+        for seat, (runs, _) in () if plan.quick else _SEATS.items():
+            yield from (seat_drill(seat, seed, ticks=24) for seed in range(1, runs + 1))
 
     def scripted_reply(self, request: Body) -> Reply:
         return stand_in(request)
@@ -64,6 +75,20 @@ def drill(kind: str, seed: int, ticks: int) -> BenchCase:
     faults = [{"kind": kind, "tick": tick, **forms[(tick + seed * 7) % len(forms)]} for tick in range(1, ticks + 1)]
     faults += [{"kind": kind, "tick": ticks, "at": "artifacts"}] if kind == "kill" else []
     return _drill(kind, seed, ticks, faults)
+
+
+def seat_drill(seat: str, seed: int, ticks: int) -> BenchCase:
+    """Return a drill of kills with another kind of seat in place of the models."""
+    scenario = drill("kill", seed, ticks).scenario
+    scenario["traders"] = [_SEATS[seat][1] if each["kind"] == "model" else each for each in scenario["traders"]]
+    scenario["model"] |= {"mode": "decide"} if seat == "decide" else {}
+    if seat == "rules":  # with no model and no question, its ticks have no checkpoints
+        points = [*_NODES, "close_tick", "tool", "commit", "acknowledgement"]
+        scenario["faults"] = [
+            {"kind": "kill", "tick": t, "at": points[(t + seed) % len(points)]} for t in range(1, ticks + 1)
+        ]
+        del scenario["model"], scenario["approvals"]
+    return BenchCase(name=f"kill-{seat}-{seed}", group=f"kill, {seat}", drill=True, scenario=scenario)
 
 
 def drop_drill(seed: int, ticks: int) -> BenchCase:

@@ -1,6 +1,8 @@
+import contextlib
 import json
 import shutil
 import signal
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,6 +11,7 @@ import tickgraph
 from support.receivers import receiving
 from support.runs import cli_here, started, tamper, tiny, wait_until, with_large_orders
 from tickgraph.agents.stand_in import stand_in
+from tickgraph.evals.batch.workers import LocalPool
 from tickgraph.evals.bench.bench_job import play
 from tickgraph.evals.bench.scorecard import scorecard
 from tickgraph.evals.bench.suite import BenchCase, BenchPlan
@@ -16,7 +19,7 @@ from tickgraph.evals.bench.tables import scorecard_markdown
 from tickgraph.evals.bench.verdicts import CaseVerdict, Spent, judge
 from tickgraph.evals.intervals import over_runs, pass_hat, wilson
 from tickgraph.graph.ledger import MarketLedger
-from tickgraph.reports.analysis.bench import MarketSuite, drill
+from tickgraph.reports.analysis.bench import MarketSuite, drill, seat_drill
 from tickgraph.runtime.models.scripted import Reply, ScriptedServer
 
 pytestmark = [
@@ -193,3 +196,13 @@ def test_a_case_without_a_model_sends_no_trace(monkeypatch):
         monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", receiver.url)
         assert play(golden(tiny(ticks=1)), Path("run")).valid
     assert receiver.received == []
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize("seat", ["rules", "decide", "agent", "program"])
+def test_each_kind_of_seat_recovers_from_kills(seat):
+    with contextlib.closing(LocalPool(1)) as pool:
+        pool.submit(partial(play, seat_drill(seat, seed=1, ticks=3)), Path("drill"))
+        _, verdict = pool.take()
+    assert (verdict.problems, sum(fault.fired for fault in verdict.faults) >= 3) == ([], True)
+    assert tickgraph.status("drill").model.failed_turns == 0
