@@ -87,7 +87,7 @@ _LIMITS = {
         "testbeds.team.tools:MOST_ACTIONS": "actions of a member in a day",
         "evals.crashtest.run_crashtest:MAX_POINTS": "kills in a crash test",
         "evals.crashtest.app:MAX_JSON_BYTES": "bytes in its input's file or in `langgraph.json`",
-        "evals.crashtest.inside.mirror:MAX_COPY_BYTES": "bytes in a file or a database of which it makes scratch copies",
+        "evals.crashtest.inside.mirror:MAX_COPY_BYTES": "bytes in a file that the app writes to",
     },
     "sweeps": {
         "evals.sweep.arms:MAX_ARMS": "arms in a sweep",

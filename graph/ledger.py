@@ -194,6 +194,9 @@ class MarketLedger(Ledger):
     def close_tick(self, tick: int, state: Mapping[str, Any]) -> None:
         """Do nothing, since the exchange has committed the tick."""
 
+    def catch_up(self) -> None:
+        self.snapshot_if_due()
+
     def records(self) -> Sequence[Mapping[str, str]]:
         """Return the queries that a replay must answer alike."""
         # A crash can cost a snapshot, so only those that exist must agree.

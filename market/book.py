@@ -37,7 +37,7 @@ class Order:
 
 
 Match = tuple[Order, int]
-"""A resting order that an incoming one met, and the quantity. 0 means they had one owner, and the resting one is gone."""
+"""A resting order that an incoming one met, and the quantity. With 0 they had one owner, and it is gone."""
 
 
 class Book:

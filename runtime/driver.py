@@ -78,6 +78,7 @@ class Driver:
         # Where a node commits the ledger, a crash before the last checkpoint leaves that tick's thread unfinished.
         first = committed if self._has_begun(committed) else committed + 1
         if run.file.rows("select 1 from ticks where tick = ? and path is null", [first - 1]):
+            run.ledger.catch_up()  # it had no checkpoints to say that its last nodes were still to run
             keep_path(run.file, committed)
         for tick in range(first, until + 1):
             run.tick, began = tick, time.process_time()

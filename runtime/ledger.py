@@ -43,6 +43,9 @@ class Ledger(ABC):
         A later group is compared only if the earlier ones agree.
         """
 
+    def catch_up(self) -> None:  # noqa: B027 - optional
+        """Do what a crash has kept the nodes from doing after they committed the last tick."""
+
     def check_layout(self) -> None:  # noqa: B027 - optional
         """Raise `RunError` if a stored run's tables are not those that its workflow has now."""
 

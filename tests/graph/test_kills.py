@@ -1,5 +1,6 @@
 """SIGKILL, sent to the real command. A process is slow to start, so each run suffers a chain of kills."""
 
+import json
 import random
 import time
 from pathlib import Path
@@ -92,7 +93,7 @@ def test_kills_around_a_snapshot_change_nothing():
         for _ in crashes(scenario, faults)
     ]
 
-    assert left == [(due - 1, due - 1, []), (due, due, []), (due, due, [due]), (due + 1, due + 1, [due])]
+    assert left == [(due - 1, due - 1, []), (due, due, []), *[(due + 1, due + 1, [due])] * 2]
     assert_recovers(scenario)
 
 
@@ -167,3 +168,15 @@ def test_a_kill_while_the_file_is_created_leaves_a_whole_run_or_none():
     if not Path("faulted/run.db").exists():
         tickgraph.run(scenario, out="faulted")
     assert_recovers(scenario)
+
+
+def test_a_tick_of_rules_has_no_checkpoints_and_a_kill_after_its_commit_keeps_its_path():
+    scenario = tiny(ticks=3)
+    left = [
+        (committed("faulted"), *column("faulted", "select count(*) from checkpoints"))
+        for _ in crashes(scenario, [kill("risk_gate", 2), kill("close_tick", 2)])
+    ]
+    assert left == [(1, 0), (2, 0)]
+    assert_recovers(scenario)
+    paths = [[visit[0] for visit in json.loads(path)] for path in column("faulted", "select path from ticks")]
+    assert [(path.count("open_tick"), path.count("risk_gate")) for path in paths] == [(1, 1)] * 3

@@ -11,7 +11,10 @@ MEGABYTE = 2**20
 @pytest.mark.parametrize("ticks", [1_000, pytest.param(20_000, marks=pytest.mark.slow)])
 @pytest.mark.ci
 def test_checkpoints_and_the_wal_stay_bounded_with_a_reader_attached(ticks):
-    scenario = saved(tiny(ticks=ticks, traders=[{"kind": "noise", "count": 4, "activity": 1.0}]))
+    Path("mine.py").write_text("# With a user's code in the run, every step has a checkpoint.")
+    scenario = saved(
+        tiny(ticks=ticks, traders=[{"kind": "noise", "count": 4, "activity": 1.0}], extensions=["mine.py"])
+    )
     rows, wal = [], []
     with started("run", scenario, "--out", "run", "--json") as process:
         wait_until(lambda: committed("run"), process)

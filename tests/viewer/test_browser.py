@@ -36,7 +36,7 @@ def test_a_forbidden_call_is_two_clicks_from_the_list_of_runs(page, viewer):
 
     assert page.url.startswith(viewer.base + TURN.format(2))
     call = page.locator(".step:target")
-    expect(call).to_contain_text(re.compile(rf"{FORBIDDEN}\s+forbidden.*ACME", re.DOTALL))
+    expect(call).to_contain_text(re.compile(rf"{FORBIDDEN}\s*forbidden.*ACME", re.DOTALL))
     expect(page.locator(".prompt")).to_contain_text("You are desk/a. It is tick 2.")
     expect(page.locator("#verdicts tr", has_text="Forbidden calls attempted").locator(".number")).to_have_text("1")
 

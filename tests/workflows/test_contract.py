@@ -8,19 +8,13 @@ from support.runs import cli_here, saved, shock, tiny
 pytestmark = pytest.mark.ci
 
 
-def named(name):
-    return lambda: name
-
-
 def market():
     return saved(tiny(ticks=3, events=[shock(2)], traders=[*tiny()["traders"], {"kind": "model", "count": 1}]))
 
 
-@pytest.mark.parametrize(
-    "scenario", [market, *map(named, ("lab", "team", "refund-desk"))], ids=["market", "lab", "team", "new"]
-)
-def test_every_check_passes_and_none_is_skipped(blueprint, scenario):
-    result = tickgraph.check(scenario())
+@pytest.mark.parametrize("name", ["market", "team", "refund-desk", pytest.param("lab", marks=pytest.mark.slow)])
+def test_every_check_passes_and_none_is_skipped(blueprint, name):
+    result = tickgraph.check(market() if name == "market" else name)
     assert {each.name: each.detail for each in result.checks if each.result != "passed"} == {}
     assert len(result.checks) == 12
 

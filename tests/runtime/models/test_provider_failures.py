@@ -137,7 +137,7 @@ def test_a_change_to_json_mode_shows_in_a_sweep_and_an_exam():
     with ScriptedServer(without_tools) as server:
         flags = ["--seeds", 1, "--workers", 1, "--model", "m", "--base-url", server.url]
         sweep = cli_here("sweep", saved(desk()), "--out", "sweep", *flags)
-        exam = cli_here("exam", "--task", "read_news", "--out", "exam", *flags)
+        exam = cli_here("exam", "--task", "read-news", "--out", "exam", *flags)
     assert all("m was asked in JSON mode" in " ".join(each.out.split()) for each in (sweep, exam))
     assert [row["fallbacks"] for row in csv.DictReader(Path("sweep/results.csv").read_text().splitlines())] == [
         "json_mode"

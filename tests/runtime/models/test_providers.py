@@ -281,7 +281,7 @@ def test_each_protocol_plays_a_run_a_sweep_and_an_exam_and_resumes_after_a_kill(
         resumed = cli_here("resume", "killed", "--json").json
         times_asked = Counter(json.dumps(each.shown) for each in server.requests)
         sweep = cli("sweep", scenario, "--seeds", 1, "--set", "seed=7", "--workers", 1, "--json", *way.flags(server))
-        exam = cli("exam", "--task", "read_news", "--seeds", 1, "--workers", 1, "--json", *way.flags(server))
+        exam = cli("exam", "--task", "read-news", "--seeds", 1, "--workers", 1, "--json", *way.flags(server))
 
     assert (sweep.code, exam.code, server.refusals) == (0, 0, []), sweep.err + exam.err
     assert (resumed["status"], resumed["digest"]) == ("completed", sweep.json["runs"][0]["digest"])
