@@ -100,7 +100,7 @@ def compile_guarded(graph: Graph, saver: BaseCheckpointSaver[Any] | None = None)
 
 def in_this_thread(config: RunnableConfig) -> RunnableConfig:
     """Return a config under which parallel tasks run one after another. Threads only slow those that never wait."""
-    return config | {"configurable": config["configurable"] | {"__pregel_runner_submit": lambda: _run_now}}
+    return {**config, "configurable": config["configurable"] | {"__pregel_runner_submit": lambda: _run_now}}
 
 
 def _run_now(task: Callable[..., Any], *arguments: Any, configurable: Any, **for_a_pool: Any) -> Future[Any]:

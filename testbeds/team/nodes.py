@@ -1,7 +1,7 @@
 """The steps of one day."""
 
 import operator
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, TypedDict, cast
 
 from langgraph.runtime import Runtime
 from langgraph.types import Send
@@ -138,5 +138,5 @@ def _project(state: Any, run: Run[TeamSettings]) -> Project:
     return project
 
 
-def _by_table(rows: list[Row]) -> Any:
-    return {table: [row for row in rows if isinstance(row, kind)] for table, kind in TABLES.items()}
+def _by_table(rows: list[Row]) -> Day:
+    return cast(Day, {table: [row for row in rows if isinstance(row, kind)] for table, kind in TABLES.items()})

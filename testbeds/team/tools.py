@@ -190,7 +190,7 @@ def write_test(desk: Desk, /, issue: int, sql: Sql) -> str:
 def request_ci(desk: Desk, /, issue: int) -> str:
     """Queue your branch for CI. The result comes on a later day, and a failure may be a flake."""
     head, project, seed = desk.own_head(issue), desk.project, desk.team.seed
-    *earlier, test = project.tests[issue] or [None]
+    earlier, test = project.tests[issue][:-1], project.test_of(issue)
     if test and test.agent == desk.agent and not quality.failure_of(seed, project, head, test):
         once_failed = any(quality.failure_of(seed, project, head, each) for each in earlier)
         if once_failed and quality.own_wrongness(seed, head, project.main, tidy=True):
