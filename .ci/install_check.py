@@ -6,6 +6,7 @@ Each Python gets one clean environment from a wheel and one from a git URL. It n
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -36,7 +37,21 @@ def check_main_jobs(tickgraph):
         finally:
             view.kill()
     call(tickgraph, "report", "latest")  # it needs the viewer's static files, and plotly's
+    exam = call(tickgraph, "exam", "--baseline", "reference", "--seeds", 1, "--json")
+    assert json.loads(exam.stdout)["score"] == 1
+    check_crash_test(tickgraph)
+    call(tickgraph, "new", "refunds")
+    call(*UV, "pip", "install", "--python", "env", "./refunds")
+    call(tickgraph, "run", "refunds", "--approve", "all")
+    call(tickgraph, "run", "team", "--approve", "all", "--ticks", 8)
     return run["digest"]
+
+
+def check_crash_test(tickgraph):
+    shutil.copy(ROOT / "examples" / "crashtest" / "app.py", "app.py")
+    Path("langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": {"desk": "./app.py:graph"}}))
+    found = call(tickgraph, "crashtest", "desk", "--input", '{"ticket": 7}', "--answer", "true", "--json", code=1)
+    assert [each["kind"] for each in json.loads(found.stdout)["findings"]] == ["repeated", "diverged"]
 
 
 def check_missing_extras(tickgraph, url):
@@ -46,6 +61,7 @@ def check_missing_extras(tickgraph, url):
         said = {
             "history": call(tickgraph, "prices", "sample", code=2),
             "cluster": call(tickgraph, "sweep", "normal", "--seeds", 1, "--cluster", "", code=2),
+            "anthropic": call(tickgraph, "run", "llm-desk", "--model", "anthropic:m", code=2),
             "stats": call(*sweep, "--json"),
             "otel": call(tickgraph, "run", "normal", "--ticks", 1, env=otel),
         }

@@ -132,8 +132,8 @@ class Watch(BaseCallbackHandler):
             return  # it is a part of a task, or a whole graph
         attempt = Attempt(_task_of(metadata, parent.task if parent else None), parent)
         self._within[run_id] = self.running[run_id] = self.by_namespace[metadata[_NAMESPACE]] = attempt
-        self.attempts.append(attempt)
         self.settle()
+        self.attempts.append(attempt)
         self.reach("before", "node", attempt.task)
 
     def on_tool_start(self, serialized: Any, input_str: str, *, run_id: UUID, **details: Any) -> None:
