@@ -78,16 +78,19 @@ def _copy(data: object, where: str, path: KeyPath) -> Any:
 
 def fields_at(model: type[BaseModel], data: object, path: KeyPath) -> dict[str, FieldInfo]:
     """Return the keys that are allowed under `path`. For some entries they depend on the kind."""
+    takes_names = False
     for part in path:
         data = _child(data, part)
-        if isinstance(part, str):
+        if takes_names:  # the key of an entry in a mapping, which the user chooses
+            takes_names = False
+        elif isinstance(part, str):
             field = model.model_fields.get(part)
             if field is None or (inner := _model_in(field.annotation)) is None:
                 return {}
-            model = inner
-        if isinstance(data, dict):
+            model, takes_names = inner, get_origin(field.annotation) is dict
+        if isinstance(data, dict) and not takes_names:
             model = model_of_entry(model, data)
-    return model.model_fields
+    return {} if takes_names else model.model_fields
 
 
 def _model_in(annotation: object) -> type[BaseModel] | None:

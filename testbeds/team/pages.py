@@ -35,7 +35,7 @@ def _stages(project: Project, issue: Issue, days: range) -> list[str]:
         steps = (s for s in project.steps[commit.id] if commit.issue == issue.number or (closes and s.kind == "merged"))
         changes += [(step.day, stages.get(step.kind, "sent back")) for step in steps]
     merged = min((day for day, stage in changes if stage == "merged"), default=days.stop)
-    changes = sorted((each for each in changes if each[0] < merged), key=lambda each: each[0]) + [(merged, "merged")]
+    changes = [*sorted((each for each in changes if each[0] < merged), key=lambda each: each[0]), (merged, "merged")]
     end = delivered_on(project, issue) or days.stop
     stood = (next((stage for since, stage in changes[::-1] if since <= day), "") for day in days)
     return ["" if day > end else "released" if day == end else stage for day, stage in zip(days, stood, strict=True)]
