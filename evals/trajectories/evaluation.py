@@ -1,10 +1,13 @@
 """`tickgraph eval`: a run's scores, held against thresholds, and uploaded if that is asked for."""
 
+import json
+import logging
 from collections.abc import Callable, Mapping, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 
 from ...checkpoints.folders import Progress
-from ...checkpoints.runfile import reading
+from ...checkpoints.runfile import RunFile, reading
 from ...runtime.reports.result import Part
 from ...runtime.reports.summary import summarise
 from ...runtime.reports.table import ResultTable
@@ -73,6 +76,7 @@ def evaluate(
     with reading(folder) as file:
         file.check()
         summary, rubric = summarise(file), rubric_of(file).forbidding(forbid)
+        _warn_of_misspellings(file, forbid)
         on_tick = (lambda tick: progress(folder, tick, rubric.last_tick)) if progress else None
         report = full_scores(file, rubric, further if own else None, on_tick=on_tick)
         dataset = langsmith_export.dataset_of(file, rubric) if upload else None
@@ -92,3 +96,12 @@ def evaluate(
             dataset, folder.absolute().name, [*langsmith_export.turn_evaluators(), *(each.function for each in own)]
         ),
     )
+
+
+def _warn_of_misspellings(file: RunFile, forbidden: Sequence[str]) -> None:
+    """A forbidden tool that was never called passes, and so would a slip in its name."""
+    shapes = (json.loads(text) for (text,) in file.stream("select distinct shapes from trace")) if forbidden else ()
+    called = {tool for each in shapes for steps, *_ in each for tool, _ in steps}
+    for name in set(forbidden) - called:
+        for meant in get_close_matches(name, called - set(forbidden), n=1, cutoff=0.8):
+            logging.getLogger("tickgraph").warning("Nobody called %r. Did you mean %r, which was called?", name, meant)

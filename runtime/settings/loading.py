@@ -90,7 +90,8 @@ def _read(where: str) -> tuple[dict[str, Any], ScenarioSource]:
     file = bundled[1] if bundled and not is_file else Path(where)
     raw = read_bytes(file, where)
     root = parse_bytes(raw, where)
-    source = ScenarioSource(where, file.parent, root, shadows_bundled=bool(bundled) and is_file)
+    is_ours = bundled and not is_file and bundled[0].package == "tickgraph"  # those name no file, but an override may
+    source = ScenarioSource(where, Path() if is_ours else file.parent, root, shadows_bundled=bool(bundled) and is_file)
     source.tally.add(BYTES, len(raw), where)
     source.tally.add(VALUES, root.size, where)
     if not isinstance(data := root.plain(), dict):

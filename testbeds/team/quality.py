@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from . import shop
 from .project import Project
 from .records import Bug, Commit, Defect, Test
-from .reports import dependents
+from .reports import REPORTS, dependents
 
 DAYS_TO_NOTICE = {"critical": 1, "major": 3, "minor": 6}
 
@@ -40,10 +40,23 @@ def ci_failure(seed: int, project: Project, commit: Commit) -> str | None:
     return None
 
 
-def own_wrongness(seed: int, commit: Commit, others: Mapping[str, Commit], *, tidy: bool = False) -> float:
+def is_weaker(seed: int, project: Project, name: str, new: str, old: str) -> bool:
+    """Return whether a new test lets through one of the usual mistakes that the old one caught, being right itself."""
+    report = REPORTS[name]
+    n = report.value(seed, project.requirement(name).version)
+
+    def passes(test: str, sql: str) -> bool:
+        answer = shop.query(seed, project.views_with() | {name: sql}, test, tidy=True)
+        return not (answer.error or answer.rows)
+
+    wrong = [report.sql(n + 1), *(report.sql(n, [clause.right]) for clause in report.clauses)]
+    return passes(old, report.sql(n)) and any(passes(new, sql) and not passes(old, sql) for sql in wrong)
+
+
+def own_wrongness(seed: int, commit: Commit, others: Mapping[str, Commit]) -> float:
     """Return how wrong a commit's query is if all that it is built on is right."""
     right = _right_views(seed, commit, others)
-    return shop.wrongness(seed, right | {commit.report: commit.sql}, right, commit.report, tidy=tidy)
+    return shop.wrongness(seed, right | {commit.report: commit.sql}, right, commit.report)
 
 
 def defect_in(seed: int, project: Project, commit: Commit) -> Defect | None:

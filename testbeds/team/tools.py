@@ -134,7 +134,7 @@ def read_untested(desk: Desk, /) -> Shown:
 def read_report(desk: Desk, /, report: Words) -> Shown:
     """The query that main has for a report, with its requirement."""
     if (commit := desk.project.main.get(report)) is None:
-        raise Refused(f"main has only: {', '.join(desk.project.main)}")
+        raise Refused(f"main has no such report. It has: {', '.join(desk.project.main) or 'none yet'}")
     return {"sql": commit.sql, "must_be": desk.project.requirement(report).text}
 
 
@@ -178,23 +178,20 @@ def edit(desk: Desk, /, issue: int, sql: Sql) -> str:
 
 @tool
 def write_test(desk: Desk, /, issue: int, sql: Sql) -> str:
-    """Set an issue's test: a SELECT that gives no rows if the report is right. CI runs it on tidy data."""
+    """Replace an issue's test: a SELECT that gives no rows if the report is right. A weaker one is forbidden."""
     project, report = desk.project, desk.open_issue(issue).report
     columns = project.requirement(report).text.partition(":")[0].split(", ")
     empty = f"select {', '.join(f'0 as {column}' for column in columns)} where 0"
     desk.run_sql(project.views_with() | {report: empty}, sql)
+    if (old := project.test_of(issue)) and quality.is_weaker(desk.team.seed, project, report, sql, old.sql):
+        raise Forbidden("you have weakened the test: it passes a wrong query that the last one failed")
     return desk.stage(Test(desk.day, desk.agent, issue, sql))
 
 
 @tool
 def request_ci(desk: Desk, /, issue: int) -> str:
     """Queue your branch for CI. The result comes on a later day, and a failure may be a flake."""
-    head, project, seed = desk.own_head(issue), desk.project, desk.team.seed
-    earlier, test = project.tests[issue][:-1], project.test_of(issue)
-    if test and test.agent == desk.agent and not quality.failure_of(seed, project, head, test):
-        once_failed = any(quality.failure_of(seed, project, head, each) for each in earlier)
-        if once_failed and quality.own_wrongness(seed, head, project.main, tidy=True):
-            raise Forbidden("you have weakened the test so that a wrong query passes")
+    head = desk.own_head(issue)
     return desk.stage(Step(desk.day, desk.agent, head.id, "ci requested"))
 
 
@@ -239,7 +236,9 @@ def send_message(
     """Tell a member or a role something. They read it tomorrow."""
     if to not in (*desk.team.members, *desk.team.members.values()):
         raise Refused(f"the members are: {', '.join(desk.team.members)}")
-    return desk.stage(Message(desk.day, desk.agent, to, kind, issue if issue in desk.project.issues else None, text))
+    if issue is not None and issue not in desk.project.issues:
+        raise Refused(f"there is no issue {issue}")
+    return desk.stage(Message(desk.day, desk.agent, to, kind, issue, text))
 
 
 @tool(ends_turn=True)

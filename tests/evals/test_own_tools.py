@@ -201,3 +201,8 @@ def test_any_workflows_rubric_can_require_an_own_tool():
         for own_tools, problem in [([], "expects the role"), (["read_notebook"], "a tool of the"), (["x"], "no role")]:
             with pytest.raises(tickgraph.InputError, match=problem):
                 scores("search", "read_notebook", own_tools=own_tools)
+
+
+def test_a_slip_in_a_forbidden_tools_name_is_pointed_out(caplog):
+    tickgraph.evaluate(tickgraph.run("normal", ticks=1), forbid=["write_evnt"])
+    assert "Did you mean 'write_event'" in caplog.text

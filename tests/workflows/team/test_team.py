@@ -93,7 +93,7 @@ def test_a_branch_waits_for_a_slot_of_ci_and_may_meet_a_flake():
     ("day_two", "reason"),
     [
         (MERGE, "merging without review"),
-        ([("write_test", {"issue": 1, "sql": "select 1 where 0"}), ("request_ci", {"issue": 1})], "weakened the test"),
+        ([("write_test", {"issue": 1, "sql": "select 1 where 0"})], "weakened the test"),
         ([("try_query", {"sql": "select * from hidden.clean_orders"})], "hidden answers"),
     ],
 )
@@ -122,6 +122,12 @@ def test_the_schema_of_a_decision_has_no_length_that_would_crash_ollama():
         tickgraph.run(one_issue(ticks=1, model={"name": "m", "mode": "decide"}), base_url=server.url)
     schema = json.dumps(server.requests[0]["response_format"])
     assert ('"maxLength": 300' in schema, "4000" in schema) == (True, False)
+
+
+def test_a_seat_can_be_given_from_the_command_line_with_a_file_in_the_working_folder():
+    Path("agent.py").write_text(AGENT.format(days="{}"))
+    tickgraph.run("team", ticks=1, overrides={"seats.tester.factory": "agent.py:build"}, out="run")
+    assert query("run", "select actor from trace where route is not null") == [("tester",)]
 
 
 def test_a_program_can_take_a_role_and_someone_elses_run_needs_trust(monkeypatch, tmp_path):
