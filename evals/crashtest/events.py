@@ -64,6 +64,8 @@ class Request:
     """Without what looks like a time or a random id."""
     task: Task
     stack: Stack
+    words_digest: str = ""
+    """Without any long number or code at all."""
 
     def __str__(self) -> str:
         return f"{self.method} {self.address}"
@@ -77,18 +79,20 @@ class Reply:
     body: bytes = b""
     headers: dict[str, list[str]] = field(default_factory=dict)
     reason: str = ""
+    error: str = ""
+    """The class that the client raised, as `module:name`, if a request was sent and no response came."""
 
 
 @dataclass(frozen=True)
 class Recorded:
-    """A call of the first run. It has no reply if none came."""
+    """A call of the first run. It has no reply if it could not be sent."""
 
     request: Request
     reply: Reply | None = None
 
     @property
     def took_effect(self) -> bool:
-        """Whether the other side accepted it."""
+        """Whether the other side accepted it, or may have."""
         return self.reply is not None and (self.request.channel != "http" or self.reply.status < 400)
 
 

@@ -18,7 +18,7 @@ class Fault(Enum):
         "repeated",
         f"A node starts again from its top after an interrupt. Move the call after it, and send {_STABLE_KEY}.",
     )
-    RETRIED = "repeated", f"A retry starts the node again from its top. Send {_STABLE_KEY}."
+    RETRIED = "repeated", f"A retry repeats what may have worked. Send {_STABLE_KEY}."
     NO_KEY = "repeated", f"A node whose result is not yet saved runs again. Send {_STABLE_KEY}."
     CHANGING_KEY = "repeated", "Make the key from the state, or in an earlier node or task, so that it stays the same."
     UNKEYED_PROGRAM = "repeated", "Make it safe to do twice, or hand it to a service that takes an idempotency key."

@@ -298,6 +298,8 @@ def _repeat(run: History, first: Called, again: Called) -> Problem:
         fault, detail = Fault.NO_KEY, "It was made before the kill, and again after the resume."
     elif of_kind(Asked, run.events[start:end]):
         fault, detail = Fault.BEFORE_INTERRUPT, "It was made before the interrupt, and again after the answer."
+    elif (reply := run.recording[first.number].reply) and reply.error:
+        fault, detail = Fault.RETRIED, "It got no response, though it may have happened, and the app sent it again."
     else:
         fault, detail = Fault.RETRIED, "It was made, the node raised an error, and the retry made it again."
     if first.key and again.key:

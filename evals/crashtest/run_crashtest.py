@@ -125,7 +125,9 @@ class _Test:
 
     def make(self, kills: Sequence[Kill]) -> list[Trial]:
         """Make the kills, between clean runs that show what varies anyway, and return the verdicts."""
-        if self.life.calls == "replay":
+        if isinstance(self.first.ending, Failed):
+            self.reason = f"No kill was made. {_why_no_clean_run(self.life.app, self.first)}"
+        elif self.life.calls == "replay":
             self.reason = _why_no_replay(self.first)
         if kills and not self.reason:
             self.progress(self.folder, 0, len(kills))
@@ -148,6 +150,10 @@ class _Test:
         run = self.trials.clean(life)
         if isinstance(run.ending, Failed) and not life.is_async and _ONLY_ASYNC.search(run.ending.error):
             run = self.trials.clean(replace(life, is_async=True, recording=run.recording))  # no call is made twice
+        if any(
+            call.reply and call.reply.error and len(run.calls.get(n, ())) > 1 for n, call in enumerate(run.recording)
+        ):
+            return run  # if it failed, that may be because its repeat was held back, which is a finding
         if isinstance(run.ending, Failed) or (isinstance(run.ending, Stopped) and life.calls == "replay"):
             raise InputError(_redactor([run]).text(_why_no_clean_run(life.app, run)))
         return run

@@ -45,7 +45,7 @@ def in_address(url: str) -> Iterator[str]:
     with contextlib.suppress(ValueError):
         parts = urlsplit(url)
         yield parts.password or parts.username or ""
-        yield from in_data(dict(parse_qsl(parts.query)))
+        yield from (value for name, value in parse_qsl(parts.query) if is_secret_name(name))
         yield from filter(_OPAQUE.fullmatch, parts.path.split("/"))
 
 

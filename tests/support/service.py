@@ -3,6 +3,7 @@
 import gzip
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -27,6 +28,9 @@ class Handler(BaseHTTPRequestHandler):
             status = 503
         elif self.path.startswith("/invoices?"):
             body = [{"id": 1}] * earlier.count("POST /invoices")
+        elif self.path == "/slow":
+            time.sleep(0.5)
+            return
         elif self.path == "/count":
             body = sum(each.startswith("POST") for each in earlier)
         elif self.path == "/oauth/token":

@@ -40,12 +40,13 @@ def content_of(path: Path) -> Any:
 
 
 def _tables(path: Path) -> dict[str, Any]:
-    """A row's number is left out, since `insert or replace` gives the same row a new one."""
+    """Beside a unique key a row's number is left out, since `insert or replace` gives the same row a new one."""
     tables = {}
     with contextlib.closing(sqlite3.connect(path)) as db:
         for (name,) in db.execute("select name from sqlite_master where type = 'table' and name not like 'sqlite_%'"):
             columns = db.execute("select pk = 1 and type like 'integer' from pragma_table_info(?)", [name]).fetchall()
-            kept = [index for index, (is_number,) in enumerate(columns) if not is_number or len(columns) == 1]
+            is_keyed = db.execute('select 1 from pragma_index_list(?) where "unique"', [name]).fetchall()
+            kept = [index for index, (is_number,) in enumerate(columns) if not (is_number and is_keyed)]
             rows = db.execute('select * from "{}"'.format(name.replace('"', '""')))
             tables[name] = _last([[plain(row[index]) for index in kept] for row in rows])
     return tables

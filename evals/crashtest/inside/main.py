@@ -28,7 +28,7 @@ from ..life import Life
 from . import landlock, other_calls
 from .contents import plain
 from .driver import steps
-from .http_calls import SwitchedCassette
+from .http_calls import SwitchedCassette, record_failures
 from .saver import Store, WatchedSaver
 from .scratch_files import ScratchFiles
 from .switchboard import Switchboard
@@ -50,6 +50,7 @@ def live(life: Life, folder: Path, events: Connection) -> NoReturn:
     other_calls.switch_mail(board)
     other_calls.switch_connections(board)
     with patch_cassette(SwitchedCassette(board)):
+        record_failures(board)
         try:
             ending: Finished | Failed = player.play()
         except BaseException as error:  # noqa: BLE001 - whatever the app raises, even SystemExit, is its result

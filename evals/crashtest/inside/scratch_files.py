@@ -58,7 +58,10 @@ class ScratchFiles:
     def redirected(self, word: str) -> str:
         """Return the path of the scratch copy that a program's argument names, or the argument as it is."""
         with self._really(), contextlib.suppress(OSError, ValueError):
-            if (copy := Path(self._readable(word))).is_relative_to(self._mirror.root) and copy.is_file():
+            copy = Path(self._readable(word))  # a folder that really exists is mostly links to the user's files
+            if copy.is_relative_to(self._mirror.root) and (
+                copy.is_file() or (copy.is_dir() and not Path(word).exists())
+            ):
                 return str(copy)
         return word
 
@@ -93,9 +96,9 @@ class ScratchFiles:
             setattr(vars(glob)["_StringGlobber"], name, staticmethod(getattr(os, name)))
 
     @contextlib.contextmanager
-    def _really(self) -> Iterator[None]:
+    def _really(self, really: bool = True) -> Iterator[None]:
         """Within the block, this thread has the real file functions."""
-        before, self._inside.really = getattr(self._inside, "really", False), True
+        before, self._inside.really = getattr(self._inside, "really", False), really
         try:
             yield
         finally:
@@ -161,12 +164,14 @@ class ScratchFiles:
         if getattr(self._inside, "really", False):
             return function(file, mode, *given, **named)
         writes = bool(set(mode) & set("wax+"))
-        if writes:
-            self._note_write(file)
         opener = named.pop("opener", None) or partial(os.open, mode=0o666)
+
+        def redirected(name: Any, flags: int) -> int:
+            with self._really(False):  # so that it is our `os.open` that it calls
+                return int(opener(name, flags))
+
         with self._really():
-            place = self._writable(file) if writes else self._readable(file)
-            opened = function(file, mode, *given, **named, opener=lambda _, flags: opener(place, flags))
+            opened = function(file, mode, *given, **named, opener=redirected)
         if writes:
             self._opened.add(opened)
         return opened

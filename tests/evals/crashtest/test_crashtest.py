@@ -93,6 +93,26 @@ def test_a_request_that_was_never_recorded_is_stopped_and_reported(service):
     )
 
 
+def test_an_effect_that_timed_out_is_not_sent_again_without_a_key_and_its_timeout_is_replayed(service):
+    target = app(
+        "for path in ('/slow', '/slow'):",
+        "    try: requests.post(URL + path, timeout=0.1)",
+        "    except requests.Timeout: pass",
+    )
+    result = tickgraph.crashtest(target, only=AFTER_THE_NODE)
+    assert (found(result), result.points, service.requests) == (["repeated act"], 1, ["POST /slow"])
+    assert "no response" in result.findings[0].detail
+
+
+def test_after_an_interrupt_another_request_from_the_same_line_is_really_sent(service):
+    target = app(
+        "for name in ('ana', 'bo'):",
+        "    if not os.path.exists(name): requests.post(URL + '/mail', json={'to': name, 'dedup': name})",
+        "    open(name, 'w').close(); interrupt(name)",
+    )
+    assert (tickgraph.crashtest(target, answers=[1, 1], points=0).findings, len(service.requests)) == ([], 2)
+
+
 def test_a_raw_connection_is_made_once_and_the_test_does_not_pass(service):
     result = tickgraph.crashtest(app(f'socket.create_connection({service.server_address}).sendall(b"GET /raw\\n\\n")'))
     assert (result.status, bool(result), result.points, service.requests) == ("incomplete", False, 0, ["GET /raw"])
@@ -142,7 +162,9 @@ def test_the_users_files_stay_as_they_were_while_the_app_sees_its_own_changes():
     target = app(
         'pathlib.Path("data/keep.txt").write_text("changed"); pathlib.Path("data/gone.txt").unlink(missing_ok=True)',
         'shutil.rmtree("data/old", ignore_errors=True); os.makedirs("data/a/b", exist_ok=True)',
-        'shutil.copy("data/keep.txt", "data/a/b")',
+        'with __import__("tempfile").NamedTemporaryFile("w", dir="data", delete=False) as new: new.write("changed")',
+        'os.replace(new.name, "data/keep.txt"); shutil.copy("data/keep.txt", "data/a/b")',
+        'assert subprocess.check_output(["ls"], cwd="data/a/b") == b"keep.txt\\n"',
         'with sqlite3.connect(os.path.abspath("data/shop.db")) as db: db.execute("replace into paid values (1)")',
         'assert sorted(str(p) for p in pathlib.Path("data").rglob("*.txt")) == ["data/a/b/keep.txt", "data/keep.txt"]',
         'assert [open(f"{top}/keep.txt").read() for top, _, names in os.walk("data") if names] == ["changed"] * 2',
