@@ -12,7 +12,9 @@ _MODEL_PATH = re.compile(r"/(completions|responses|messages|chat|generate|embed|
 _MODEL_IN_PATH = re.compile(
     r"(generate|embed|batchembed)contents?$|/model/.+/(converse|invoke)[a-z-]*$|/deployments/.+/(completions|embeddings)$"
 )
-_READ_PATH = re.compile(r"[/:._](m?search|query|lookup|retrieve|tokenize|similarity_search)$|oauth.*/token$|^/token$")
+_READ_PATH = re.compile(
+    r"[/:._](m?search|query|lookup|retrieve|tokenize|similarity_search)$|oauth.*[/_]token$|^/token$"
+)
 _READ_RPC = re.compile(r"initialize|ping|notifications/.*|.*/(list|read|get)")
 _READING_PROGRAM = re.compile(
     r"(cat|date|df|du|echo|file|grep|head|hostname|id|ls|printf|pwd|rg|sleep|stat|tail|true|uname|wc|which|whoami"

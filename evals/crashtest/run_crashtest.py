@@ -6,10 +6,9 @@ import logging
 import os
 import random
 import re
-import shlex
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
@@ -18,17 +17,17 @@ from uuid import uuid4
 from ...checkpoints.errors import InputError
 from ...checkpoints.files import write_whole
 from ...checkpoints.folders import Progress, new_folder
-from ...runtime.reports.text import counted
 from ...runtime.settings.refusals import shorten
 from . import secrets
 from .app import App, Durability, find_target, read_project
-from .events import IMPORT, OBSERVE, Asked, Described, Failed, Finished, Secrets, Stopped, of_kind
+from .events import Asked, Described, Failed, Finished, Secrets, Stopped, of_kind
+from .explanations import repeating_command, why_no_clean_run, why_no_replay, why_no_second_run
 from .judge import History, Judge
 from .life import Life
 from .points import DEFAULT_POINTS, Kill, possible_kills, sample
 from .recording import RECORDING, read_recording, write_recording
 from .report import REPORT, CrashTest
-from .summary import Summary, Trial, place_of
+from .summary import Summary, Trial
 from .timelines import timeline
 from .trials import Trials
 
@@ -95,7 +94,7 @@ def crashtest(
         test = _Test(trials, life, folder, progress or (lambda *_: None))
         kills = possible_kills(test.first.events, may_lag=durability in (None, "async"))
         judged = test.make(_named(kills, only) if only else sample(kills, points))
-    summary = Summary(test.judge(), judged, test.described, _command(app, test.folder, live))
+    summary = Summary(test.judge(), judged, test.described, repeating_command(app, test.folder, live))
     return _stored(test, summary, len(kills), time.monotonic() - began)
 
 
@@ -126,9 +125,9 @@ class _Test:
     def make(self, kills: Sequence[Kill]) -> list[Trial]:
         """Make the kills, between clean runs that show what varies anyway, and return the verdicts."""
         if isinstance(self.first.ending, Failed):
-            self.reason = f"No kill was made. {_why_no_clean_run(self.life.app, self.first)}"
+            self.reason = f"No kill was made. {why_no_clean_run(self.life.app, self.first)}"
         elif self.life.calls == "replay":
-            self.reason = _why_no_replay(self.first)
+            self.reason = why_no_replay(self.first)
         if kills and not self.reason:
             self.progress(self.folder, 0, len(kills))
             self._check_replay()
@@ -155,7 +154,7 @@ class _Test:
         ):
             return run  # if it failed, that may be because its repeat was held back, which is a finding
         if isinstance(run.ending, Failed) or (isinstance(run.ending, Stopped) and life.calls == "replay"):
-            raise InputError(_redactor([run]).text(_why_no_clean_run(life.app, run)))
+            raise InputError(_redactor([run]).text(why_no_clean_run(life.app, run)))
         return run
 
     def _check_replay(self) -> None:
@@ -163,7 +162,7 @@ class _Test:
         again, unseeded = self.trials.each(self.trials.clean, [self.life, replace(self.life, seed=None)])
         self.cleans += [again, unseeded]
         if not isinstance(again.ending, Finished) and not isinstance(unseeded.ending, Finished):
-            self.cleans, self.reason = [self.first], _why_no_second_run(again, self.life.calls == "live")
+            self.cleans, self.reason = [self.first], why_no_second_run(again, self.life.calls == "live")
 
     def _add_controls(self, count: int) -> None:
         self.cleans += self.trials.each(self.trials.clean, [replace(self.life, seed=None)] * count)
@@ -219,62 +218,6 @@ def _named(kills: Sequence[Kill], name: str) -> list[Kill]:
         return named
     examples = ", ".join(kill.name for kill in sample(kills, 3))
     raise InputError(f"The clean run has no point {name!r:.200}. --json lists them under `kills`, such as {examples}.")
-
-
-def _why_no_clean_run(app: App, run: History) -> str:
-    end, name = run.ending, app.target.given
-    if isinstance(end, Stopped):
-        return f"{name} makes a call that is not in the recording: {end.request}. Leave out --replay to record it."
-    assert isinstance(end, Failed)
-    where = f" ({place_of(end.stack[-1])})" if end.stack else ""
-    if unanswered := [each for each in of_kind(Asked, run.events) if each.number is None]:
-        question, given = json.dumps(unanswered[0].value, ensure_ascii=False), counted(len(app.answers), "answer")
-        advice = "Add an --answer JSON for each interrupt, in order."
-        return f"{name} asks {question:.2000} in {end.task.path}{where}, and has been given {given}. {advice}"
-    if end.task == IMPORT:
-        return f"{name} cannot be loaded{where}: {end.error:.2000}"
-    if end.task == OBSERVE:
-        return f"The function to --observe fails{where}: {end.error:.2000}"
-    advice = " Raise --timeout, if it needs longer." if end.hung else ""
-    within = "" if end.task.node.startswith("(") else f" in {end.task.path}"
-    return f"{name} fails without any kill{within}{where}: {end.error:.2000}.{advice}"
-
-
-def _why_no_replay(first: History) -> str | None:
-    stopped = [first.ending.request] if isinstance(first.ending, Stopped) else []
-    for request in (*stopped, *(call.request for call in first.recording if call.request.channel == "connection")):
-        where = f" at {place_of(request.stack[-1])}" if request.stack else ""
-        advice = (
-            "Open it with Python's own functions." if request.method == "write to" else "With a sandbox, use --live."
-        )
-        return f"No kill was made, since {request.task.path}{where} would {request}, which cannot be replayed. {advice}"
-    return None
-
-
-def _why_no_second_run(run: History, is_live: bool) -> str:
-    if isinstance(run.ending, Stopped):
-        cause = f"it makes a call that the first run did not, {run.ending.request}, which was stopped"
-    else:
-        assert isinstance(run.ending, Failed)
-        cause = f"it fails in {run.ending.task.path}: {run.ending.error:.2000}"
-    advice = "" if is_live else " A compiled library may not connect or write under replay. With a sandbox, use --live."
-    return f"No kill was made, since the app cannot be run a second time: {cause}.{advice}"
-
-
-def _command(app: App, folder: Path, live: bool) -> Callable[[str | None], str]:
-    options = [
-        *([("--input", app.input)] if app.input != {} else []),
-        *(("--answer", answer) for answer in app.answers),
-        *((flag, value) for flag, value in [("--config", app.config), ("--context", app.context)] if value),
-    ]
-    words = [word for flag, value in options for word in (flag, json.dumps(value, ensure_ascii=False, default=repr))]
-    words += [word for pattern in app.reads for word in ("--read", pattern)]
-    words += [word for name in app.key_names for word in ("--key", name)]
-    words += ["--observe", app.observe.given] if app.observe else []
-    words += ["--durability", app.durability] if app.durability else []
-    words += ["--live"] if live else ["--replay", str(folder)]
-    start = ["tickgraph", "crashtest", app.target.given, *words]
-    return lambda name: shlex.join([*start, *(["--only", name] if name else ["--points", "0"])])
 
 
 def _redactor(runs: Sequence[History]) -> secrets.Redactor:

@@ -116,12 +116,13 @@ class Summary:
         ]
         unreached = sum(not trial.was_killed for trial in self.trials)
         confined = not self.judge.is_live and landlock.is_available()
+        varies = bool(self.trials) and not self.judge.has_one_way
         lines = {
             "Other inputs and answers, and a second crash.": True,
             "Whether services honour the keys, and what they would answer a second time.": not self.judge.is_live,
             "What compiled libraries do outside Python, which this system could not stop.": not confined,
             f"What passes through these: {', '.join(dict.fromkeys(map(str, connections)))}.": bool(connections),
-            "Lost effects and the final state, since clean runs differ in their calls.": not self.judge.has_one_way,
+            "Lost effects and the final state, since clean runs differ in their calls.": varies,
             f"{counted(unreached, 'point')} that a later run did not come to.": bool(unreached),
         }
         return [line for line, applies in lines.items() if applies]
