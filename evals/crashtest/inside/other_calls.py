@@ -72,8 +72,9 @@ def switch_programs(board: Switchboard, redirected: Callable[[str], str]) -> Non
 
     def switched_run(args: Any, *arguments: Any, check: bool = False, **keywords: Any) -> Any:
         def start(command: Any) -> Reply:
-            folder = {"cwd": redirected(os.fsdecode(keywords["cwd"]))} if keywords.get("cwd") else {}
-            done = run(command, *arguments, **keywords | folder)
+            if keywords.get("cwd"):
+                keywords["cwd"] = redirected(os.fsdecode(keywords["cwd"]))
+            done = run(command, *arguments, **keywords)
             out, err = (each.encode() if isinstance(each, str) else each or b"" for each in (done.stdout, done.stderr))
             return Reply(done.returncode, out, reason=err.decode(errors="replace"))
 
