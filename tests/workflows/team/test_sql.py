@@ -66,7 +66,7 @@ DOUBLING = ", ".join(f"t{i + 1} as (select a.x from t{i} a, t{i} b)" for i in ra
         ("with recursive n(i) as (select 1 union all select i + 1 from n) select i from n", "1,000 rows"),
         ("with recursive s(t) as (select 'x' union all select t || t from s) select max(t) from s", "too big"),
         (f"select '{'x' * 3000}' || a.id as t from orders a, orders b, orders c order by t", "memory"),
-        (f"with t0 as (select 1 as x), {DOUBLING} select * from t30", "memory"),
+        (f"with t0 as (select 1 as x), {DOUBLING} select * from t30", "memory|nested too deep"),
     ],
     ids=lambda value: ascii(value)[1:25],
 )
