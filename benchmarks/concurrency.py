@@ -51,7 +51,7 @@ def main(rounds: int) -> None:
         ones.append(tick_seconds(1, url))
         crowds.append(tick_seconds(32, url))
         print(f"1 trader {ones[-1]:.2f} s, 32 traders {crowds[-1]:.2f} s = {crowds[-1] / ones[-1]:.2f}", flush=True)
-    print(f"best of {rounds}: {min(ones):.2f} s and {min(crowds):.2f} s = {min(crowds) / min(ones):.2f} (target 1.6)")
+    print(f"best of {rounds}: {min(ones):.2f} s and {min(crowds):.2f} s = {min(crowds) / min(ones):.2f}")
 
 
 if __name__ == "__main__":

@@ -39,7 +39,7 @@ def speed_up(name: str, timed: Any) -> None:
     """One and two take turns, so that a change in the machine's load reaches both. Workers' start-up is included."""
     load = os.getloadavg()[0]
     one, two = map(statistics.median, zip(*((timed(1), timed(2)) for _ in range(ROUNDS)), strict=True))
-    print(f"{name}, {SEEDS} runs: one worker {one:.1f} s, two {two:.1f} s = {one / two:.2f} times (target 1.6)")
+    print(f"{name}, {SEEDS} runs: one worker {one:.1f} s, two {two:.1f} s = {one / two:.2f} times")
     print(f"  load average beforehand: {load:.1f}", flush=True)
 
 
@@ -61,7 +61,7 @@ def costs() -> None:
         return time.thread_time(), time.process_time() - time.thread_time(), there
 
     moved: dict[str, list[int]] = {"out": [], "back": []}
-    away, unpack = client.Away, client.unpack
+    away, unpack = client.RemoteJob, client.unpack
 
     def counted(way: str, parcel: Any) -> Any:
         moved[way].append(len(pickle.dumps(parcel)))
@@ -70,12 +70,12 @@ def costs() -> None:
     runs = 2
     with loopback_cluster(1) as dask, tempfile.TemporaryDirectory() as scratch:
         seconds(1, cluster=dask.scheduler_address, ticks=2)  # imports are not timed
-        client.Away = lambda job, parcel, home: away(job, counted("out", parcel), home)
+        client.RemoteJob = lambda job, parcel, home: away(job, counted("out", parcel), home)
         client.unpack = lambda parcel, folder: unpack(counted("back", parcel), folder)
         before = cpu()
         tickgraph.sweep(SCENARIO, seeds=runs, out=scratch, cluster=dask.scheduler_address)
         here, in_dask, there = ((now - then) / runs for now, then in zip(cpu(), before, strict=True))
-        client.Away, client.unpack = away, unpack
+        client.RemoteJob, client.unpack = away, unpack
         stored = sum(path.stat().st_size for path in Path(scratch).glob("*/seed-*/*")) / runs
         alone = time.process_time()
         tickgraph.run(SCENARIO, out=Path(scratch, "alone"))

@@ -74,7 +74,7 @@ def main(folder: Path) -> bool:
             seconds = time.perf_counter() - began
             slowest = max(slowest, seconds)
             print(f"{name:32} {seconds:6.3f} s {size / 1e3:6,.0f} kB {seconds / whole:7.1%} of that read")
-    print(f"slowest: {slowest:.2f} s (target {TARGET_SECONDS:g})")
+    print(f"slowest: {slowest:.2f} s")
     return slowest <= TARGET_SECONDS
 
 
