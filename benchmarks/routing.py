@@ -76,7 +76,7 @@ def main() -> None:
     report("all", **overall)
     for arm, totals in overall.items():
         print(f"{arm}: {totals['valid']} of {len(SCENARIOS) * len(SEEDS)} runs valid, {totals['tokens']:,} tokens")
-    print("Targets: 75% lower, and 90% of changes reached. Scripted server, not a model; tokens are characters over 4.")
+    print("Scripted server, not a model; tokens are characters over 4.")
 
 
 if __name__ == "__main__":
