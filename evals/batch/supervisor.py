@@ -146,7 +146,8 @@ def _play_until_stopped(
         if committed < planned and committed - began >= (segment.ticks or math.inf):
             raise lifecycle.Handover
 
-    logging.getLogger("tickgraph").disabled = True
+    log = logging.getLogger("tickgraph")
+    was_disabled, log.disabled = log.disabled, True
     try:
         with opener(folder) as run:
             run.budget.share = segment.ceilings
@@ -156,3 +157,5 @@ def _play_until_stopped(
                 run.file.set_facts(state=None, error=None)  # it is handed over, and has not failed
     except Exception as error:  # noqa: BLE001 - whatever it is, it is this run's result
         report(error if isinstance(error, TickgraphError) else TickgraphError(f"{type(error).__name__}: {error}"))
+    finally:
+        log.disabled = was_disabled  # under `play_here`, this process goes on
