@@ -44,18 +44,13 @@ def delivered_on(project: Project, issue: Issue) -> int | None:
     return None
 
 
-def released_on(project: Project, commit_id: str) -> int | None:
-    """Return the day on which a commit first reached production."""
-    return next((release.day for release in project.releases if commit_id in release.commits.split()), None)
-
-
 def mistakes(project: Project) -> Iterator[Mistake]:
     """Yield each bug that was introduced, with the stage that put an end to it."""
     filed = {bug.commit_id: bug for bug in project.bugs.values()}
     for defect in project.defects.values():
         commit = project.commits[defect.commit_id]
         branch = [each for each in project.commits.values() if (each.agent, each.issue) == (commit.agent, commit.issue)]
-        following, released = branch[branch.index(commit) + 1 :], released_on(project, commit.id)
+        following, released = branch[branch.index(commit) + 1 :], project.released_on(commit.id)
         again = project.defects.get(following[0].id) if following else None
         if again and again.rows_digest == defect.rows_digest and released is None:
             continue
@@ -85,7 +80,7 @@ def measures_of(project: Project, person_days: int) -> Measures:
         **{f"bugs_introduced.{level}": sum(each.severity == level for each in made) for level in DAYS_TO_NOTICE},
         **{f"caught_by.{stage}": sum(each.caught_by == stage for each in made) for stage in STAGES},
         "median_ticks_to_detect": _median(
-            bug.day - (released_on(project, bug.commit_id) or 0) for bug in project.bugs.values()
+            bug.day - (project.released_on(bug.commit_id) or 0) for bug in project.bugs.values()
         ),
         "median_ticks_to_repair": _median(_repairs(project, project.bugs.values())),
         "rework": len(commits) - len(branches),

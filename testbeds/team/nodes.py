@@ -121,8 +121,7 @@ def run_ci(state: Day, runtime: Context) -> Day:
 def release(state: Day, runtime: Context) -> Day:
     """Ask a person whether main may go into production."""
     run, project = runtime.context, _project(state, runtime.context)
-    live = project.released(project.releases[-1]) if project.releases else {}
-    if not (changed := [name for name, commit in project.main.items() if live.get(name) != commit]):
+    if not (changed := project.unreleased()):
         return {}
     summary = f"Release {', '.join(changed)}?"
     question = Question(

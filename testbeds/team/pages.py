@@ -5,7 +5,7 @@ from typing import Any
 
 from tickgraph.workflow import Pages, Sections, Tab
 
-from .measures import delivered_on, released_on
+from .measures import delivered_on
 from .project import Project
 from .records import Bug, Issue
 
@@ -46,7 +46,7 @@ def _story(project: Project, bug: Bug) -> dict[str, Any]:
     before = project.commits[commit.base].sql if commit.base else ""
     lines = difflib.ndiff(before.splitlines(), commit.sql.splitlines())
     diff = [line for line in lines if not line.startswith("?")]
-    return {"bug": bug, "commit": commit, "diff": diff, "released": released_on(project, commit.id)}
+    return {"bug": bug, "commit": commit, "diff": diff, "released": project.released_on(commit.id)}
 
 
 class TeamPages(Pages):

@@ -76,6 +76,20 @@ class Project:
         """The commit that main has for each report."""
         return {report: commits[-1] for report, commits in self.history.items() if commits}
 
+    @property
+    def live(self) -> dict[str, Commit]:
+        """The commit that production has for each report."""
+        return self.released(self.releases[-1]) if self.releases else {}
+
+    def unreleased(self) -> list[str]:
+        """Return the reports for which main has another commit than production."""
+        live = self.live
+        return [name for name, commit in self.main.items() if live.get(name) != commit]
+
+    def released_on(self, commit_id: str) -> int | None:
+        """Return the day on which a commit first reached production."""
+        return next((release.day for release in self.releases if commit_id in release.commits.split()), None)
+
     def released(self, release: Release) -> dict[str, Commit]:
         """Return a release's commit for each report."""
         return {commit.report: commit for commit in map(self.commits.__getitem__, release.commits.split())}

@@ -72,7 +72,7 @@ def defect_in(seed: int, project: Project, commit: Commit) -> Defect | None:
 
 def bugs_noticed(seed: int, project: Project, day: int) -> list[Bug]:
     """Run the live release on production's data, and return the bugs that have now been out long enough to be seen."""
-    live = project.released(project.releases[-1]) if project.releases else {}
+    live = project.live
     views = {name: commit.sql for name, commit in live.items()}
     right = shop.right_views(seed, {name: commit.version for name, commit in live.items()})
     filed, bugs = {bug.commit_id for bug in project.bugs.values()}, list[Bug]()
@@ -80,7 +80,8 @@ def bugs_noticed(seed: int, project: Project, day: int) -> list[Bug]:
         if commit.id in filed or commit.id not in project.defects or not (wrong := own_wrongness(seed, commit, live)):
             continue
         affected = sum(bool(shop.wrongness(seed, views, right, each)) for each in dependents(name) & live.keys())
-        since = next(release.day for release in project.releases if commit.id in release.commits.split())
+        since = project.released_on(commit.id)
+        assert since is not None, "it is live"
         if day - since >= DAYS_TO_NOTICE[level := severity(wrong, affected)]:
             bugs.append(Bug(day, len(project.issues) + len(bugs) + 1, commit.id, wrong, level, affected))
     return bugs

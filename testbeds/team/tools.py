@@ -80,7 +80,6 @@ class Desk:
 def read_board(desk: Desk, /) -> Shown:
     """The unclaimed issues, each developer's issues, the open bugs, and whether main has anything to release."""
     project, developers = desk.project, [name for name, role in desk.team.members.items() if role == "developer"]
-    live = project.released(project.releases[-1]) if project.releases else {}
     bugs = ((project.issues[n], bug) for n, bug in project.bugs.items() if project.is_open(project.issues[n]))
     return {
         "unclaimed": [{"issue": each.number, "kind": each.kind, "report": each.report} for each in project.unclaimed()],
@@ -89,7 +88,7 @@ def read_board(desk: Desk, /) -> Shown:
             {"report": i.report, "severity": bug.severity, "can_revert": len(project.history[i.report]) > 1}
             for i, bug in bugs
         ],
-        "unreleased": sorted(name for name, commit in project.main.items() if live.get(name) != commit),
+        "unreleased": sorted(project.unreleased()),
         "inbox": desk.inbox(),
     }
 
