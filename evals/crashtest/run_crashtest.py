@@ -141,8 +141,10 @@ class _Test:
                 return self._judged(kills, runs)
         time.sleep(max(self.ended + 1 - time.monotonic(), 0))  # so that the clock has moved
         self._add_controls(_FIRST_CONTROLS - 1)
-        if any(p.fault.kind in ("lost", "diverged") for t in self._judged(kills, runs) for p in t.verdict.problems):
-            self._add_controls(_FURTHER_CONTROLS)
+        judged = self._judged(kills, runs)
+        if not any(p.fault.kind in ("lost", "diverged") for trial in judged for p in trial.verdict.problems):
+            return judged
+        self._add_controls(_FURTHER_CONTROLS)
         return self._judged(kills, runs)
 
     def _first_run(self, life: Life) -> History:

@@ -34,13 +34,18 @@ _SQL_WRITE = re.compile(
 _KEEP_NO_RECORDS = ("logging", "loguru", "filelock")
 
 
+class _Inside(threading.local):
+    really = False
+    """Whether this thread has the real file functions."""
+
+
 class ScratchFiles:
     """Replaces Python's file functions. A write that goes round them is stopped."""
 
     def __init__(self, watch: Watch, folder: Path) -> None:
         self._watch, self._folder = watch, folder.resolve()
         self._mirror = Mirror(self._folder / "mirror")
-        self._inside = threading.local()
+        self._inside = _Inside()
         self._lock = threading.RLock()
         self._opened: weakref.WeakSet[Any] = weakref.WeakSet()
 
@@ -98,7 +103,7 @@ class ScratchFiles:
     @contextlib.contextmanager
     def _really(self, really: bool = True) -> Iterator[None]:
         """Within the block, this thread has the real file functions."""
-        before, self._inside.really = getattr(self._inside, "really", False), really
+        before, self._inside.really = self._inside.really, really
         try:
             yield
         finally:
@@ -141,14 +146,14 @@ class ScratchFiles:
     def _elsewhere(
         self, function: Callable[..., Any], place_of: Callable[[Any], Any], *given: Any, **named: Any
     ) -> Any:
-        if getattr(self._inside, "really", False) or named.get("dir_fd") is not None:
+        if self._inside.really or named.get("dir_fd") is not None:
             return function(*given, **named)
         path, *rest = given or [named.pop("path", ".")]
         with self._really():
             return function(place_of(path), *rest, **named)
 
     def _move(self, function: Callable[..., None], src: Any, dst: Any, **named: Any) -> None:
-        if getattr(self._inside, "really", False) or any(each is not None for each in named.values()):
+        if self._inside.really or any(each is not None for each in named.values()):
             return function(src, dst, **named)
         self._note_write(dst)
         with self._really():
@@ -161,7 +166,7 @@ class ScratchFiles:
         return self._elsewhere(function, place_of, path, flags, *given, **named)
 
     def _open(self, function: Callable[..., Any], file: Any, mode: str = "r", *given: Any, **named: Any) -> Any:
-        if getattr(self._inside, "really", False):
+        if self._inside.really:
             return function(file, mode, *given, **named)
         writes = bool(set(mode) & set("wax+"))
         opener = named.pop("opener", None) or partial(os.open, mode=0o666)
@@ -177,7 +182,7 @@ class ScratchFiles:
         return opened
 
     def _scandir(self, function: Callable[..., Any], path: Any = ".") -> Any:
-        if getattr(self._inside, "really", False):
+        if self._inside.really:
             return function(path)
         with self._really():
             place = self._readable(path)
@@ -189,7 +194,7 @@ class ScratchFiles:
         name = os.fsdecode(database)
         uri = urlsplit(name) if name.startswith("file:") else None
         name = unquote(uri.path) if uri else name
-        if getattr(self._inside, "really", False):
+        if self._inside.really:
             return function(database, *given, **named)
         with self._really():
             in_memory = name in ("", ":memory:") or (uri and "mode=memory" in uri.query)
@@ -213,7 +218,7 @@ class ScratchFiles:
         return sqlite3.SQLITE_OK
 
     def _note_write(self, given: Any, table: str | None = None) -> None:
-        if getattr(self._inside, "really", False):
+        if self._inside.really:
             return
         with self._really():
             if (path := self._users_path(given)) is None:
@@ -227,7 +232,7 @@ class ScratchFiles:
 
     def _on_audit_event(self, event: str, arguments: tuple[Any, ...]) -> None:
         is_change = event in _CHANGES or (event == "open" and arguments[2] & _WRITING)
-        if is_change and not getattr(self._inside, "really", False):
+        if is_change and not self._inside.really:
             with self._really():
                 given = arguments[event in ("os.link", "os.symlink")]
                 if given not in ("", ":memory:") and (path := self._users_path(given, follow=event == "open")):
